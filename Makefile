@@ -1,0 +1,52 @@
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo "v0.0.0-g$$(git rev-parse --short HEAD 2>/dev/null || echo 0)")
+BIN     ?= bin
+PREFIX  ?= /usr/local
+export VERSION PREFIX
+
+build_static = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+
+.PHONY: help build demo test lint install image dist e2e test-nested soak fuzz bench clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build the plugin, the installer and loopback into bin/
+	$(build_static) -o $(BIN)/opencontrail ./plugins/opencontrail
+	$(build_static) -o $(BIN)/opencontrail-installer ./installer
+	$(build_static) -o $(BIN)/loopback github.com/containernetworking/plugins/plugins/main/loopback
+
+demo: build ## Attach two containers to a simulated Contrail, in throwaway namespaces
+	@scripts/demo.sh
+
+test: ## Run the unit tests and the network namespace tests
+	go test -count=1 -timeout 20m $(TESTFLAGS) ./...
+
+lint: ## Run gofmt, go vet, golangci-lint and shellcheck
+	@scripts/lint.sh
+
+install: build ## Copy the three binaries under PREFIX (DESTDIR is honoured)
+	@scripts/install.sh
+
+image: ## Build the installer's OCI image into dist/
+	@scripts/image.sh
+
+dist: ## Build tarballs, debs and rpms for amd64 and arm64 into dist/
+	@scripts/dist.sh
+
+e2e: ## Run real kubelets, podman and the packages in throwaway nodes (needs root)
+	@test/e2e/run.sh
+
+test-nested: ## Test nested mode on Debian's kernel in QEMU
+	@test/nested/run.sh
+
+soak: ## Run the model test for 10,000 steps
+	go test -count=1 -timeout 3h -v -run '^TestModel$$' ./test/reliability -steps 10000
+
+fuzz: ## Fuzz every parser for FUZZTIME (default 20s) each
+	@scripts/fuzz.sh
+
+bench: build ## Compare with upstream's ptp; PEER=path adds another plugin
+	go run ./test/bench $(if $(PEER),-peer '$(PEER)') $(BENCHFLAGS)
+
+clean: ## Remove what the other targets made
+	rm -rf bin dist .cache

@@ -1,0 +1,80 @@
+// Package wholefile writes files that appear whole or not at all.
+//
+// The temporary file's name is derived from the target's rather than random,
+// so that the next Write or Remove clears what a killed writer left without
+// scanning the folder. In return, writers of one path must exclude each other.
+package wholefile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// TempPath is where Write stages path. Container runtimes and the vRouter
+// agent both pass over such a name.
+func TempPath(path string) string {
+	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".tmp")
+}
+
+// Write replaces path with data and exactly the given mode, whatever the
+// umask. A symlink at path is replaced, not followed. The content is on disk
+// before the name appears; call SyncDir where the name must outlast a power cut.
+func Write(path string, data []byte, mode fs.FileMode) error {
+	temp := TempPath(path)
+	if err := unlink(temp); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	err = fill(file, data, mode)
+	if closeErr := file.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil {
+		err = os.Rename(temp, path)
+	}
+	if err != nil {
+		return errors.Join(err, unlink(temp))
+	}
+	return nil
+}
+
+func fill(file *os.File, data []byte, mode fs.FileMode) error {
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	if err := file.Chmod(mode); err != nil {
+		return err
+	}
+	return file.Sync()
+}
+
+// Remove deletes path and any half-written copy of it. It succeeds when
+// neither exists, even on a read-only disk.
+func Remove(path string) error {
+	return errors.Join(unlink(TempPath(path)), unlink(path))
+}
+
+func unlink(path string) error {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	}
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// SyncDir puts the names in dir on disk.
+func SyncDir(dir string) error {
+	file, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
