@@ -1,0 +1,119 @@
+// Package netconf reads and writes the plugin's CNI configuration.
+//
+// Clusters have two dialects of it: a nested one ("vrouter": {"port": 9091})
+// and the official plugin's flat one ("vrouter-port": 9091). Parse turns
+// either, or a mix, into one validated Config.
+package netconf
+
+import (
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+	"time"
+)
+
+// The plugin's names, as a config's "type".
+const (
+	Type         = "opencontrail"
+	OfficialType = "contrail-k8s-cni"
+)
+
+// MaxSize is the largest config that Parse accepts, in bytes.
+const MaxSize = 1 << 20
+
+// Lookup says where a pod's interfaces are looked up.
+type Lookup string
+
+// The values of the "lookup" key.
+const (
+	LookupAuto      Lookup = "auto"
+	LookupAgent     Lookup = "agent"
+	LookupAPIServer Lookup = "apiserver"
+)
+
+// Interfaces says how many of a pod's interfaces one call handles.
+type Interfaces string
+
+// The values of the "interfaces" key.
+const (
+	InterfacesAuto Interfaces = "auto"
+	InterfacesAll  Interfaces = "all"
+	InterfacesOne  Interfaces = "one"
+)
+
+// VIFType is the kind of link that a pod gets.
+type VIFType string
+
+// The values of the "vif-type" key. Macvlan is nested mode.
+const (
+	Veth    VIFType = "veth"
+	Macvlan VIFType = "macvlan"
+)
+
+// Config is a validated configuration with every default filled in.
+type Config struct {
+	CNIVersion string
+	Name       string
+	Type       string
+
+	VRouter   VRouter
+	APIServer APIServer
+
+	Dir         string // the agent's port files
+	OfficialDir string // the official plugin's files
+	StateDir    string
+
+	Timeout      time.Duration
+	ClusterName  string
+	DockerSocket string
+	MTU          int
+	Lookup       Lookup
+
+	// Network is domain, project and name. When it is set, the plugin creates
+	// each container's objects itself.
+	Network        []string
+	SecurityGroups [][]string // each like Network
+
+	Interfaces      Interfaces
+	MetaPlugin      string // a meta-plugin's process name, besides Multus and Genie
+	VIFType         VIFType
+	ParentInterface string
+
+	LogFile  string
+	LogLevel slog.Level
+
+	// Unknown lists the keys that were ignored.
+	Unknown []string
+}
+
+// VRouter locates the node's vRouter agent.
+type VRouter struct {
+	IP   string
+	Port int
+}
+
+// Address is the agent's host:port.
+func (v VRouter) Address() string {
+	return net.JoinHostPort(v.IP, strconv.Itoa(v.Port))
+}
+
+// APIServer locates the config API.
+type APIServer struct {
+	Addresses       []string // host:port, in the order to try; empty if none is configured
+	Port            int      // of the addresses that named none
+	DefaultDomain   string
+	TLS             bool
+	CAFile          string
+	CredentialsFile string
+}
+
+// KeyError reports a key whose value cannot be used.
+type KeyError struct {
+	Key     string // as the config spells it, such as "vrouter.port" or "vrouter-port"
+	Problem string
+}
+
+func (e *KeyError) Error() string {
+	return fmt.Sprintf("config key %q: %s", e.Key, e.Problem)
+}

@@ -1,0 +1,110 @@
+package netconf
+
+import (
+	"path/filepath"
+	"slices"
+)
+
+// Key describes one setting inside the config's "contrail" object.
+type Key struct {
+	Name    string // nested spelling, with dots: "vrouter.port"
+	Default string // empty if there is none, or if it follows from other keys
+	Help    string
+}
+
+// Keys lists every setting.
+func Keys() []Key {
+	var all []Key
+	for _, s := range settings {
+		all = append(all, s.Key)
+	}
+	return all
+}
+
+// shape is the JSON type that Render gives a value.
+type shape int
+
+const (
+	asString shape = iota
+	asNumber
+	asBool
+	asList
+)
+
+type setting struct {
+	Key
+	flat  string // the official plugin's spelling, where it differs
+	shape shape
+	set   func(c *Config, text string) error
+}
+
+// into builds a setter from a parser and the field that takes its result.
+func into[T any](parse func(string) (T, error), field func(*Config) *T) func(*Config, string) error {
+	return func(c *Config, text string) (err error) {
+		*field(c), err = parse(text)
+		return err
+	}
+}
+
+// settings are applied in this order, so each may build on the earlier ones.
+var settings = []setting{
+	{Key{"vrouter.ip", "127.0.0.1", "Address of the vRouter agent."}, "vrouter-ip", asString,
+		into(parseHost, func(c *Config) *string { return &c.VRouter.IP })},
+	{Key{"vrouter.port", "9091", "Port of the vRouter agent."}, "vrouter-port", asNumber,
+		into(parsePort, func(c *Config) *int { return &c.VRouter.Port })},
+	{Key{"apiserver.port", "8082", "Port of the config API, where its address names none."}, "", asNumber,
+		into(parsePort, func(c *Config) *int { return &c.APIServer.Port })},
+	{Key{"apiserver.address", "", "Config API as HOST or HOST:PORT; several are tried in turn."}, "", asList,
+		setAPIAddresses},
+	{Key{"apiserver.default-domain", "default-domain", "Contrail domain that holds the pods' projects."}, "", asString,
+		into(parseName, func(c *Config) *string { return &c.APIServer.DefaultDomain })},
+	{Key{"apiserver.tls", "false", "Speak TLS to the config API."}, "", asBool,
+		into(parseBool, func(c *Config) *bool { return &c.APIServer.TLS })},
+	{Key{"apiserver.ca-file", "", "PEM file of the CAs to trust for the config API and Keystone."}, "", asString,
+		into(parsePath, func(c *Config) *string { return &c.APIServer.CAFile })},
+	{Key{"apiserver.credentials-file", "", "Root-only JSON file with Keystone credentials."}, "", asString,
+		into(parsePath, func(c *Config) *string { return &c.APIServer.CredentialsFile })},
+	{Key{"dir", "/var/lib/contrail/ports", "Folder of the agent's port files."}, "", asString,
+		into(parsePath, func(c *Config) *string { return &c.Dir })},
+	{Key{"state-dir", "", "Folder of the plugin's records; by default cni, beside dir."}, "", asString,
+		into(parsePath, func(c *Config) *string { return &c.StateDir })},
+	{Key{"timeout", "60s", "Deadline of one call."}, "", asString,
+		setTimeout},
+	{Key{"cluster-name", "k8s", "Cluster name; must equal kube-manager's."}, "", asString,
+		into(parseName, func(c *Config) *string { return &c.ClusterName })},
+	{Key{"docker-socket", "/var/run/docker.sock", "Where to ask for a pod UID that the runtime did not send."}, "", asString,
+		into(parsePath, func(c *Config) *string { return &c.DockerSocket })},
+	{Key{"mtu", "1500", "MTU of both ends of a pod's link."}, "", asNumber,
+		into(between(68, 65535), func(c *Config) *int { return &c.MTU })},
+	{Key{"lookup", "auto", "Where pods are looked up: auto, agent or apiserver."}, "", asString,
+		into(oneOf(LookupAuto, LookupAgent, LookupAPIServer), func(c *Config) *Lookup { return &c.Lookup })},
+	{Key{"network", "", "Put containers on this domain:project:network, without a Kubernetes manager."}, "", asString,
+		into(parseFQName, func(c *Config) *[]string { return &c.Network })},
+	{Key{"security-groups", "", "Security groups for network, each as name or domain:project:name."}, "", asList,
+		setSecurityGroups},
+	{Key{"interfaces", "auto", "Interfaces of a pod that one call handles: auto, all or one."}, "", asString,
+		into(oneOf(InterfacesAuto, InterfacesAll, InterfacesOne), func(c *Config) *Interfaces { return &c.Interfaces })},
+	{Key{"vif-type", "veth", "Kind of link: veth, or macvlan for nested mode."}, "", asString,
+		into(oneOf(Veth, Macvlan), func(c *Config) *VIFType { return &c.VIFType })},
+	{Key{"parent-interface", "eth0", "Link that carries the VLANs in nested mode."}, "", asString,
+		into(parseLinkName, func(c *Config) *string { return &c.ParentInterface })},
+	{Key{"log.dir", "/var/log/contrail/cni", "Folder of opencontrail.log."}, "log-dir", asString,
+		setLogDir},
+	{Key{"log.level", "info", "debug, info, warn, error, or a verbosity where 5 and above is debug."}, "log-level", asString,
+		setLogLevel},
+}
+
+// flatOnly are the official plugin's keys that are more than another spelling.
+var flatOnly = []string{"config-dir", "poll-timeout", "poll-retries", "meta-plugin", "log-file"}
+
+func known(name string) bool {
+	return slices.Contains(flatOnly, name) || slices.ContainsFunc(settings, func(s setting) bool {
+		return name == s.Name || name == s.flat && name != ""
+	})
+}
+
+func setLogDir(c *Config, text string) error {
+	dir, err := parsePath(text)
+	c.LogFile = filepath.Join(dir, "opencontrail.log")
+	return err
+}

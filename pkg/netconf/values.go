@@ -1,0 +1,163 @@
+package netconf
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+const maxTimeout = 24 * time.Hour
+
+func between(low, high int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < low || n > high {
+			return 0, fmt.Errorf("%.80q is not a whole number from %d to %d", text, low, high)
+		}
+		return n, nil
+	}
+}
+
+func parsePort(text string) (int, error) { return between(1, 65535)(text) }
+
+func oneOf[T ~string](choices ...T) func(string) (T, error) {
+	return func(text string) (T, error) {
+		if choice := T(strings.ToLower(text)); slices.Contains(choices, choice) {
+			return choice, nil
+		}
+		return "", fmt.Errorf("%.80q is not one of %q", text, choices)
+	}
+}
+
+func parseBool(text string) (bool, error) {
+	value, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, fmt.Errorf("%.80q is neither true nor false", text)
+	}
+	return value, nil
+}
+
+func parsePath(text string) (string, error) {
+	if !filepath.IsAbs(text) || strings.ContainsFunc(text, unicode.IsControl) {
+		return "", fmt.Errorf("%.80q is not an absolute path", text)
+	}
+	return filepath.Clean(text), nil
+}
+
+func parseName(text string) (string, error) {
+	if text == "" || strings.ContainsAny(text, ":/") || strings.ContainsFunc(text, unicode.IsControl) {
+		return "", fmt.Errorf("%.80q is not a name: it is empty, or holds a colon, a slash or a control character", text)
+	}
+	return text, nil
+}
+
+func parseLinkName(text string) (string, error) {
+	if len(text) > 15 || strings.ContainsAny(text, ":/") || strings.ContainsFunc(text, unicode.IsSpace) {
+		return "", fmt.Errorf("%.80q is not a link's name: at most 15 bytes, with no slash, colon or space", text)
+	}
+	return text, nil
+}
+
+func parseFQName(text string) ([]string, error) {
+	parts := split(text, ":")
+	if len(parts) != 3 || strings.Count(text, ":") != 2 {
+		return nil, fmt.Errorf("%.80q is not of the form domain:project:name", text)
+	}
+	return parts, nil
+}
+
+func parseHost(text string) (string, error) {
+	if addr, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil && addr.Zone() == "" {
+		return addr.String(), nil
+	}
+	const letters, digits = "abcdefghijklmnopqrstuvwxyz-_", "0123456789."
+	// Digits and dots alone are a mistyped address, not a name to resolve.
+	if lower := strings.ToLower(text); strings.Trim(lower, letters+digits) != "" || strings.Trim(lower, digits) == "" {
+		return "", fmt.Errorf("%.80q is neither an IP address nor a host name", text)
+	}
+	return text, nil
+}
+
+func setAPIAddresses(c *Config, text string) error {
+	if strings.ContainsAny(text, "/@") {
+		// The value is not quoted, because a URL can hold a password.
+		return errors.New(`give HOST or HOST:PORT, not a URL; for HTTPS set "apiserver.tls"`)
+	}
+	for _, item := range split(text, ",") {
+		host, port, err := net.SplitHostPort(item)
+		if err != nil {
+			host, port = item, strconv.Itoa(c.APIServer.Port)
+		}
+		if host, err = parseHost(host); err != nil {
+			return err
+		}
+		if _, err = parsePort(port); err != nil {
+			return fmt.Errorf("the port of %s: %w", host, err)
+		}
+		c.APIServer.Addresses = append(c.APIServer.Addresses, net.JoinHostPort(host, port))
+	}
+	return nil
+}
+
+func setSecurityGroups(c *Config, text string) error {
+	if c.Network == nil {
+		return errors.New(`needs "network"; a Kubernetes manager chooses its pods' groups itself`)
+	}
+	for _, item := range split(text, ",") {
+		if !strings.Contains(item, ":") {
+			item = c.Network[0] + ":" + c.Network[1] + ":" + item
+		}
+		group, err := parseFQName(item)
+		if err != nil {
+			return err
+		}
+		c.SecurityGroups = append(c.SecurityGroups, group)
+	}
+	return nil
+}
+
+func setTimeout(c *Config, text string) error {
+	timeout, err := time.ParseDuration(text)
+	if _, notBare := strconv.ParseFloat(text, 64); notBare == nil {
+		timeout, err = time.ParseDuration(text + "s")
+	}
+	if err != nil || timeout <= 0 || timeout > maxTimeout {
+		return fmt.Errorf(`%.80q is not a time above zero and up to 24h, such as "60s"`, text)
+	}
+	c.Timeout = timeout
+	return nil
+}
+
+func setLogLevel(c *Config, text string) error {
+	verbosity, err := strconv.ParseUint(text, 10, 32)
+	switch {
+	case err == nil && verbosity >= 5:
+		c.LogLevel = slog.LevelDebug
+	case err == nil:
+		c.LogLevel = slog.LevelInfo
+	case strings.EqualFold(text, "warning"):
+		c.LogLevel = slog.LevelWarn
+	case c.LogLevel.UnmarshalText([]byte(text)) != nil:
+		return fmt.Errorf("%.80q is not debug, info, warn, error or a verbosity number", text)
+	}
+	return nil
+}
+
+// split cuts text at each separator, and drops spaces and empty items.
+func split(text, separator string) []string {
+	var items []string
+	for item := range strings.SplitSeq(text, separator) {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
