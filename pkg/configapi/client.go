@@ -1,0 +1,204 @@
+// Package configapi is a client for the parts of Contrail's config API that a
+// network plugin needs, on every release from 3.0 on. It speaks TLS and
+// Keystone v2 and v3, and tries several addresses in turn.
+//
+// No method waits for an object to appear: that is the caller's choice.
+package configapi
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// MaxReply is the largest reply body that a Client accepts, in bytes.
+const MaxReply = 4 << 20
+
+// attemptTimeout is the most that a silent address may cost while others are untried.
+const attemptTimeout = 5 * time.Second
+
+// Options configure a Client.
+type Options struct {
+	Addresses []string // host:port, tried in turn
+	TLS       bool
+	CAFile    string // PEM; replaces the system's CAs, for Keystone too
+
+	Credentials *Credentials // nil where the server checks no tokens
+	TokenDir    string       // where tokens are cached between processes; optional
+}
+
+// Client talks to one Contrail cluster. It is safe for concurrent use.
+type Client struct {
+	options Options
+	http    *http.Client
+	current atomic.Int64 // index of the address that answered last
+
+	tokenMutex sync.Mutex
+	token      string
+}
+
+// NewClient returns a client. It makes no request.
+func NewClient(options Options) (*Client, error) {
+	if len(options.Addresses) == 0 {
+		return nil, errors.New("the config API has no address")
+	}
+	secure := &tls.Config{MinVersion: tls.VersionTLS12}
+	if options.CAFile != "" {
+		pem, err := os.ReadFile(options.CAFile)
+		if err != nil {
+			return nil, err
+		}
+		secure.RootCAs = x509.NewCertPool()
+		if !secure.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(pem, byteOrderMark)) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", options.CAFile)
+		}
+	}
+	return &Client{options: options, http: &http.Client{
+		// Neither a proxy nor a redirect gets to see a token.
+		Transport:     &http.Transport{TLSClientConfig: secure, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 1 << 20},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}, nil
+}
+
+// String names the server, for messages.
+func (c *Client) String() string {
+	return "config API at " + strings.Join(c.options.Addresses, ", ")
+}
+
+// call makes one request, with a new token if the one at hand has expired.
+func (c *Client) call(ctx context.Context, method, path string, body, result any) error {
+	r := request{method: method, path: path, body: body, result: result}
+	var err error
+	if r.token, err = c.validToken(ctx, ""); err != nil {
+		return err
+	}
+	answer, err := c.tryAddresses(ctx, r)
+	if answer.status != http.StatusUnauthorized || r.token == "" {
+		return err
+	}
+	if r.token, err = c.validToken(ctx, r.token); err != nil {
+		return err
+	}
+	_, err = c.tryAddresses(ctx, r)
+	return err
+}
+
+func (c *Client) tryAddresses(ctx context.Context, r request) (reply, error) {
+	scheme := "http://"
+	if c.options.TLS {
+		scheme = "https://"
+	}
+	var failures error
+	first, count := int(c.current.Load()), len(c.options.Addresses)
+	for tried := range count {
+		i := (first + tried) % count
+		r.server, r.base = "config API at "+c.options.Addresses[i], scheme+c.options.Addresses[i]
+		attempt, cancel := shareOfTime(ctx, count-tried)
+		answer, err := c.send(attempt, r)
+		cancel()
+		if !errors.Is(err, ErrUnreachable) && !errors.Is(err, ErrTLS) {
+			c.current.Store(int64(i))
+			return answer, err
+		}
+		if failures != nil {
+			err = fmt.Errorf("%w; %w", failures, err)
+		}
+		failures = err
+	}
+	return reply{}, failures
+}
+
+// shareOfTime keeps a silent address from using up the time of those after it.
+func shareOfTime(ctx context.Context, addressesLeft int) (context.Context, context.CancelFunc) {
+	if addressesLeft == 1 {
+		return context.WithCancel(ctx)
+	}
+	share := attemptTimeout
+	if deadline, ok := ctx.Deadline(); ok {
+		share = min(share, time.Until(deadline)/time.Duration(addressesLeft))
+	}
+	return context.WithTimeout(ctx, share)
+}
+
+type request struct {
+	server, method, base, path string
+	token                      string
+	body, result               any  // JSON to send and to decode; either may be nil
+	secret                     bool // the body holds a password, which an error reply might echo
+}
+
+type reply struct {
+	status int
+	header http.Header
+}
+
+func (c *Client) send(ctx context.Context, r request) (reply, error) {
+	fail := func(kind, cause error) error {
+		path, _, _ := strings.Cut(r.path, "?")
+		return &Error{r.server, r.method + " " + path, kind, cause}
+	}
+	outgoing, err := r.build(ctx)
+	if err != nil {
+		return reply{}, fail(ErrRefused, err)
+	}
+	response, err := c.http.Do(outgoing)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
+		return reply{}, fail(ErrTLS, errors.Unwrap(err))
+	} else if err != nil {
+		return reply{}, fail(ErrUnreachable, errors.Unwrap(err)) // without the URL, which repeats the request
+	}
+	defer response.Body.Close()
+
+	answer := reply{response.StatusCode, response.Header}
+	data, err := io.ReadAll(io.LimitReader(response.Body, MaxReply+1))
+	switch {
+	case err != nil:
+		return answer, fail(ErrUnreachable, err)
+	case len(data) > MaxReply:
+		return answer, fail(ErrBadReply, fmt.Errorf("larger than the limit of %d bytes", MaxReply))
+	case answer.status/100 != 2:
+		kind := classify(answer.status, string(data))
+		if r.secret || kind == ErrQuota || answer.status == http.StatusUnauthorized { // the last two are HTML pages
+			return answer, fail(kind, fmt.Errorf("status %d", answer.status))
+		}
+		if r.token != "" {
+			data = bytes.ReplaceAll(data, []byte(r.token), []byte("(token)"))
+		}
+		return answer, fail(kind, fmt.Errorf("status %d with %.300q", answer.status, data))
+	case r.result != nil:
+		if err := json.Unmarshal(data, r.result); err != nil {
+			return answer, fail(ErrBadReply, err)
+		}
+	}
+	return answer, nil
+}
+
+func (r request) build(ctx context.Context) (*http.Request, error) {
+	var body []byte
+	if r.body != nil {
+		var err error
+		if body, err = json.Marshal(r.body); err != nil {
+			return nil, err
+		}
+	}
+	outgoing, err := http.NewRequestWithContext(ctx, r.method, r.base+r.path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	outgoing.Header.Set("Content-Type", "application/json")
+	if r.token != "" {
+		outgoing.Header.Set("X-Auth-Token", r.token)
+	}
+	return outgoing, nil
+}

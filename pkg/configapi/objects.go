@@ -1,0 +1,182 @@
+package configapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+)
+
+// Kind is a type of object, as URLs spell it.
+type Kind string
+
+// The kinds that a network plugin meets.
+const (
+	KindVM            Kind = "virtual-machine"
+	KindInterface     Kind = "virtual-machine-interface"
+	KindInstanceIP    Kind = "instance-ip"
+	KindNetwork       Kind = "virtual-network"
+	KindIPAM          Kind = "network-ipam"
+	KindSecurityGroup Kind = "security-group"
+	KindFloatingIP    Kind = "floating-ip"
+	KindVirtualRouter Kind = "virtual-router"
+)
+
+// Ref points at an object. A write needs both fields.
+type Ref struct {
+	To   []string `json:"to"`
+	UUID string   `json:"uuid"`
+}
+
+// Meta is what every object has.
+type Meta struct {
+	UUID   string   `json:"uuid"`
+	FQName []string `json:"fq_name"`
+}
+
+// Ref points at the object.
+func (m Meta) Ref() Ref { return Ref{m.FQName, m.UUID} }
+
+// Object is an object that can be read and created.
+type Object interface {
+	Kind() Kind
+}
+
+// VM is a virtual-machine: a pod or a container.
+type VM struct {
+	Meta
+}
+
+// Kind is KindVM.
+func (VM) Kind() Kind { return KindVM }
+
+// Interface is a virtual-machine-interface (VMI).
+type Interface struct {
+	Meta
+	ParentType     string        `json:"parent_type,omitempty"`
+	ParentUUID     string        `json:"parent_uuid,omitempty"`
+	MACs           MACs          `json:"virtual_machine_interface_mac_addresses,omitzero"`
+	Networks       []Ref         `json:"virtual_network_refs,omitempty"`
+	VMs            []Ref         `json:"virtual_machine_refs,omitempty"`
+	SecurityGroups []Ref         `json:"security_group_refs,omitempty"`
+	Annotations    KeyValuePairs `json:"annotations,omitzero"`
+}
+
+// Kind is KindInterface.
+func (Interface) Kind() Kind { return KindInterface }
+
+// MACs are a VMI's MAC addresses. The server picks one if none is given.
+type MACs struct {
+	Addresses []string `json:"mac_address"`
+}
+
+// KeyValuePairs are an object's annotations.
+type KeyValuePairs struct {
+	Pairs []struct {
+		Key   string `json:"key"`
+		Value string `json:"value"`
+	} `json:"key_value_pair"`
+}
+
+// InstanceIP is one address of a VMI.
+type InstanceIP struct {
+	Meta
+	Address     string `json:"instance_ip_address,omitempty"` // the server picks one if none is given
+	Family      string `json:"instance_ip_family,omitempty"`  // "v4" or "v6"; not filled in by the server
+	Secondary   bool   `json:"instance_ip_secondary,omitempty"`
+	Service     bool   `json:"service_instance_ip,omitempty"`
+	HealthCheck bool   `json:"service_health_check_ip,omitempty"`
+	Networks    []Ref  `json:"virtual_network_refs,omitempty"`
+	Interfaces  []Ref  `json:"virtual_machine_interface_refs,omitempty"`
+}
+
+// Kind is KindInstanceIP.
+func (InstanceIP) Kind() Kind { return KindInstanceIP }
+
+func objectPath(kind Kind, id string) string {
+	return "/" + url.PathEscape(string(kind)) + "/" + url.PathEscape(id)
+}
+
+func collectionPath(kind Kind) string { return "/" + url.PathEscape(string(kind)) + "s" }
+
+// Resolve finds an object by its name.
+func (c *Client) Resolve(ctx context.Context, kind Kind, fqName []string) (Ref, error) {
+	query := struct {
+		Kind   Kind     `json:"type"`
+		FQName []string `json:"fq_name"`
+	}{kind, fqName}
+	var found Meta
+	err := c.call(ctx, http.MethodPost, "/fqname-to-id", query, &found)
+	if err == nil && found.UUID == "" {
+		err = &Error{c.String(), "POST /fqname-to-id", ErrBadReply, errors.New("it has no uuid")}
+	}
+	return Ref{fqName, found.UUID}, err
+}
+
+// Get reads an object's properties and refs. It leaves out back-refs and
+// children, which for a network would list every port.
+func Get[T Object](ctx context.Context, c *Client, id string) (T, error) {
+	var object T
+	var wrapped map[Kind]T
+	path := objectPath(object.Kind(), id)
+	err := c.call(ctx, http.MethodGet, path+"?exclude_back_refs=true&exclude_children=true", nil, &wrapped)
+	object, ok := wrapped[object.Kind()]
+	if err == nil && !ok {
+		err = &Error{c.String(), "GET " + path, ErrBadReply, fmt.Errorf("it has no %s", object.Kind())}
+	}
+	return object, err
+}
+
+// ReferringTo reads the objects of type T that refer to the given uuid.
+func ReferringTo[T Object](ctx context.Context, c *Client, id string) ([]T, error) {
+	var zero T
+	return list[T](ctx, c, zero.Kind(), "back_ref_id", id)
+}
+
+func list[T any](ctx context.Context, c *Client, kind Kind, selector, ids string) ([]T, error) {
+	if ids == "" {
+		return nil, nil // with an empty selector the server would send every object
+	}
+	var wrapped map[Kind][]map[Kind]T
+	query := url.Values{"detail": {"true"}, selector: {ids}}
+	err := c.call(ctx, http.MethodGet, collectionPath(kind)+"?"+query.Encode(), nil, &wrapped)
+	var objects []T
+	for _, item := range wrapped[kind+"s"] {
+		objects = append(objects, item[kind])
+	}
+	return objects, err
+}
+
+// Create stores a new object. The server accepts a uuid of the caller's choice,
+// which makes it safe to try again after ErrUnreachable.
+func (c *Client) Create(ctx context.Context, object Object) error {
+	return c.call(ctx, http.MethodPost, collectionPath(object.Kind()), map[Kind]Object{object.Kind(): object}, nil)
+}
+
+// Delete removes an object; one that is already gone is no error. While other
+// objects refer to it, the answer is ErrConflict: see Unlink.
+func (c *Client) Delete(ctx context.Context, kind Kind, id string) error {
+	if err := c.call(ctx, http.MethodDelete, objectPath(kind, id), nil, nil); !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	return nil
+}
+
+// Unlink drops every ref to an object that objects of the kind from hold. It
+// deletes nothing.
+func (c *Client) Unlink(ctx context.Context, from, kind Kind, id string) error {
+	holders, err := list[Meta](ctx, c, from, "back_ref_id", id)
+	if err != nil {
+		return err
+	}
+	for _, holder := range holders {
+		update := map[string]string{
+			"operation": "DELETE", "type": string(from), "uuid": holder.UUID, "ref-type": string(kind), "ref-uuid": id,
+		}
+		if err := c.call(ctx, http.MethodPost, "/ref-update", update, nil); err != nil && !errors.Is(err, ErrNotFound) {
+			return err
+		}
+	}
+	return nil
+}
