@@ -1,0 +1,120 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+	cniversion "github.com/containernetworking/cni/pkg/version"
+
+	"github.com/opencontrail/cni/pkg/netconf"
+)
+
+const (
+	// commonVersion works with every dockershim, containerd and meta-plugin.
+	commonVersion = "0.3.1"
+	// classicVersion is what clusters with a config API address have always had.
+	classicVersion = "0.2.0"
+)
+
+// classicKeys are spelled out in the classic config, at their defaults.
+var classicKeys = []string{"apiserver.port", "apiserver.default-domain", "vrouter.ip", "vrouter.port", "dir", "log.dir"}
+
+// chainCapabilities names what each standard plugin needs from the runtime.
+var chainCapabilities = map[string]string{"portmap": "portMappings", "bandwidth": "bandwidth"}
+
+// networkFlags say what goes into the config.
+type networkFlags struct {
+	Name       string       `default:"opencontrail" placeholder:"NAME" help:"The network's name (default: ${default})."`
+	CNIVersion string       `name:"cni-version" placeholder:"VERSION" help:"The config's cniVersion (default: 0.3.1, but 0.2.0 for a .conf with --apiserver and no --network)."`
+	Chain      []string     `placeholder:"PLUGIN" help:"Plugins to run after ours, such as portmap,bandwidth. Writes a conflist in place of the .conf."`
+	Keys       kong.Plugins `embed:""`
+}
+
+type renderedConfig struct {
+	data []byte
+	list bool
+}
+
+func (f *networkFlags) render(confName string) (*renderedConfig, error) {
+	list := len(f.Chain) > 0 || filepath.Ext(confName) == conflistExt
+	settings, version := f.given(), commonVersion
+	if address := settings[apiserverKey]; address != "" {
+		if host, port, err := net.SplitHostPort(address); err == nil && host != "" && !strings.Contains(address, ",") {
+			settings[apiserverKey], settings["apiserver.port"] = host, port
+		}
+		if !list && settings["network"] == "" {
+			version = classicVersion
+			addClassicDefaults(settings)
+		}
+	}
+	if f.CNIVersion != "" {
+		version = f.CNIVersion
+	}
+	if known := cniversion.All.SupportedVersions(); !slices.Contains(known, version) {
+		return nil, fmt.Errorf("--cni-version: %q is not one of %s", version, strings.Join(known, ", "))
+	}
+
+	data, err := netconf.Render(version, f.Name, netconf.Type, settings)
+	if bad, ok := errors.AsType[*netconf.KeyError](err); ok {
+		return nil, fmt.Errorf("--%s: %s", flagName(bad.Key), bad.Problem)
+	}
+	if err == nil && list {
+		data, err = f.conflist(version, data)
+	}
+	return &renderedConfig{data, list}, err
+}
+
+func addClassicDefaults(settings map[string]string) {
+	for _, key := range netconf.Keys() {
+		if _, given := settings[key.Name]; !given && slices.Contains(classicKeys, key.Name) {
+			settings[key.Name] = key.Default
+		}
+	}
+	if settings["log.level"] == "" {
+		settings["log.level"] = "10"
+	}
+}
+
+type listEntry struct {
+	Type         string          `json:"type"`
+	Capabilities map[string]bool `json:"capabilities,omitempty"`
+	Contrail     json.RawMessage `json:"contrail,omitempty"`
+	Log          json.RawMessage `json:"log,omitempty"`
+}
+
+// conflist puts a .conf at the head of the chain. It has no cniVersions, since
+// a runtime would then choose a version that the node's other plugins may lack.
+func (f *networkFlags) conflist(version string, conf []byte) ([]byte, error) {
+	if chains, _ := cniversion.GreaterThanOrEqualTo(version, "0.3.0"); !chains {
+		return nil, fmt.Errorf("--cni-version: a conflist needs 0.3.0 or later, not %s", version)
+	}
+	entries := make([]listEntry, 1)
+	if err := json.Unmarshal(conf, &entries[0]); err != nil {
+		return nil, err
+	}
+	for _, name := range f.Chain {
+		if !netconf.IsIdentifier(name) {
+			return nil, fmt.Errorf("--chain: %q is not a plugin's name", name)
+		}
+		if name == netconf.OfficialType || slices.ContainsFunc(entries, func(e listEntry) bool { return e.Type == name }) {
+			return nil, fmt.Errorf("--chain: %s would run twice", name)
+		}
+		entry := listEntry{Type: name}
+		if capability := chainCapabilities[name]; capability != "" {
+			entry.Capabilities = map[string]bool{capability: true}
+		}
+		entries = append(entries, entry)
+	}
+	data, err := json.MarshalIndent(struct {
+		CNIVersion string      `json:"cniVersion"`
+		Name       string      `json:"name"`
+		Plugins    []listEntry `json:"plugins"`
+	}{version, f.Name, entries}, "", "  ")
+	return append(data, '\n'), err
+}

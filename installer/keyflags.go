@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/opencontrail/cni/pkg/netconf"
+)
+
+const apiserverKey = "apiserver.address"
+
+func flagName(key string) string {
+	if key == apiserverKey {
+		return "apiserver"
+	}
+	return strings.ReplaceAll(key, ".", "-")
+}
+
+// keyFlags builds a struct with one flag for each config key, so that the
+// flags and their help cannot drift from pkg/netconf. Values stay text, for
+// netconf to judge.
+func keyFlags() kong.Plugins {
+	var fields []reflect.StructField
+	for i, key := range netconf.Keys() {
+		help := key.Help
+		if key.Default != "" {
+			help = fmt.Sprintf("%s (default: %s).", strings.TrimSuffix(help, "."), key.Default)
+		}
+		field := reflect.StructField{Name: fmt.Sprint("Key", i), Type: reflect.TypeFor[string]()}
+		tag := fmt.Sprintf("name:%q help:%q", flagName(key.Name), help)
+		if key.Default == "false" {
+			field.Type = reflect.TypeFor[bool]()
+		} else {
+			tag += ` placeholder:"VALUE"`
+		}
+		field.Tag = reflect.StructTag(tag)
+		fields = append(fields, field)
+	}
+	return kong.Plugins{reflect.New(reflect.StructOf(fields)).Interface()}
+}
+
+// given returns the settings that the user made, by key.
+func (f *networkFlags) given() map[string]string {
+	settings := map[string]string{}
+	flags := reflect.ValueOf(f.Keys[0]).Elem()
+	for i, key := range netconf.Keys() {
+		if value := flags.Field(i); !value.IsZero() {
+			settings[key.Name] = fmt.Sprint(value.Interface())
+		}
+	}
+	return settings
+}

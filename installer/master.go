@@ -1,0 +1,152 @@
+package main
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"regexp"
+	"text/template"
+
+	"github.com/opencontrail/cni/pkg/netconf"
+)
+
+//go:embed templates
+var templates embed.FS
+
+var (
+	// INI has no quoting that all parsers agree on, so a value must need none.
+	iniValue  = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:/@-]*$`)
+	imageName = regexp.MustCompile(`^([\w.-]+:\d+/)?\w[\w.-]*(/\w[\w.-]*)*$`)
+	imageTag  = regexp.MustCompile(`^\w[\w.-]{0,127}(@sha256:[0-9a-f]{64})?$`)
+)
+
+func (n *node) networkConf() string { return filepath.Join(n.masterDir, "network.conf") }
+func (n *node) managerPod() string {
+	return filepath.Join(n.manifestDir, "kube-network-manager.manifest")
+}
+
+// managerFlags configure Contrail 3's kube-network-manager.
+type managerFlags struct {
+	imageFlags
+	networkConfFlags
+}
+
+type imageFlags struct {
+	ManagerImage string `placeholder:"IMAGE" help:"The manager's image, without a tag. Required."`
+	ManagerTag   string `default:"latest" placeholder:"TAG" help:"The image's tag (default: ${default})."`
+}
+
+type networkConfFlags struct {
+	ServiceClusterIPRange string `name:"service-cluster-ip-range" placeholder:"CIDR" help:"The cluster's service range. Required."`
+	PublicNetwork         string `placeholder:"NAME" help:"The public network, as domain:project:network. Required."`
+	PublicIPRange         string `name:"public-ip-range" placeholder:"CIDR" help:"The public network's range. Required."`
+	PrivateIPRange        string `name:"private-ip-range" placeholder:"CIDR" help:"The pods' range. Required."`
+	DefaultProject        string `default:"default-domain:default-project" placeholder:"NAME" help:"The default project (default: ${default})."`
+	ClusterService        string `default:"kube-system/default" placeholder:"NAME" help:"The service that every pod may reach (default: ${default})."`
+	NetworkLabel          string `default:"name" placeholder:"LABEL" help:"The pod label that names its network (default: ${default})."`
+	ServiceLabel          string `default:"uses" placeholder:"LABEL" help:"The pod label that names the services it uses (default: ${default})."`
+}
+
+type masterFiles struct{ networkConf, pod []byte }
+
+func (f *managerFlags) render(config *renderedConfig) (*masterFiles, error) {
+	networkConf, err := f.networkConf(config)
+	if err != nil {
+		return nil, err
+	}
+	pod, err := f.staticPod()
+	return &masterFiles{networkConf, pod}, err
+}
+
+// plan writes the settings first, since the kubelet starts the pod at once.
+func (m *masterFiles) plan(p *plan, n *node) error {
+	if err := p.ensure(n.networkConf(), &file{data: m.networkConf, mode: textMode}); err != nil {
+		return err
+	}
+	return p.ensure(n.managerPod(), &file{data: m.pod, mode: textMode})
+}
+
+func (f imageFlags) image() (string, error) {
+	switch {
+	case f.ManagerImage == "":
+		return "", errors.New("--manager-image is required")
+	case !imageName.MatchString(f.ManagerImage):
+		return "", fmt.Errorf("--manager-image: %q is not an image's name; its tag goes in --manager-tag", f.ManagerImage)
+	case !imageTag.MatchString(f.ManagerTag):
+		return "", fmt.Errorf("--manager-tag: %q is not a tag", f.ManagerTag)
+	}
+	return f.ManagerImage + ":" + f.ManagerTag, nil
+}
+
+func (f imageFlags) staticPod() ([]byte, error) {
+	image, err := f.image()
+	if err != nil {
+		return nil, err
+	}
+	return fill("kube-network-manager.manifest", image)
+}
+
+// networkConf takes the config API from the plugin's config, so that the two
+// files agree. The manager knows only one address.
+func (f networkConfFlags) networkConf(config *renderedConfig) ([]byte, error) {
+	parsed, err := netconf.ParseFile(config.data)
+	if err != nil {
+		return nil, err
+	}
+	api := parsed.APIServer
+	if len(api.Addresses) == 0 {
+		return nil, errors.New("--apiserver is required for network.conf")
+	}
+	host, port, err := net.SplitHostPort(api.Addresses[0])
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(
+		checkRange("service-cluster-ip-range", f.ServiceClusterIPRange),
+		checkRange("public-ip-range", f.PublicIPRange),
+		checkRange("private-ip-range", f.PrivateIPRange),
+		checkINIValue("public-network", f.PublicNetwork),
+		checkINIValue("apiserver-default-domain", api.DefaultDomain),
+		checkINIValue("default-project", f.DefaultProject),
+		checkINIValue("cluster-service", f.ClusterService),
+		checkINIValue("network-label", f.NetworkLabel),
+		checkINIValue("service-label", f.ServiceLabel),
+	)
+	if err != nil {
+		return nil, err
+	}
+	return fill("network.conf", struct {
+		networkConfFlags
+		Host, Port, Domain string
+	}{f, host, port, api.DefaultDomain})
+}
+
+func checkRange(flag, value string) error {
+	if value == "" {
+		return fmt.Errorf("--%s is required", flag)
+	}
+	if _, err := netip.ParsePrefix(value); err != nil {
+		return fmt.Errorf("--%s: %q is not a range such as 10.254.0.0/16", flag, value)
+	}
+	return nil
+}
+
+func checkINIValue(flag, value string) error {
+	if value == "" {
+		return fmt.Errorf("--%s is required", flag)
+	}
+	if !iniValue.MatchString(value) {
+		return fmt.Errorf("--%s: %q may hold only letters, digits and _ . : / @ -", flag, value)
+	}
+	return nil
+}
+
+func fill[T any](name string, values T) ([]byte, error) {
+	var out bytes.Buffer
+	err := template.Must(template.ParseFS(templates, "templates/"+name)).Execute(&out, values)
+	return out.Bytes(), err
+}
