@@ -1,0 +1,10 @@
+#!/bin/bash
+# make image [ARCH=arm64]: write dist/opencontrail-cni-image.tar.
+set -euo pipefail
+: "${VERSION:?run this through make image}"
+arch=${ARCH:-$(go env GOARCH)}
+bin=.cache/build/$arch
+
+go build -C tools -o ../.cache/pack ./pack
+GOOS=linux GOARCH=$arch make --silent build BIN="$bin"
+.cache/pack -version "$VERSION" -out dist image "$bin"

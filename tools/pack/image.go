@@ -1,0 +1,63 @@
+package main
+
+import (
+	"bytes"
+	"io"
+	"slices"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+)
+
+// image is in the format of "docker save", the one that both docker and ctr load.
+func image(r *release) artifact {
+	return artifact{project + "-image.tar", func(w io.Writer) error {
+		img, err := buildImage(r)
+		if err != nil {
+			return err
+		}
+		names := map[name.Reference]v1.Image{}
+		for _, version := range []string{"latest", r.version} {
+			tag, err := name.NewTag(project + ":" + version)
+			if err != nil {
+				return err
+			}
+			names[tag] = img
+		}
+		return tarball.MultiRefWrite(names, w)
+	}}
+}
+
+func buildImage(r *release) (v1.Image, error) {
+	var files bytes.Buffer
+	if err := writeTar(&files, slices.Concat(r.binaries, under("licenses", r.licenses)), r.built); err != nil {
+		return nil, err
+	}
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(files.Bytes())), nil
+	}, tarball.WithCompressedCaching)
+	if err != nil {
+		return nil, err
+	}
+	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+		OS:           "linux",
+		Architecture: r.arch,
+		Created:      v1.Time{Time: r.built},
+		RootFS:       v1.RootFS{Type: "layers"},
+		Config: v1.Config{
+			Entrypoint: []string{"/opencontrail-installer"},
+			Labels: map[string]string{
+				"org.opencontainers.image.title":    project,
+				"org.opencontainers.image.version":  r.version,
+				"org.opencontainers.image.licenses": "Apache-2.0",
+			},
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(base, layer)
+}
