@@ -1,0 +1,211 @@
+package contrailsim
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Timing sets how slow the agent is. With the zero value all is immediate.
+type Timing struct {
+	// Subscribe is how long config takes to follow a subscription.
+	Subscribe time.Duration
+	// Delete is how long a DELETE stays queued, while GET still answers 200.
+	Delete time.Duration
+	// Linger is how long a deleted interface stays in the table. A POST in
+	// that time wedges the port. Delete and Linger apply from release 4.
+	Linger time.Duration
+}
+
+// Agent is the vRouter agent.
+type Agent struct {
+	*Server
+	sim      *Sim
+	dir      string
+	starting sync.Mutex
+
+	// Guarded by sim.mu.
+	timing Timing
+	*agentMemory
+}
+
+// agentMemory is what a restart loses. As in the real agent, what was posted
+// is kept apart from the interfaces, which follow it through a queue.
+type agentMemory struct {
+	ports       map[string]*portPost // by VMI
+	vmPorts     map[vmKey]*vmPost
+	interfaces  map[string]*vif        // by VMI
+	lingering   map[string]*vif        // by VMI
+	queues      map[string][]operation // by VMI
+	subscribers map[string]int         // by VM
+	syncs       int
+}
+
+type vif struct {
+	name   string
+	post   *portPost // nil if it came through /vm
+	wedged bool
+	// flowsEnd is when the last flow lets go of a deleted interface.
+	flowsEnd time.Time
+}
+
+type operation struct {
+	due time.Time
+	run func()
+}
+
+func newAgent(s *Sim, opts Options) *Agent {
+	a := &Agent{sim: s, dir: cmp.Or(opts.PortsDir, "/var/lib/contrail/ports"), timing: opts.Timing, agentMemory: newMemory()}
+	a.Server = &Server{addrs: []string{cmp.Or(opts.Agent, "127.0.0.1:9091")}, handle: a.route, agentLike: true}
+	return a
+}
+
+func newMemory() *agentMemory {
+	return &agentMemory{
+		ports: map[string]*portPost{}, vmPorts: map[vmKey]*vmPost{},
+		interfaces: map[string]*vif{}, lingering: map[string]*vif{},
+		queues: map[string][]operation{}, subscribers: map[string]int{},
+	}
+}
+
+// PortsDir returns the folder of the port files.
+func (a *Agent) PortsDir() string { return a.dir }
+
+// SetTiming applies to requests that arrive from now on.
+func (a *Agent) SetTiming(timing Timing) {
+	a.sim.mu.Lock()
+	defer a.sim.mu.Unlock()
+	a.timing = timing
+}
+
+// Start starts a stopped agent. It has forgotten every port, and replays the
+// port files whose link exists. Until then the old ports carry traffic, as
+// they do in the kernel module.
+func (a *Agent) Start() error {
+	a.starting.Lock()
+	defer a.starting.Unlock()
+	if a.Running() {
+		return nil
+	}
+	files, err := a.readFiles()
+	if err != nil {
+		return err
+	}
+	a.sim.mu.Lock()
+	old := a.agentMemory
+	a.agentMemory = newMemory()
+	for _, replay := range files {
+		replay()
+	}
+	for id := range old.interfaces {
+		a.program(id)
+	}
+	a.sim.mu.Unlock()
+	return a.Server.Start()
+}
+
+// Restart is Stop followed by Start.
+func (a *Agent) Restart() error {
+	a.Stop()
+	return a.Start()
+}
+
+// Port is a port that the agent holds.
+type Port struct {
+	VMI  string `json:"vmi"`
+	Link string `json:"link"`
+	// Route is "/port" or "/vm". Type and DisplayName were posted to the first.
+	Route       string `json:"route"`
+	Type        int    `json:"type"`
+	DisplayName string `json:"displayName,omitempty"`
+	Resolved    bool   `json:"resolved"` // it has its config, and can carry traffic
+	Wedged      bool   `json:"wedged,omitempty"`
+	Deleting    bool   `json:"deleting,omitempty"` // a DELETE is queued
+}
+
+// Ports lists the ports that clients have added, by VMI.
+func (a *Agent) Ports() []Port {
+	a.sim.mu.Lock()
+	defer a.sim.mu.Unlock()
+	list := []Port{}
+	for _, id := range slices.Sorted(maps.Keys(a.interfaces)) {
+		v := a.interfaces[id]
+		_, resolved := a.resolve(id)
+		port := Port{VMI: id, Link: v.name, Route: "/vm", Resolved: resolved, Wedged: v.wedged, Deleting: len(a.queues[id]) > 0}
+		if v.post != nil {
+			port.Route, port.Type, port.DisplayName = "/port", v.post.Type, v.post.DisplayName
+		}
+		list = append(list, port)
+	}
+	return list
+}
+
+// after is Sim.after for work that a restart cancels.
+func (a *Agent) after(d time.Duration, f func()) {
+	memory := a.agentMemory
+	a.sim.after(d, func() {
+		if a.agentMemory == memory {
+			f()
+		}
+	})
+}
+
+// enqueue runs one interface's operations in order, none before its delay.
+func (a *Agent) enqueue(id string, delay time.Duration, run func()) {
+	a.queues[id] = append(a.queues[id], operation{time.Now().Add(delay), run})
+	if len(a.queues[id]) == 1 {
+		a.drain(id)
+	}
+}
+
+func (a *Agent) drain(id string) {
+	next := a.queues[id][0]
+	a.after(time.Until(next.due), func() {
+		next.run()
+		a.program(id)
+		if a.queues[id] = a.queues[id][1:]; len(a.queues[id]) > 0 {
+			a.drain(id)
+		} else {
+			delete(a.queues, id)
+		}
+	})
+}
+
+func (a *Agent) addInterface(id, name string, post *portPost) {
+	a.enqueue(id, 0, func() {
+		v := a.interfaces[id]
+		if old := a.lingering[id]; v == nil && old != nil && time.Now().Before(old.flowsEnd) {
+			v = &vif{name: old.name, wedged: true, flowsEnd: old.flowsEnd}
+		}
+		// An interface that exists keeps its name, whatever is posted.
+		v = cmp.Or(v, &vif{name: name})
+		v.post = cmp.Or(post, v.post)
+		a.interfaces[id] = v
+	})
+}
+
+func (a *Agent) deleteInterface(id string) {
+	timing := a.timing
+	if a.sim.Release == R32 {
+		timing = Timing{}
+	}
+	a.enqueue(id, timing.Delete, func() {
+		v := a.interfaces[id]
+		if v == nil {
+			return
+		}
+		delete(a.interfaces, id)
+		// A wedged port carried nothing, so no new flow refers to it.
+		if !v.wedged {
+			v.flowsEnd = time.Now().Add(timing.Linger)
+		}
+		a.lingering[id] = v
+		a.after(time.Until(v.flowsEnd), func() {
+			if a.lingering[id] == v {
+				delete(a.lingering, id)
+			}
+		})
+	})
+}

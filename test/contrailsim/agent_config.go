@@ -1,0 +1,106 @@
+package contrailsim
+
+import (
+	"net/netip"
+
+	"github.com/opencontrail/cni/test/contrailsim/internal/datapath"
+)
+
+// The agent's view of the config: only what hangs off a VM that is linked to
+// this node's virtual-router, or to which a port has subscribed.
+
+func (a *Agent) knows(vm *object) bool {
+	if vm == nil {
+		return false
+	}
+	_, linked := a.sim.router.refs[vm]
+	return linked || a.subscribers[vm.id] > 0
+}
+
+// vmisOf returns the VM's interfaces in uuid order, if the agent knows the VM.
+func (a *Agent) vmisOf(vm *object) []*object {
+	if !a.knows(vm) {
+		return nil
+	}
+	return sorted(vm.backRefs, kindVMI)
+}
+
+func (a *Agent) subscribe(vm string, change int) {
+	if a.subscribers[vm] += change; a.subscribers[vm] == 0 {
+		delete(a.subscribers, vm)
+	}
+	if o := a.sim.store.get(kindVM, vm); o != nil {
+		a.configChanged(o)
+	}
+}
+
+func (a *Agent) configChanged(o *object) {
+	switch o.kind {
+	case kindVM:
+		for _, vmi := range sorted(o.backRefs, kindVMI) {
+			a.program(vmi.id)
+		}
+		a.bindVMPort(o)
+	case kindVMI:
+		a.program(o.id)
+	}
+}
+
+// resolution is an interface together with its config.
+type resolution struct {
+	*vif
+	vmi, vm, network *object
+	vlan             int
+	v4, v6           lease // with a nil pool if no subnet holds the address
+}
+
+// resolve reports whether the interface has all that it needs to carry traffic.
+func (a *Agent) resolve(id string) (resolution, bool) {
+	r := resolution{vif: a.interfaces[id], vmi: a.sim.store.get(kindVMI, id)}
+	if r.vmi == nil {
+		return r, false
+	}
+	r.vm, r.network = r.vmi.ref(kindVM), r.vmi.ref(kindNetwork)
+	// A sub-interface comes from config alone.
+	if r.vlan = property[vmiProperties](r.vmi, propVMIProperties).VLAN; r.vlan != 0 && r.vif == nil {
+		r.vif = &vif{}
+	}
+	if r.vif == nil || r.wedged || r.network == nil || !a.knows(r.vm) {
+		return r, false
+	}
+	var posted4, posted6 string
+	if r.post != nil {
+		posted4, posted6 = r.post.IP, r.post.IP6
+	}
+	r.v4, r.v6 = r.primary("v4", posted4), r.primary("v6", posted6)
+	return r, r.v4.pool != nil || r.v6.pool != nil && a.sim.Release != R41
+}
+
+// primary returns the posted address, or else the lowest ordinary instance-ip.
+func (r resolution) primary(family, posted string) lease {
+	addr, err := netip.ParseAddr(posted)
+	if err != nil || addr.IsUnspecified() || familyOf(addr) != family {
+		addr = netip.Addr{}
+		for _, ip := range sorted(r.vmi.backRefs, kindInstanceIP) {
+			special := property[bool](ip, "instance_ip_secondary") || property[bool](ip, "service_instance_ip") ||
+				property[bool](ip, "service_health_check_ip")
+			if !special && familyOf(ip.address) == family && (!addr.IsValid() || ip.address.Less(addr)) {
+				addr = ip.address
+			}
+		}
+	}
+	return lease{addr, poolOf(r.network, addr)}
+}
+
+// program tells the datapath, which does its slow work later, about one VMI.
+func (a *Agent) program(id string) {
+	path := a.sim.datapath
+	if path == nil {
+		return
+	}
+	if r, ok := a.resolve(id); ok {
+		path.Plug(datapath.Port{ID: id, Link: r.name, VLAN: r.vlan, Network: r.network.id, MAC: macOf(r.vmi)})
+	} else {
+		path.Unplug(id)
+	}
+}

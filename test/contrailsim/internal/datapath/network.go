@@ -1,0 +1,128 @@
+package datapath
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/containernetworking/plugins/pkg/ns"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	gatewayLink = "gateway"
+	gatewayMTU  = 65535 // so that only the pods' links limit a packet
+)
+
+var (
+	gatewayMAC       = net.HardwareAddr{0x00, 0x00, 0x5e, 0x00, 0x01, 0x00}
+	gatewayLinkLocal = netip.MustParseAddr("fe80::5e00:100")
+)
+
+// network is a bridge with no address, and a router that is alone in its
+// namespace with one link to that bridge. So it has nowhere else to forward to.
+type network struct {
+	bridge  *netlink.Bridge
+	uplink  *netlink.Veth
+	router  ns.NetNS
+	hasIPv6 bool
+}
+
+// AddNetwork makes a network whose gateway holds the given addresses and
+// routes among the given subnets.
+func (d *Datapath) AddNetwork(id string, subnets []netip.Prefix, gateways []netip.Addr) error {
+	n := &network{hasIPv6: slices.ContainsFunc(subnets, func(p netip.Prefix) bool { return p.Addr().Is6() })}
+	if err := n.create(id[:8], subnets, gateways); err != nil {
+		return errors.Join(err, n.remove())
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.networks[id] = n
+	return nil
+}
+
+func (n *network) create(suffix string, subnets []netip.Prefix, gateways []netip.Addr) (err error) {
+	snooping := false
+	bridge := &netlink.Bridge{LinkAttrs: netlink.NewLinkAttrs(), MulticastSnooping: &snooping}
+	bridge.Name = "simbr" + suffix
+	if err := netlink.LinkAdd(bridge); err != nil {
+		return fmt.Errorf("add bridge: %w", err)
+	}
+	n.bridge = bridge
+	if n.router, err = ns.TempNetNS(); err != nil {
+		return fmt.Errorf("make the gateway's namespace: %w", err)
+	}
+	uplink := &netlink.Veth{
+		LinkAttrs: netlink.NewLinkAttrs(),
+		PeerName:  gatewayLink, PeerHardwareAddr: gatewayMAC, PeerNamespace: netlink.NsFd(n.router.Fd()),
+	}
+	uplink.Name, uplink.MTU, uplink.MasterIndex = "simgw"+suffix, gatewayMTU, bridge.Index
+	if err := netlink.LinkAdd(uplink); err != nil {
+		return fmt.Errorf("add the gateway's link: %w", err)
+	}
+	n.uplink = uplink
+	// Without ARP and IPv6, the host's stack answers nothing on the bridge.
+	for _, link := range []netlink.Link{bridge, uplink} {
+		err := errors.Join(sysctl("ipv6/conf/"+link.Attrs().Name+"/disable_ipv6", "1"), netlink.LinkSetARPOff(link), netlink.LinkSetUp(link))
+		if err != nil {
+			return fmt.Errorf("set up %s: %w", link.Attrs().Name, err)
+		}
+	}
+	if n.hasIPv6 {
+		gateways = append(gateways, gatewayLinkLocal)
+	}
+	return n.router.Do(func(ns.NetNS) error { return configureRouter(subnets, gateways) })
+}
+
+func configureRouter(subnets []netip.Prefix, gateways []netip.Addr) error {
+	link, err := netlink.LinkByName(gatewayLink)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		sysctl("ipv4/ip_forward", "1"),
+		sysctl("ipv4/conf/all/send_redirects", "0"),
+		sysctl("ipv4/conf/"+gatewayLink+"/send_redirects", "0"),
+		sysctl("ipv6/conf/all/forwarding", "1"),
+		sysctl("ipv6/conf/"+gatewayLink+"/accept_dad", "0"),
+		netlink.LinkSetUp(link),
+	)
+	if err != nil {
+		return fmt.Errorf("set up the gateway: %w", err)
+	}
+	// Addresses and routes are apart because a gateway may lie in no subnet.
+	for _, addr := range gateways {
+		prefix := netip.PrefixFrom(addr, addr.BitLen())
+		if err := netlink.AddrReplace(link, &netlink.Addr{IPNet: ipNet(prefix), Flags: unix.IFA_F_NODAD}); err != nil {
+			return fmt.Errorf("add gateway address %s: %w", addr, err)
+		}
+	}
+	for _, subnet := range subnets {
+		route := &netlink.Route{LinkIndex: link.Attrs().Index, Dst: ipNet(subnet), Scope: netlink.SCOPE_LINK}
+		if err := netlink.RouteReplace(route); err != nil {
+			return fmt.Errorf("add gateway route %s: %w", subnet, err)
+		}
+	}
+	return nil
+}
+
+func ipNet(p netip.Prefix) *net.IPNet {
+	return &net.IPNet{IP: p.Addr().AsSlice(), Mask: net.CIDRMask(p.Bits(), p.Addr().BitLen())}
+}
+
+func (n *network) remove() error {
+	var errs []error
+	if n.uplink != nil {
+		errs = append(errs, netlink.LinkDel(n.uplink))
+	}
+	if n.router != nil {
+		errs = append(errs, n.router.Close())
+	}
+	if n.bridge != nil {
+		errs = append(errs, netlink.LinkDel(n.bridge))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,120 @@
+package datapath
+
+import (
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/vishvananda/netlink"
+	"github.com/vishvananda/netlink/nl"
+	"golang.org/x/sys/unix"
+)
+
+// membership is a port as it was put on a bridge.
+type membership struct {
+	Port
+	link netlink.Link
+}
+
+func (m membership) leave() error {
+	if m.VLAN != 0 {
+		return unlessGone(m.link, netlink.LinkDel(m.link))
+	}
+	return unlessGone(m.link, netlink.LinkSetNoMaster(m.link))
+}
+
+func isNotFound(err error) bool {
+	return errors.As(err, &netlink.LinkNotFoundError{})
+}
+
+// unlessGone drops the error of a link that its owner has deleted meanwhile.
+func unlessGone(link netlink.Link, err error) error {
+	if err != nil {
+		if _, lookup := netlink.LinkByIndex(link.Attrs().Index); isNotFound(lookup) {
+			return nil
+		}
+	}
+	return err
+}
+
+// reconcile makes the kernel agree with what is wanted of one link.
+func (d *Datapath) reconcile(name string) error {
+	d.mu.Lock()
+	port := d.wanted[name]
+	network := d.networks[port.Network]
+	d.mu.Unlock()
+
+	old, wasJoined := d.joined[name]
+	if wasJoined && old.Port != port {
+		delete(d.joined, name)
+		wasJoined = false
+		if err := old.leave(); err != nil {
+			return err
+		}
+	}
+	if network == nil || name == "" || len(name) >= unix.IFNAMSIZ {
+		return nil
+	}
+	link, err := netlink.LinkByName(name)
+	if isNotFound(err) && port.VLAN != 0 {
+		link, err = d.addVLAN(port)
+	}
+	switch {
+	case isNotFound(err):
+		return nil
+	case err != nil:
+		return err
+	case wasJoined && link.Attrs().MasterIndex == network.bridge.Index:
+		return nil
+	}
+	d.joined[name] = membership{port, link}
+	return unlessGone(link, network.join(link, port.MAC))
+}
+
+func (d *Datapath) addVLAN(port Port) (netlink.Link, error) {
+	trunk, err := netlink.LinkByName(d.trunk)
+	if err != nil {
+		// Not wrapped, so that it does not pass for a link that may yet appear.
+		return nil, fmt.Errorf("trunk %s: %s", d.trunk, err.Error())
+	}
+	vlan := &netlink.Vlan{LinkAttrs: netlink.NewLinkAttrs(), VlanId: port.VLAN}
+	vlan.Name, vlan.ParentIndex, vlan.Flags = port.Link, trunk.Attrs().Index, net.FlagUp
+	if err := netlink.LinkAdd(vlan); err != nil {
+		return nil, fmt.Errorf("add VLAN %d to %s: %w", port.VLAN, d.trunk, err)
+	}
+	return vlan, nil
+}
+
+// join puts a link on the bridge, which learns nothing from it and sends it
+// only unicast frames for mac. So a pod with another MAC hears no answer.
+func (n *network) join(link netlink.Link, mac string) error {
+	hardware, err := net.ParseMAC(mac)
+	if err != nil {
+		return err
+	}
+	index := link.Attrs().Index
+	if err := netlink.LinkSetMasterByIndex(link, n.bridge.Index); err != nil {
+		return fmt.Errorf("join bridge %s: %w", n.bridge.Name, err)
+	}
+
+	flags := nl.NewRtAttr(unix.IFLA_PROTINFO|unix.NLA_F_NESTED, nil)
+	flags.AddRtAttr(unix.IFLA_BRPORT_LEARNING, []byte{0})
+	flags.AddRtAttr(unix.IFLA_BRPORT_UNICAST_FLOOD, []byte{0})
+	flags.AddRtAttr(unix.IFLA_BRPORT_FLUSH, nil)
+	if !n.hasIPv6 {
+		// Each new pod sends IPv6 multicast, and flooding it would make an
+		// ADD cost more with every pod on the network.
+		flags.AddRtAttr(unix.IFLA_BRPORT_MCAST_FLOOD, []byte{0})
+	}
+	header := nl.NewIfInfomsg(unix.AF_BRIDGE)
+	header.Index = int32(index)
+	req := nl.NewNetlinkRequest(unix.RTM_SETLINK, unix.NLM_F_ACK)
+	req.AddData(header)
+	req.AddData(flags)
+	if _, err := req.Execute(unix.NETLINK_ROUTE, 0); err != nil {
+		return fmt.Errorf("set bridge port flags: %w", err)
+	}
+	return netlink.NeighSet(&netlink.Neigh{
+		LinkIndex: index, Family: unix.AF_BRIDGE, State: netlink.NUD_NOARP, Flags: netlink.NTF_MASTER, HardwareAddr: hardware,
+	})
+}

@@ -1,0 +1,223 @@
+package contrailsim
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Pod is a pod as the manager sees it. Only Name is required.
+type Pod struct {
+	Namespace string `json:"namespace"` // default "default"
+	Name      string `json:"name"`
+	UID       string `json:"uid"` // the VM's uuid; default random
+
+	// Static makes UID the mirror pod's, which the runtime never sees.
+	Static bool `json:"static,omitempty"`
+	// Unlinked leaves the VM off this node's virtual-router, as when the
+	// manager does not find the node, so only a subscription brings its config.
+	Unlinked bool `json:"unlinked,omitempty"`
+	// Delay is how long after AddPod the manager starts on the pod.
+	Delay time.Duration `json:"delay,omitempty"`
+	// Interfaces defaults to one on the default network. Several need 5.1.
+	Interfaces []Interface `json:"interfaces"`
+}
+
+// Interface is one VMI of a pod.
+type Interface struct {
+	Network string `json:"network"` // as in Network.Name; default the first network
+	// Attachment is the "network" annotation. It defaults to "default" for the
+	// first interface, and to the network's name for the others.
+	Attachment string `json:"attachment,omitempty"`
+	Name       string `json:"name,omitempty"` // the "interface" annotation, on 2008
+	VLAN       int    `json:"vlan,omitempty"` // makes it a sub-interface, as in nested mode
+	// Annotations, unless nil, replace those that the manager would write.
+	Annotations []Annotation `json:"annotations,omitempty"`
+
+	// Delay is added to the pod's. AddressDelay holds back the last
+	// instance-ip for longer still.
+	Delay        time.Duration `json:"delay,omitempty"`
+	AddressDelay time.Duration `json:"addressDelay,omitempty"`
+
+	// The simulator fills in the rest, but keeps a VMI that is given.
+	VMI       string    `json:"vmi"`
+	NetworkID string    `json:"networkID"`
+	MAC       string    `json:"mac"`
+	Addresses []Address `json:"addresses"` // one for each family, IPv4 first
+}
+
+// Address is an interface's address, with the facts of its subnet.
+type Address struct {
+	Prefix  netip.Prefix `json:"prefix"`
+	Gateway netip.Addr   `json:"gateway"`
+	DNS     netip.Addr   `json:"dns"`
+}
+
+// RuntimeUID returns the UID that the container runtime knows the pod by.
+func (p Pod) RuntimeUID() string {
+	if p.Static {
+		return strings.ReplaceAll(uuid.NewMD5(uuid.Nil, []byte(p.UID)).String(), "-", "")
+	}
+	return p.UID
+}
+
+func (p Pod) key() string { return p.Namespace + "/" + p.Name }
+
+type podState struct {
+	Pod
+	vm      *object   // nil until the pod is published
+	objects []*object // in order of creation
+	// reserved holds the addresses that no instance-ip owns yet.
+	reserved map[lease]bool
+}
+
+type lease struct {
+	addr netip.Addr
+	pool *pool
+}
+
+// AddPod has the manager create a pod's objects, after the pod's delays. It
+// returns at once, with the uuids and addresses that the pod will have. When
+// the pod appears, it replaces any older pod of the same name.
+func (s *Sim) AddPod(pod Pod) (Pod, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	state, err := s.plan(pod)
+	if err != nil {
+		return Pod{}, err
+	}
+	for i, iface := range state.Interfaces {
+		s.after(state.Delay+iface.Delay, func() { s.publish(state, i) })
+	}
+	return state.Pod, nil
+}
+
+// PlanPod is AddPod with a manager that waits for PublishPod.
+func (s *Sim) PlanPod(pod Pod) (Pod, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	state, err := s.plan(pod)
+	if err != nil {
+		return Pod{}, err
+	}
+	return state.Pod, nil
+}
+
+// PublishPod creates a planned pod's objects now: those of the interfaces with
+// the given indexes, or of all.
+func (s *Sim) PublishPod(uid string, indexes ...int) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	state := s.pods[uid]
+	if state == nil {
+		return fmt.Errorf("no pod has the UID %s", uid)
+	}
+	for _, i := range indexes {
+		if i < 0 || i >= len(state.Interfaces) {
+			return fmt.Errorf("pod %s has no interface %d", state.key(), i)
+		}
+	}
+	for i := range state.Interfaces {
+		if len(indexes) == 0 || slices.Contains(indexes, i) {
+			s.publish(state, i)
+		}
+	}
+	return nil
+}
+
+// RemovePod deletes a pod's objects, if there are any. Its ports stay in the agent.
+func (s *Sim) RemovePod(uid string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if state := s.pods[uid]; state != nil {
+		s.removePod(state)
+	}
+}
+
+// Pods lists the manager's pods, planned or published, by name.
+func (s *Sim) Pods() []Pod {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	list := []Pod{}
+	for _, state := range s.pods {
+		list = append(list, state.Pod)
+	}
+	slices.SortFunc(list, func(a, b Pod) int { return cmp.Compare(a.key(), b.key()) })
+	return list
+}
+
+func (s *Sim) plan(pod Pod) (*podState, error) {
+	pod.Namespace = cmp.Or(pod.Namespace, "default")
+	pod.UID = cmp.Or(pod.UID, uuid.NewString())
+	pod.Interfaces = slices.Clone(pod.Interfaces)
+	if len(pod.Interfaces) == 0 {
+		pod.Interfaces = []Interface{{}}
+	}
+	switch {
+	case pod.Name == "":
+		return nil, fmt.Errorf("a pod needs a name")
+	case !isUUID(pod.UID):
+		return nil, fmt.Errorf("pod %s: UID %q is not a uuid", pod.key(), pod.UID)
+	case s.pods[pod.UID] != nil || s.store.byID[pod.UID] != nil:
+		return nil, fmt.Errorf("pod %s: UID %s is taken", pod.key(), pod.UID)
+	case len(pod.Interfaces) > 1 && !s.Release.AtLeast(R51):
+		return nil, fmt.Errorf("pod %s: release %s gives a pod only one interface", pod.key(), s.Release)
+	}
+	state := &podState{Pod: pod, reserved: map[lease]bool{}}
+	s.pods[pod.UID] = state
+	for i := range pod.Interfaces {
+		if err := s.planInterface(state, i); err != nil {
+			s.removePod(state)
+			return nil, fmt.Errorf("pod %s: %w", pod.key(), err)
+		}
+	}
+	return state, nil
+}
+
+func (s *Sim) planInterface(state *podState, i int) error {
+	iface := &state.Interfaces[i]
+	iface.Network = cmp.Or(iface.Network, s.defaultNetwork)
+	network := s.store.find(kindNetwork, qualify(iface.Network)...)
+	if network == nil {
+		return fmt.Errorf("no network %q", iface.Network)
+	}
+	if i == 0 {
+		iface.Attachment = cmp.Or(iface.Attachment, "default")
+	}
+	iface.Attachment = cmp.Or(iface.Attachment, network.name())
+	iface.VMI = cmp.Or(iface.VMI, uuid.NewString())
+	if !isUUID(iface.VMI) {
+		return fmt.Errorf("VMI %q is not a uuid", iface.VMI)
+	}
+	iface.NetworkID, iface.MAC, iface.Addresses = network.id, defaultMAC(iface.VMI), nil
+	for _, family := range []string{"v4", "v6"} {
+		if !slices.ContainsFunc(network.pools, func(p *pool) bool { return familyOf(p.Prefix.Addr()) == family }) {
+			continue
+		}
+		addr, p := allocate(network, family, "")
+		if p == nil {
+			return fmt.Errorf("network %q has no IP%s address left", iface.Network, family)
+		}
+		state.reserved[lease{addr, p}] = true
+		iface.Addresses = append(iface.Addresses, Address{netip.PrefixFrom(addr, p.Prefix.Bits()), p.Gateway, p.DNS})
+	}
+	return nil
+}
+
+func (s *Sim) removePod(state *podState) {
+	for _, o := range slices.Backward(state.objects) {
+		s.store.remove(o)
+	}
+	for l := range state.reserved {
+		delete(l.pool.used, l.addr)
+	}
+	delete(s.pods, state.UID)
+	if s.podsByName[state.key()] == state {
+		delete(s.podsByName, state.key())
+	}
+}

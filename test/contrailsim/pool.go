@@ -1,0 +1,113 @@
+package contrailsim
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/google/uuid"
+)
+
+// pool hands out one subnet's addresses.
+type pool struct {
+	Subnet
+	id          string
+	first, last netip.Addr // usable
+	cursor      netip.Addr
+	used        map[netip.Addr]bool
+}
+
+func newPool(subnet Subnet) (*pool, error) {
+	subnet.Prefix = subnet.Prefix.Masked()
+	if !subnet.Prefix.IsValid() || subnet.Prefix.Addr().BitLen()-subnet.Prefix.Bits() < 2 {
+		return nil, fmt.Errorf("subnet %s has no room for a gateway and a DNS server", subnet.Prefix)
+	}
+	top := subnet.Prefix.Addr().AsSlice()
+	for bit := subnet.Prefix.Bits(); bit < len(top)*8; bit++ {
+		top[bit/8] |= 0x80 >> (bit % 8)
+	}
+	broadcast, _ := netip.AddrFromSlice(top)
+	p := &pool{Subnet: subnet, id: uuid.NewString(), first: subnet.Prefix.Addr().Next(), last: broadcast.Prev()}
+	p.cursor = p.last
+	if p.FromStart {
+		p.cursor = p.first
+	}
+	p.Gateway = cmp.Or(p.Gateway, p.cursor)
+	p.DNS = cmp.Or(p.DNS, p.step(p.cursor))
+	p.used = map[netip.Addr]bool{p.Gateway: true, p.DNS: true}
+	return p, nil
+}
+
+func (p *pool) step(addr netip.Addr) netip.Addr {
+	switch {
+	case p.FromStart && addr == p.last:
+		return p.first
+	case p.FromStart:
+		return addr.Next()
+	case addr == p.first:
+		return p.last
+	}
+	return addr.Prev()
+}
+
+// take goes round the pool, so that a freed address is reused last and no
+// neighbour cache still holds its old MAC.
+func (p *pool) take() (netip.Addr, bool) {
+	for range len(p.used) + 1 {
+		addr := p.cursor
+		p.cursor = p.step(addr)
+		if !p.used[addr] {
+			p.used[addr] = true
+			return addr, true
+		}
+	}
+	return netip.Addr{}, false
+}
+
+func (p *pool) entry() subnetType {
+	entry := subnetType{
+		Subnet: &prefixType{p.Prefix.Addr(), p.Prefix.Bits()}, UUID: p.id,
+		Gateway: p.Gateway, DNS: p.DNS, FromStart: p.FromStart, HostRoutes: newRouteTable(p.HostRoutes),
+	}
+	var servers []string
+	for _, server := range p.NameServers {
+		servers = append(servers, server.String())
+	}
+	if len(servers) > 0 {
+		entry.DHCP = &dhcpOptionList{[]dhcpOption{{"6", strings.Join(servers, " ")}}}
+	}
+	return entry
+}
+
+// poolOf returns the network's pool that holds addr, or nil.
+func poolOf(network *object, addr netip.Addr) *pool {
+	for _, p := range network.pools {
+		if p.Prefix.Contains(addr) {
+			return p
+		}
+	}
+	return nil
+}
+
+// allocate takes an address from the first pool with room. An empty family or
+// subnet uuid matches any pool.
+func allocate(network *object, family, subnet string) (netip.Addr, *pool) {
+	for _, p := range network.pools {
+		if (family == "" || family == familyOf(p.Prefix.Addr())) && (subnet == "" || subnet == p.id) {
+			if addr, ok := p.take(); ok {
+				return addr, p
+			}
+		}
+	}
+	return netip.Addr{}, nil
+}
+
+// setAddress gives an instance-ip its address, and what this release fills in with it.
+func (s *Sim) setAddress(ip *object, addr netip.Addr, p *pool) {
+	ip.address, ip.pool = addr, p
+	ip.props["instance_ip_address"] = encode(addr)
+	if s.Release.AtLeast(R41) {
+		ip.props["subnet_uuid"] = encode(p.id)
+	}
+}

@@ -1,0 +1,113 @@
+package contrailsim
+
+import (
+	"net/netip"
+	"strings"
+)
+
+// The parts of Contrail's schema that the simulator itself reads or writes.
+
+const (
+	propMACs          = "virtual_machine_interface_mac_addresses"
+	propVMIProperties = "virtual_machine_interface_properties"
+	propAnnotations   = "annotations"
+)
+
+type macList struct {
+	MACs []string `json:"mac_address"`
+}
+
+type vmiProperties struct {
+	VLAN int `json:"sub_interface_vlan_tag"`
+}
+
+// Annotation is one key and value on a config object.
+type Annotation struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+type annotationList struct {
+	Pairs []Annotation `json:"key_value_pair"`
+}
+
+type prefixType struct {
+	Addr netip.Addr `json:"ip_prefix"`
+	Bits int        `json:"ip_prefix_len"`
+}
+
+// Route is a host route that a network offers to its ports.
+type Route struct {
+	Prefix  netip.Prefix `json:"prefix"`
+	NextHop netip.Addr   `json:"next_hop"`
+}
+
+type routeTable struct {
+	Routes []Route `json:"route"`
+}
+
+func newRouteTable(routes []Route) *routeTable {
+	if len(routes) == 0 {
+		return nil
+	}
+	return &routeTable{routes}
+}
+
+type dhcpOption struct {
+	Name  string `json:"dhcp_option_name"`
+	Value string `json:"dhcp_option_value"`
+}
+
+type dhcpOptionList struct {
+	Options []dhcpOption `json:"dhcp_option"`
+}
+
+type subnetType struct {
+	Subnet     *prefixType     `json:"subnet,omitempty"`
+	UUID       string          `json:"subnet_uuid,omitempty"`
+	Gateway    netip.Addr      `json:"default_gateway,omitzero"`
+	DNS        netip.Addr      `json:"dns_server_address,omitzero"`
+	FromStart  bool            `json:"addr_from_start,omitempty"`
+	HostRoutes *routeTable     `json:"host_routes,omitempty"`
+	DHCP       *dhcpOptionList `json:"dhcp_option_list,omitempty"`
+}
+
+type ipamAttr struct {
+	Subnets    []subnetType `json:"ipam_subnets"`
+	HostRoutes *routeTable  `json:"host_routes"`
+}
+
+type ipamSubnets struct {
+	Subnets []subnetType `json:"subnets"`
+}
+
+type ipamManagement struct {
+	DNSMethod  string      `json:"ipam_dns_method"`
+	HostRoutes *routeTable `json:"host_routes"`
+}
+
+type reference struct {
+	To   []string `json:"to"`
+	UUID string   `json:"uuid"`
+	Href string   `json:"href,omitempty"`
+	Attr any      `json:"attr"`
+}
+
+// defaultMAC is "02" followed by the first five bytes of the VMI's uuid.
+func defaultMAC(vmi string) string {
+	return strings.Join([]string{"02", vmi[0:2], vmi[2:4], vmi[4:6], vmi[6:8], vmi[9:11]}, ":")
+}
+
+func macOf(vmi *object) string {
+	if macs := property[macList](vmi, propMACs).MACs; len(macs) > 0 {
+		return macs[0]
+	}
+	return ""
+}
+
+func familyOf(addr netip.Addr) string {
+	if addr.Is4() {
+		return "v4"
+	}
+	return "v6"
+}

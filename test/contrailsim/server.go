@@ -1,0 +1,232 @@
+package contrailsim
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// logLimit bounds the request log of a simulator that runs for long.
+const logLimit = 100_000
+
+// Server is one of the simulator's HTTP servers. It does not use net/http's
+// server, which cannot misbehave as the agent's does.
+type Server struct {
+	handle func(Request) reply
+	tls    *tls.Config
+	// agentLike makes every reason phrase "OK" and ignores "Connection: close".
+	agentLike bool
+
+	mu    sync.Mutex
+	addrs []string
+	hook  Hook
+	log   []Request
+	stop  func() // nil while stopped
+}
+
+type reply struct {
+	status int
+	header http.Header
+	body   string
+}
+
+func jsonReply(status int, v any) reply {
+	return reply{status, http.Header{"Content-Type": {"application/json"}}, string(encode(v))}
+}
+
+// encode marshals one of the simulator's own values, which cannot fail.
+func encode(v any) json.RawMessage {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// Addr returns the first address on which the server listens.
+func (s *Server) Addr() string { return s.Addrs()[0] }
+
+// Addrs returns every address on which the server listens.
+func (s *Server) Addrs() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.addrs)
+}
+
+// SetHook replaces the hook. Nil removes it.
+func (s *Server) SetHook(hook Hook) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hook = hook
+}
+
+// Requests returns the latest requests, in order of arrival.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.log)
+}
+
+// Count returns the number of logged requests that match, as by Request.Is.
+func (s *Server) Count(method, pathPrefix string) int {
+	return len(slices.DeleteFunc(s.Requests(), func(r Request) bool { return !r.Is(method, pathPrefix) }))
+}
+
+// ClearRequests empties the request log.
+func (s *Server) ClearRequests() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.log = nil
+}
+
+// Running reports whether the server is listening.
+func (s *Server) Running() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.stop != nil
+}
+
+// Start listens again, on the same addresses. A running server is left alone.
+func (s *Server) Start() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stop != nil {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var listeners []*net.TCPListener
+	stop := func() {
+		cancel()
+		for _, listener := range listeners {
+			shutDown(listener)
+		}
+	}
+	for i, addr := range s.addrs {
+		listener, err := net.Listen("tcp", addr)
+		if err != nil {
+			stop()
+			return err
+		}
+		s.addrs[i] = listener.Addr().String()
+		listeners = append(listeners, listener.(*net.TCPListener))
+		go s.accept(ctx, listener)
+	}
+	s.stop = stop
+	return nil
+}
+
+// Stop closes the listeners and every connection. Held requests are lost.
+func (s *Server) Stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stop != nil {
+		s.stop()
+		s.stop = nil
+	}
+}
+
+// shutDown frees the address at once. Close alone would not while a child
+// process that is between fork and exec holds a copy of the socket.
+func shutDown(listener *net.TCPListener) {
+	if raw, err := listener.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) })
+	}
+	listener.Close()
+}
+
+func (s *Server) accept(ctx context.Context, listener net.Listener) {
+	for ctx.Err() == nil {
+		conn, err := listener.Accept()
+		if err != nil {
+			continue
+		}
+		if s.tls != nil {
+			conn = tls.Server(conn, s.tls)
+		}
+		go func() {
+			defer conn.Close()
+			defer context.AfterFunc(ctx, func() { conn.Close() })()
+			reader := bufio.NewReader(conn)
+			for s.serve(ctx, conn, reader) == nil {
+			}
+		}()
+	}
+}
+
+var errHangUp = errors.New("the server ends the connection")
+
+// serve handles one request. An error ends the connection.
+func (s *Server) serve(ctx context.Context, conn net.Conn, reader *bufio.Reader) error {
+	raw, err := http.ReadRequest(reader)
+	if err != nil {
+		return err
+	}
+	req := Request{Time: time.Now(), Local: conn.LocalAddr().String(), Method: raw.Method, Header: raw.Header}
+	req.Path, req.Query, _ = strings.Cut(raw.RequestURI, "?")
+	if req.Body, err = io.ReadAll(raw.Body); err != nil {
+		return err
+	}
+	var fault Fault
+	if hook := s.record(req); hook != nil {
+		fault = hook(req)
+	}
+	if err := fault.hold(ctx); err != nil {
+		return err
+	}
+
+	var answer reply
+	if replaced := fault.Hang || fault.Drop || fault.Raw != "" || fault.Status != 0; !replaced || fault.Apply {
+		answer = s.handle(req)
+	}
+	switch {
+	case fault.Hang:
+		_, err := io.Copy(io.Discard, reader)
+		return cmp.Or(err, errHangUp)
+	case fault.Drop, fault.Raw != "":
+		_, err := io.WriteString(conn, fault.Raw)
+		return cmp.Or(err, errHangUp)
+	case fault.Status != 0:
+		answer = reply{status: fault.Status, body: fault.Body}
+	}
+	err = s.write(conn, answer)
+	if raw.Close && !s.agentLike {
+		return cmp.Or(err, errHangUp)
+	}
+	return err
+}
+
+func (s *Server) record(req Request) Hook {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.log) == logLimit {
+		s.log = s.log[1:]
+	}
+	s.log = append(s.log, req)
+	return s.hook
+}
+
+func (s *Server) write(conn net.Conn, r reply) error {
+	reason := http.StatusText(r.status)
+	if s.agentLike {
+		reason = "OK"
+	}
+	w := bufio.NewWriter(conn)
+	fmt.Fprintf(w, "HTTP/1.1 %d %s\r\nContent-Length: %d\r\n", r.status, reason, len(r.body))
+	if err := r.header.Write(w); err != nil {
+		return err
+	}
+	fmt.Fprint(w, "\r\n", r.body)
+	return w.Flush()
+}

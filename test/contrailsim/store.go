@@ -1,0 +1,208 @@
+package contrailsim
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+)
+
+const (
+	kindDomain          = "domain"
+	kindProject         = "project"
+	kindNetwork         = "virtual-network"
+	kindIPAM            = "network-ipam"
+	kindRoutingInstance = "routing-instance"
+	kindRouter          = "virtual-router"
+	kindVM              = "virtual-machine"
+	kindVMI             = "virtual-machine-interface"
+	kindInstanceIP      = "instance-ip"
+	kindFloatingIP      = "floating-ip"
+	kindSecurityGroup   = "security-group"
+
+	defaultDomain = "default-domain"
+)
+
+var kinds = []string{
+	kindDomain, kindProject, kindNetwork, kindIPAM, kindRoutingInstance, kindRouter,
+	kindVM, kindVMI, kindInstanceIP, kindFloatingIP, kindSecurityGroup,
+}
+
+// Creator says who made an object.
+type Creator string
+
+// The makers of objects.
+const (
+	ByAdmin   Creator = "admin"   // networks, projects and the like
+	ByManager Creator = "manager" // a pod's objects
+	ByClient  Creator = "client"  // made through the config API
+)
+
+// Object summarises one config object.
+type Object struct {
+	Type    string     `json:"type"`
+	UUID    string     `json:"uuid"`
+	Name    string     `json:"name"` // the fq_name, joined with colons
+	Creator Creator    `json:"creator"`
+	Refs    []string   `json:"refs,omitempty"`   // uuids
+	Address netip.Addr `json:"address,omitzero"` // of an instance-ip
+}
+
+// Objects lists every config object, by type and name.
+func (s *Sim) Objects() []Object {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	list := []Object{}
+	for _, o := range s.store.byID {
+		summary := Object{Type: o.kind, UUID: o.id, Name: o.fullName(), Creator: o.creator, Address: o.address}
+		for _, target := range sorted(o.refs, "") {
+			summary.Refs = append(summary.Refs, target.id)
+		}
+		list = append(list, summary)
+	}
+	slices.SortFunc(list, func(a, b Object) int { return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Name, b.Name)) })
+	return list
+}
+
+// edges holds the far ends of an object's links, each with the link's attr.
+type edges map[*object]json.RawMessage
+
+// properties are kept as JSON, since the API returns whatever it was given.
+type properties map[string]json.RawMessage
+
+type object struct {
+	kind, id string
+	fqName   []string
+	creator  Creator
+	parent   *object
+	props    properties
+
+	refs, backRefs, children edges
+
+	pools   []*pool    // of a network
+	address netip.Addr // of an instance-ip, with the pool that gave it
+	pool    *pool
+	quota   *int // of a project: the most VMIs it may hold
+}
+
+func (o *object) fullName() string { return strings.Join(o.fqName, ":") }
+func (o *object) name() string     { return o.fqName[len(o.fqName)-1] }
+
+// ref returns the first object of this kind to which o refers, or nil.
+func (o *object) ref(kind string) *object {
+	if targets := sorted(o.refs, kind); len(targets) > 0 {
+		return targets[0]
+	}
+	return nil
+}
+
+// property decodes one of o's properties. An absent or ill-typed one is zero.
+func property[T any](o *object, name string) (value T) {
+	_ = json.Unmarshal(o.props[name], &value)
+	return value
+}
+
+// sorted returns the objects of one kind, or of any, in uuid order.
+func sorted(e edges, kind string) []*object {
+	var list []*object
+	for o := range e {
+		if kind == "" || o.kind == kind {
+			list = append(list, o)
+		}
+	}
+	slices.SortFunc(list, func(a, b *object) int { return cmp.Compare(a.id, b.id) })
+	return list
+}
+
+// store is the config database, behind both the config API and the agent.
+type store struct {
+	byID    map[string]*object
+	byName  map[nameKey]*object
+	changed func(*object)
+}
+
+type nameKey struct{ kind, name string }
+
+func newStore(changed func(*object)) *store {
+	return &store{byID: map[string]*object{}, byName: map[nameKey]*object{}, changed: changed}
+}
+
+func (s *store) get(kind, id string) *object {
+	if o := s.byID[id]; o != nil && o.kind == kind {
+		return o
+	}
+	return nil
+}
+
+func (s *store) find(kind string, fqName ...string) *object {
+	return s.byName[nameKey{kind, strings.Join(fqName, ":")}]
+}
+
+func (s *store) add(o *object, refs ...*object) *object {
+	o.id = cmp.Or(o.id, uuid.NewString())
+	o.refs, o.backRefs, o.children = edges{}, edges{}, edges{}
+	if o.props == nil {
+		o.props = properties{}
+	}
+	s.byID[o.id] = o
+	s.byName[nameKey{o.kind, o.fullName()}] = o
+	if o.parent != nil {
+		o.parent.children[o] = nil
+	}
+	for _, target := range refs {
+		s.link(o, target, nil)
+	}
+	s.changed(o)
+	return o
+}
+
+// ensure returns the named object, which an administrator makes if need be.
+func (s *store) ensure(kind string, parent *object, fqName ...string) *object {
+	if o := s.find(kind, fqName...); o != nil {
+		return o
+	}
+	return s.add(&object{kind: kind, fqName: fqName, parent: parent, creator: ByAdmin})
+}
+
+func (s *store) ensureProject(domain, name string) *object {
+	return s.ensure(kindProject, s.ensure(kindDomain, nil, domain), domain, name)
+}
+
+func (s *store) link(from, to *object, attr json.RawMessage) {
+	from.refs[to], to.backRefs[from] = attr, attr
+	s.changed(from)
+	s.changed(to)
+}
+
+func (s *store) unlink(from, to *object) {
+	delete(from.refs, to)
+	delete(to.backRefs, from)
+	s.changed(from)
+	s.changed(to)
+}
+
+// remove drops o with every link to and from it, and frees its address.
+func (s *store) remove(o *object) {
+	if s.byID[o.id] != o {
+		return
+	}
+	delete(s.byID, o.id)
+	delete(s.byName, nameKey{o.kind, o.fullName()})
+	if o.parent != nil {
+		delete(o.parent.children, o)
+	}
+	if o.pool != nil {
+		delete(o.pool.used, o.address)
+	}
+	for target := range maps.Clone(o.refs) {
+		s.unlink(o, target)
+	}
+	for source := range maps.Clone(o.backRefs) {
+		s.unlink(source, o)
+	}
+	s.changed(o)
+}
