@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// noSuchID is a well-formed uuid that no generator makes, for probes.
+const noSuchID = "0bad0bad-0bad-0bad-0bad-0bad0bad0bad"
+
 // IsUUID reports whether text is a uuid in the only spelling that the agent's
 // routes match: lower case, with dashes.
 func IsUUID(text string) bool {

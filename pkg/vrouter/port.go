@@ -176,3 +176,12 @@ func (c *Client) DeletePort(ctx context.Context, id string) error {
 	}
 	return c.do(ctx, http.MethodDelete, "/port/"+id, nil, nil)
 }
+
+// Ping checks that an agent answers. It is safe to poll on every release.
+func (c *Client) Ping(ctx context.Context) error {
+	_, err := c.Port(ctx, noSuchID)
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}

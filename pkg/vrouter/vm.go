@@ -43,7 +43,7 @@ func (c *Client) Generation(ctx context.Context) (Generation, error) {
 		means Generation
 	}{
 		{"/vm-cfg/not-a-uuid", LookupByName},
-		{"/vm/0bad0bad-0bad-0bad-0bad-0bad0bad0bad", LookupByUUID},
+		{"/vm/" + noSuchID, LookupByUUID},
 	}
 	unexpected := func(data []byte) error { return fmt.Errorf("status 200 with %.80q, for a VM that cannot exist", data) }
 	for _, probe := range probes {

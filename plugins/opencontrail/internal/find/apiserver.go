@@ -1,0 +1,144 @@
+package find
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/opencontrail/cni/pkg/configapi"
+	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/pkg/vrouter"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/ipconfig"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/poll"
+)
+
+// apiSource reads what a manager has stored in the config API.
+type apiSource struct {
+	managed
+	api        *configapi.Client
+	generation vrouter.Generation
+	domain     string
+	pod        Pod
+}
+
+func (s *apiSource) name() []string  { return []string{s.domain, s.pod.Namespace, s.pod.Name} }
+func (s *apiSource) pace() poll.Pace { return poll.Shared }
+
+func (s *apiSource) String() string {
+	return string(netconf.LookupAPIServer) + ", by the name " + strings.Join(s.name(), ":")
+}
+
+func (s *apiSource) Look(ctx context.Context) ([]Interface, error) {
+	vmis, err := s.podInterfaces(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var found roster
+	for _, vmi := range vmis {
+		described, err := describe(ctx, s.api, s.generation, vmi)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.pod.checkVM(described.Port.VMID); err != nil {
+			return nil, err
+		}
+		annotations := map[string]string{}
+		for _, pair := range vmi.Annotations.Pairs {
+			annotations[pair.Key] = pair.Value
+		}
+		found.add(annotations, false, described)
+	}
+	return found.complete()
+}
+
+// podInterfaces tries the name that kube-network-manager gives a pod's VMI.
+// Later managers use names that cannot be predicted, but their VM's uuid is the pod's UID.
+func (s *apiSource) podInterfaces(ctx context.Context) ([]configapi.Interface, error) {
+	ref, err := s.api.Resolve(ctx, configapi.KindInterface, s.name())
+	if err == nil {
+		vmi, err := configapi.Get[configapi.Interface](ctx, s.api, ref.UUID)
+		return []configapi.Interface{vmi}, err
+	}
+	if !errors.Is(err, configapi.ErrNotFound) {
+		return nil, err
+	}
+	if s.generation != vrouter.NoLookup && vrouter.IsUUID(s.pod.UID) {
+		if vmis, err := configapi.ReferringTo[configapi.Interface](ctx, s.api, s.pod.UID); err != nil || len(vmis) > 0 {
+			return vmis, err
+		}
+	}
+	return nil, fault.Advise(fault.New(fault.TryLater, "the %s is up but has no VMI named %s", s.api, strings.Join(s.name(), ":")),
+		`check that the Kubernetes manager (kube-network-manager on 3.x) runs, and that "apiserver.default-domain" matches its own`)
+}
+
+// describe follows a VMI's refs to everything that the plug and the pod need.
+func describe(ctx context.Context, api *configapi.Client, generation vrouter.Generation, vmi configapi.Interface) (Interface, error) {
+	lacks := func(what string) (Interface, error) {
+		return Interface{}, fault.Advise(fault.New(fault.TryLater, "VMI %s in the %s has no %s", strings.Join(vmi.FQName, ":"), api, what),
+			"read the log of the manager that made it")
+	}
+	var mac net.HardwareAddr
+	if len(vmi.MACs.Addresses) > 0 {
+		mac, _ = net.ParseMAC(vmi.MACs.Addresses[0])
+	}
+	switch {
+	case !vrouter.IsUUID(vmi.UUID):
+		return lacks("valid uuid")
+	case len(mac) != 6:
+		return lacks("valid mac_address")
+	case len(vmi.VMs) == 0 || !vrouter.IsUUID(vmi.VMs[0].UUID):
+		return lacks("virtual_machine_refs")
+	case len(vmi.Networks) == 0 || !vrouter.IsUUID(vmi.Networks[0].UUID):
+		return lacks("virtual_network_refs")
+	}
+	vm, network := vmi.VMs[0], vmi.Networks[0]
+	addresses, err := api.PrimaryAddresses(ctx, vmi.UUID)
+	if err != nil {
+		return Interface{}, err
+	} else if len(addresses) == 0 {
+		return lacks("instance-ip")
+	}
+	subnets, err := api.Subnets(ctx, network.UUID)
+	if err != nil {
+		return Interface{}, err
+	}
+	found := Interface{
+		Port: vrouter.Port{
+			ID: vmi.UUID, VMID: vm.UUID, NetworkID: network.UUID, ProjectID: vmi.ParentUUID, MAC: mac, Type: vrouter.VMPort,
+		},
+		VMKey:   vmKey(generation, vm.UUID, strings.Join(vm.To, ":")),
+		Network: strings.Join(network.To, ":"),
+	}
+	for _, addr := range addresses {
+		subnet, ok := subnetOf(subnets, addr)
+		if !ok {
+			return lacks("subnet in its network that holds " + addr.String())
+		}
+		found.addAddress(addr, subnet)
+	}
+	return found, nil
+}
+
+func subnetOf(subnets []configapi.Subnet, addr netip.Addr) (configapi.Subnet, bool) {
+	if i := slices.IndexFunc(subnets, func(s configapi.Subnet) bool { return s.Prefix.Contains(addr) }); i >= 0 {
+		return subnets[i], true
+	}
+	return configapi.Subnet{}, false
+}
+
+func (i *Interface) addAddress(addr netip.Addr, subnet configapi.Subnet) {
+	address := ipconfig.Address{Prefix: netip.PrefixFrom(addr, subnet.Prefix.Bits()), Gateway: subnet.Gateway, DNS: subnet.DNS}
+	for _, route := range subnet.Routes {
+		address.HostRoutes = append(address.HostRoutes, ipconfig.Route{To: route.Prefix, Via: route.NextHop})
+	}
+	i.addresses = append(i.addresses, address)
+	if addr.Is4() {
+		i.Port.IPv4 = addr
+	} else {
+		i.Port.IPv6 = addr
+	}
+}

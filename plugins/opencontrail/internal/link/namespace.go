@@ -1,0 +1,131 @@
+// Package link makes, inspects and removes a pod's links. It speaks netlink,
+// and knows nothing of Contrail's APIs.
+package link
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+
+	"github.com/vishvananda/netlink"
+	"github.com/vishvananda/netns"
+	"golang.org/x/sys/unix"
+)
+
+// ErrNoNamespace means that a path does not lead to a namespace, or no longer does.
+var ErrNoNamespace = errors.New("not a network namespace")
+
+// Namespace is a pod's network namespace.
+type Namespace struct {
+	Path    string
+	handle  netns.NsHandle
+	netlink *netlink.Handle
+}
+
+// HostNamespaceID identifies the namespace that this process runs in, until the next boot.
+func HostNamespaceID() (uint64, error) {
+	var stat unix.Stat_t
+	if err := unix.Stat("/proc/thread-self/ns/net", &stat); err != nil {
+		return 0, fmt.Errorf("identify the host's network namespace: %w", err)
+	}
+	return stat.Ino, nil
+}
+
+// OpenNamespace opens a pod's namespace. It refuses the host's own.
+func OpenNamespace(path string) (*Namespace, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%q is %w: it does not exist", path, ErrNoNamespace)
+	} else if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	ns := &Namespace{Path: path, handle: netns.NsHandle(fd)}
+	if err := ns.connect(); err != nil {
+		_ = ns.handle.Close()
+		return nil, err
+	}
+	return ns, nil
+}
+
+func (ns *Namespace) connect() error {
+	return ns.inside(func(host netns.NsHandle) (err error) {
+		if host.Equal(ns.handle) {
+			return fmt.Errorf("%q is the host's own network namespace", ns.Path)
+		}
+		ns.netlink, err = netlink.NewHandle(unix.NETLINK_ROUTE)
+		return err
+	})
+}
+
+// inside runs work on a thread that is in the namespace.
+func (ns *Namespace) inside(work func(host netns.NsHandle) error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	host, err := netns.Get()
+	if err != nil {
+		return err
+	}
+	defer host.Close()
+	if err := netns.Set(ns.handle); errors.Is(err, unix.EINVAL) {
+		return fmt.Errorf("%q is %w", ns.Path, ErrNoNamespace)
+	} else if err != nil {
+		return fmt.Errorf("enter %q: %w", ns.Path, err)
+	}
+	err = work(host)
+	if backErr := netns.Set(host); backErr != nil {
+		// Whatever ran next on this thread would take the pod for the host.
+		fmt.Fprintln(os.Stderr, "cannot return to the host's network namespace:", backErr)
+		os.Exit(1)
+	}
+	return err
+}
+
+// Close releases the namespace.
+func (ns *Namespace) Close() {
+	ns.netlink.Close()
+	_ = ns.handle.Close()
+}
+
+// Has reports whether the namespace has a link of that name.
+func (ns *Namespace) Has(name string) (bool, error) {
+	found, err := byName(ns.netlink, name)
+	return found != nil, err
+}
+
+// byName returns nil if there is no such link. It never dumps the links, since
+// on a busy node a dump is slow and can be interrupted.
+func byName(handle *netlink.Handle, name string) (netlink.Link, error) {
+	found, err := handle.LinkByName(name)
+	if _, missing := errors.AsType[netlink.LinkNotFoundError](err); missing {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("look up link %s: %w", name, err)
+	}
+	return found, nil
+}
+
+// setIPv6 writes one of a link's IPv6 settings, in the thread's namespace. A
+// link has none if the kernel lacks IPv6 or the MTU is too small for it.
+func setIPv6(name, setting, value string) error {
+	file, err := os.OpenFile("/proc/sys/net/ipv6/conf/"+name+"/"+setting, os.O_WRONLY, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_, err = file.WriteString(value)
+	return errors.Join(err, file.Close())
+}
+
+// dump repeats a listing that a concurrent change interrupted. If the changes
+// never stop it settles for the last listing, which may lack entries.
+func dump[T any](list func() ([]T, error)) (items []T, err error) {
+	for range 10 {
+		if items, err = list(); !errors.Is(err, netlink.ErrDumpInterrupted) {
+			return items, err
+		}
+	}
+	return items, nil
+}

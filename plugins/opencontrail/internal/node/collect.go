@@ -1,0 +1,134 @@
+package node
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/find"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/link"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/state"
+)
+
+// Tidy's budget, which does not depend on the number of pods.
+const (
+	tidyTime     = time.Second
+	tidyRecords  = 32  // names read in one batch
+	tidyLiveRun  = 4   // live attachments in a row, after which it stops looking
+	tidyDebts    = 512 // names read
+	tidyFailures = 3
+	noLimit      = -1
+)
+
+// Collect reclaims the attachments of one network (or all, for "") that judge
+// condemns, then stray ports, and pays every debt. It goes on past failures.
+func (c *Collector) Collect(ctx context.Context, network string, judge Judge) error {
+	return fault.Join(
+		c.sweepAfterReboot(ctx),
+		c.attachments(ctx, network, judge),
+		c.strays(ctx),
+		c.debts(ctx, state.All, noLimit),
+		ctx.Err())
+}
+
+// Tidy is the housekeeping that ADD and DEL do for runtimes that never send GC.
+// Its failures are only logged.
+func (n *Node) Tidy(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, tidyTime)
+	defer cancel()
+	c := &Collector{Node: n}
+	if err := fault.Join(c.sweepAfterReboot(ctx), c.sample(ctx), c.debts(ctx, tidyDebts, tidyFailures), c.Err()); err != nil {
+		n.Log.Warn("housekeeping is left to a later call", "reason", err)
+	}
+}
+
+// sweepAfterReboot looks at everything, once per boot.
+func (c *Collector) sweepAfterReboot(ctx context.Context) error {
+	if c.DryRun || c.Store.Swept(c.now.Boot) {
+		return nil
+	}
+	earlierBoot := func(key state.Key, ports []string) string {
+		if record, err := c.Store.Read(key); err == nil && record.Started.Boot == c.now.Boot {
+			return ""
+		}
+		return c.Dead(key, ports)
+	}
+	if err := fault.Join(c.attachments(ctx, "", earlierBoot), c.strays(ctx)); err != nil || ctx.Err() != nil {
+		return err
+	}
+	return c.Store.MarkSwept(c.now.Boot)
+}
+
+// sample looks at a few attachments, and at more for as long as it finds dead
+// ones. That catches a runtime that lost all its sandboxes without a reboot.
+func (c *Collector) sample(ctx context.Context) error {
+	for {
+		keys, err := c.Store.Keys(tidyRecords)
+		live, reclaimed := 0, len(c.Leaks)
+		for _, key := range shuffled(keys) {
+			if live++; c.attachment(ctx, key, c.Dead) {
+				live = 0
+			}
+			if live == tidyLiveRun || ctx.Err() != nil {
+				return nil
+			}
+		}
+		if len(keys) < tidyRecords || len(c.Leaks) == reclaimed || c.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (c *Collector) attachments(ctx context.Context, network string, judge Judge) error {
+	keys, err := c.Store.Keys(state.All)
+	for _, key := range keys {
+		if ctx.Err() == nil && (network == "" || key.Network == network) {
+			c.attachment(ctx, key, judge)
+		}
+	}
+	return err
+}
+
+// strays knows a port file for ours by its link's name, since one that the
+// agent wrote for a POST that it served late names no owner.
+func (c *Collector) strays(ctx context.Context) error {
+	ids, ownersErr := c.Store.Owned()
+	files, filesErr := c.Files.List()
+	for _, id := range files {
+		if file, err := c.Files.Read(id); err == nil && file.LinkName == link.HostName(id) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
+		if ctx.Err() == nil {
+			c.stray(ctx, id)
+		}
+	}
+	return fault.Join(ownersErr, filesErr)
+}
+
+// debts goes in random order, so that a debt that cannot be paid starves no other.
+func (c *Collector) debts(ctx context.Context, limit, maxFailures int) error {
+	ids, err := c.Store.Owed(limit)
+	failures := 0
+	for _, id := range shuffled(ids) {
+		if ctx.Err() != nil || failures == maxFailures {
+			break
+		}
+		if find.IsOwn(id) && len(c.Config.APIServer.Addresses) == 0 && !c.DryRun {
+			continue // for a call whose config names the config API
+		}
+		if c.debt(ctx, id) && c.Leaks[len(c.Leaks)-1].Err != nil {
+			failures++
+		}
+	}
+	return err
+}
+
+func shuffled[T any](items []T) []T {
+	rand.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	return items
+}

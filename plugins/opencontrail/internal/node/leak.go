@@ -1,0 +1,158 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/link"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/state"
+)
+
+// Leak is something that no live pod needs.
+type Leak struct {
+	Kind   string // one of the constants below
+	Name   string // an attachment's key, or a port's uuid
+	Reason string
+	Err    error // why it could not be reclaimed
+}
+
+// The kinds of Leak.
+const (
+	LeakedAttachment = "attachment"
+	LeakedPort       = "port"
+	OwedDelete       = "owed delete"
+)
+
+// Judge says why an attachment should go, or returns "". It is called with the
+// attachment's locks held, so no ADD of it is in progress.
+type Judge func(key state.Key, ports []string) string
+
+// Dead is the Judge that takes only what is provably dead.
+func (n *Node) Dead(key state.Key, ports []string) string {
+	record, err := n.Store.Read(key)
+	thisBoot := err == nil && record.Started.Boot == n.now.Boot
+	if thisBoot && record.HostNetns != n.hostNetns {
+		return "" // from this namespace, every link would look gone
+	}
+	reason := "another sandbox has taken its port"
+	for _, vmi := range ports {
+		if n.Store.OwnedByOther(vmi, key) {
+			continue
+		}
+		linked, linkErr := link.Exists(link.HostName(vmi))
+		if linked && err == nil && record.Ports[0].VLAN != 0 {
+			// Unlike a veth, a VLAN link outlives the pod's namespace.
+			linked = slices.ContainsFunc(record.Ports, func(port state.Port) bool { return inPod(record, port) })
+		}
+		if linked || linkErr != nil {
+			return ""
+		}
+		reason = "its link is gone"
+	}
+	switch {
+	case err != nil:
+		return "its record is unreadable, and it has no link"
+	case !thisBoot:
+		return "it is from before the last reboot"
+	}
+	return reason
+}
+
+// Unlisted is the Judge for a runtime that names the attachments it still has.
+func (n *Node) Unlisted(valid []state.Key) Judge {
+	listed := make(map[state.Key]bool, len(valid))
+	for _, key := range valid {
+		listed[key] = true
+	}
+	return func(key state.Key, _ []string) string {
+		// The list cannot know of an ADD that was started after this call.
+		if record, err := n.Store.Read(key); listed[key] || err == nil && record.Started.After(n.now) {
+			return ""
+		}
+		return "the runtime does not list it"
+	}
+}
+
+// Collector finds leaks and, unless DryRun is set, reclaims them. It passes
+// over whatever another call has locked.
+type Collector struct {
+	*Node
+	DryRun bool
+	Leaks  []Leak
+}
+
+// Err is every failure so far.
+func (c *Collector) Err() error {
+	var failures error
+	for _, leak := range c.Leaks {
+		failures = fault.Join(failures, leak.Err)
+	}
+	return failures
+}
+
+// consider runs examine with try-locks. If that gives a reason, the leak is
+// noted and reclaimed. It reports whether there was a leak.
+func (c *Collector) consider(kind, name string, examine func(*state.Locks) (string, error), reclaim func() error) bool {
+	leak := Leak{Kind: kind, Name: name}
+	locks, err := c.Store.TryLocks()
+	if err == nil {
+		defer locks.Release()
+		leak.Reason, err = examine(locks)
+	}
+	if errors.Is(err, state.ErrBusy) || err == nil && leak.Reason == "" {
+		return false
+	}
+	if err == nil && !c.DryRun {
+		c.Log.Info("reclaiming", "kind", kind, "name", name, "reason", leak.Reason)
+		err = reclaim()
+	}
+	leak.Err = err
+	c.Leaks = append(c.Leaks, leak)
+	return true
+}
+
+// attachment clears a condemned attachment from the node, and leaves Contrail's
+// part owed, so that an agent that hangs cannot hold up the others.
+func (c *Collector) attachment(ctx context.Context, key state.Key, judge Judge) bool {
+	var ports []string
+	return c.consider(LeakedAttachment, key.String(), func(locks *state.Locks) (_ string, err error) {
+		if ports, err = c.lockAttachment(ctx, locks, key); err != nil || !c.Store.Has(key) {
+			return "", err
+		}
+		return judge(key, ports), nil
+	}, func() error { return c.release(ctx, key, ports, c.clearLocally) })
+}
+
+// stray clears a port of ours whose record is lost, once its link is gone too.
+func (c *Collector) stray(ctx context.Context, vmi string) {
+	c.consider(LeakedPort, vmi, func(locks *state.Locks) (string, error) {
+		if err := locks.Take(ctx, vmi); err != nil {
+			return "", err
+		}
+		if _, owed := c.Store.Debt(vmi); owed || c.Store.OwnedByOther(vmi, state.Key{}) {
+			return "", nil
+		}
+		if linked, err := link.Exists(link.HostName(vmi)); linked || err != nil {
+			return "", err
+		}
+		return "it has neither a record nor a link", nil
+	}, func() error { return fault.Join(c.Store.Disown(vmi, state.Key{}), c.clearLocally(ctx, vmi)) })
+}
+
+func (c *Collector) debt(ctx context.Context, id string) bool {
+	return c.consider(OwedDelete, id, func(locks *state.Locks) (string, error) {
+		if err := locks.Take(ctx, id); err != nil {
+			return "", err
+		}
+		if _, owed := c.Store.Debt(id); !owed {
+			return "", nil
+		}
+		return "Contrail has yet to confirm its removal", nil
+	}, func() error {
+		ctx, cancel := c.RemovalDeadline(ctx)
+		defer cancel()
+		return c.pay(ctx, id)
+	})
+}

@@ -1,0 +1,53 @@
+// Package node changes and inspects what a node holds for its pods: records,
+// links, port files and the agent's ports.
+//
+// Two rules keep it short. A port has one owner, and only the holder of its
+// lock acts on it. And a port is removed in one way only: it becomes a debt,
+// and paying the debt takes nothing but the port's uuid. So DEL, a failed ADD,
+// GC and the sweep after a reboot all run the same code, and any of them
+// finishes what another was killed in the middle of.
+package node
+
+import (
+	"log/slog"
+
+	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/pkg/vrouter"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/find"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/link"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/official"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/state"
+)
+
+// Node is this machine, as one call sees it.
+type Node struct {
+	*find.Contrail
+	Store    state.Store
+	Files    vrouter.PortDir
+	Official official.Dir
+
+	now       state.Stamp
+	hostNetns uint64
+}
+
+// New changes nothing.
+func New(config *netconf.Config, log *slog.Logger) (*Node, error) {
+	now, err := state.ProcessStamp()
+	if err != nil {
+		return nil, err
+	}
+	hostNetns, err := link.HostNamespaceID()
+	return &Node{
+		Contrail: find.NewContrail(config, log),
+		Store:    state.Store(config.StateDir),
+		Files:    vrouter.PortDir(config.Dir),
+		Official: official.Dir(config.OfficialDir),
+
+		now:       now,
+		hostNetns: hostNetns,
+	}, err
+}
+
+// nested reports whether the agent is the hypervisor's. It gets a sub-interface
+// from the controller, so it is only ever read, and there are no port files.
+func (n *Node) nested() bool { return n.Config.VIFType == netconf.Macvlan }

@@ -1,0 +1,76 @@
+// Command opencontrail is the CNI plugin for OpenContrail. A container runtime
+// runs it with CNI_COMMAND set; run by hand, it is the node's diagnostic tool.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"time"
+
+	cniversion "github.com/containernetworking/cni/pkg/version"
+
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/diagnose"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
+)
+
+// version is set by the linker.
+var version = "unreleased"
+
+type verb struct {
+	run          func(context.Context, *call) error
+	since        string // the first CNI version that has it
+	forContainer bool
+}
+
+// The verbs are dispatched here rather than by the CNI library's skel, which
+// reads stdin without a limit and checks CNI_NETNS only after the verb has run.
+var verbs = map[string]verb{
+	"ADD":    {add, "0.1.0", true},
+	"DEL":    {del, "0.1.0", true},
+	"CHECK":  {check, "0.4.0", true},
+	"GC":     {gc, "1.1.0", false},
+	"STATUS": {status, "1.1.0", false},
+}
+
+func main() {
+	command := os.Getenv("CNI_COMMAND")
+	if command == "" {
+		os.Exit(diagnose.Main(os.Args[1:], version, os.Stdout, os.Stderr))
+	}
+	c := &call{command: command, cniVersion: cniversion.Current()}
+	if err := serve(c); err != nil {
+		_ = json.NewEncoder(os.Stdout).Encode(struct {
+			CNIVersion string     `json:"cniVersion"`
+			Code       fault.Code `json:"code"`
+			Message    string     `json:"msg"`
+		}{c.cniVersion, fault.CodeOf(err), fault.Message(err)})
+		os.Exit(1)
+	}
+}
+
+func serve(c *call) error {
+	if c.command == "VERSION" {
+		return printVersions(c)
+	}
+	verb, ok := verbs[c.command]
+	if !ok {
+		return fault.New(fault.BadEnvironment, "CNI_COMMAND %.40q is not ADD, DEL, CHECK, GC, STATUS or VERSION", c.command)
+	}
+	if err := c.read(verb); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), c.node.Config.Timeout)
+	defer cancel()
+	start := time.Now()
+	if err := verb.run(ctx, c); err != nil {
+		if pod := c.request.Pod; pod.Namespace != "" && pod.Name != "" {
+			err = fmt.Errorf("pod %.320s: %w", pod, err)
+		}
+		c.node.Log.Error("failed", "code", fault.CodeOf(err), "error", fault.Message(err), "took", time.Since(start))
+		return err
+	}
+	c.node.Log.Log(ctx, c.routineLevel(), "done", "took", time.Since(start))
+	return nil
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/containernetworking/cni/pkg/types"
+	current "github.com/containernetworking/cni/pkg/types/100"
+	cniversion "github.com/containernetworking/cni/pkg/version"
+
+	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/link"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/node"
+)
+
+// prevResult returns the config's prevResult, or an empty result if it has none.
+func (c *call) prevResult() (result *current.Result, err error) {
+	defer func() {
+		// The library's conversions dereference a null in a list.
+		if recover() != nil || err == nil && hasNull(result) {
+			err = errors.New("it has a null entry")
+		}
+		if err != nil {
+			err = fault.New(fault.Undecodable, "prevResult: %w", err)
+		}
+	}()
+	conf := types.PluginConf{CNIVersion: c.cniVersion}
+	var input struct {
+		PrevResult json.RawMessage `json:"prevResult"`
+	}
+	if err := json.Unmarshal(c.stdin, &input); err != nil {
+		return nil, err
+	}
+	if input.PrevResult != nil {
+		if err := json.Unmarshal(input.PrevResult, &conf.RawPrevResult); err != nil {
+			return nil, err
+		}
+	}
+	if err := cniversion.ParsePrevResult(&conf); err != nil || conf.PrevResult == nil {
+		return &current.Result{CNIVersion: current.ImplementedSpecVersion}, err
+	}
+	return current.NewResultFromResult(conf.PrevResult)
+}
+
+func hasNull(r *current.Result) bool {
+	return slices.Contains(r.Interfaces, nil) || slices.Contains(r.IPs, nil) || slices.Contains(r.Routes, nil)
+}
+
+// printResult adds the ports to result, primary first, since 0.2.0 keeps only
+// the first address of each family.
+func printResult(result *current.Result, ports []*node.Port, netns string, config *netconf.Config) error {
+	mtu := 0
+	if hasMTU, _ := cniversion.GreaterThanOrEqualTo(config.CNIVersion, "1.1.0"); hasMTU {
+		mtu = config.MTU
+	}
+	for _, port := range ports {
+		podEnd := current.Int(len(result.Interfaces))
+		result.Interfaces = append(result.Interfaces,
+			&current.Interface{Name: port.IfName, Mac: port.Port.MAC.String(), Mtu: mtu, Sandbox: netns},
+			&current.Interface{Name: port.HostLink, Mac: port.HostMAC.String(), Mtu: mtu})
+		for _, address := range port.Addresses {
+			result.IPs = append(result.IPs,
+				&current.IPConfig{Interface: podEnd, Address: *link.IPNet(address.Prefix), Gateway: address.Gateway.AsSlice()})
+			for _, server := range address.DNS {
+				if !slices.Contains(result.DNS.Nameservers, server.String()) {
+					result.DNS.Nameservers = append(result.DNS.Nameservers, server.String())
+				}
+			}
+		}
+		for _, route := range port.Routes {
+			if route.Via.IsValid() { // in a result, a route without a gateway does not mean on-link
+				result.Routes = append(result.Routes, &types.Route{Dst: *link.IPNet(route.To), GW: route.Via.AsSlice()})
+			}
+		}
+	}
+	if err := types.PrintResult(result, config.CNIVersion); err != nil {
+		return fmt.Errorf("print the result in version %s: %w", config.CNIVersion, err)
+	}
+	return nil
+}
