@@ -24,7 +24,7 @@ const (
 // says why the UID is still missing; a lookup by name can do without.
 func (c *Contrail) withUID(ctx context.Context, request Request, generation vrouter.Generation) (Pod, error) {
 	pod := request.Pod
-	if pod.UID != "" {
+	if pod.UID != "" || request.Key.ContainerID == "" {
 		return pod, nil
 	}
 	if c.usesAPI(generation) || generation != vrouter.LookupByUUID {
