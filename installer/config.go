@@ -7,6 +7,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -45,7 +46,7 @@ func (f *networkFlags) render(confName string) (*renderedConfig, error) {
 	list := len(f.Chain) > 0 || filepath.Ext(confName) == conflistExt
 	settings, version := f.given(), commonVersion
 	if address := settings[apiserverKey]; address != "" {
-		if host, port, err := net.SplitHostPort(address); err == nil && host != "" && !strings.Contains(address, ",") {
+		if host, port, ok := splitSingle(address); ok {
 			settings[apiserverKey], settings["apiserver.port"] = host, port
 		}
 		if !list && settings["network"] == "" {
@@ -68,6 +69,14 @@ func (f *networkFlags) render(confName string) (*renderedConfig, error) {
 		data, err = f.conflist(version, data)
 	}
 	return &renderedConfig{data, list}, err
+}
+
+// splitSingle splits one HOST:PORT into the two keys that the classic config
+// has. Anything else is left for netconf to accept or refuse.
+func splitSingle(address string) (host, port string, ok bool) {
+	host, port, _ = net.SplitHostPort(address)
+	number, err := strconv.ParseUint(port, 10, 16)
+	return host, port, err == nil && number > 0 && host != "" && !strings.Contains(host, ",")
 }
 
 func addClassicDefaults(settings map[string]string) {

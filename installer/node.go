@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -59,7 +60,7 @@ func (f nodeFlags) open() (*node, error) {
 		return nil, err
 	}
 	if f.Root == "" {
-		return nil, fmt.Errorf("--root is empty; the running system's root is /")
+		return nil, errors.New("--root is empty; the running system's root is /")
 	}
 	root, err := filepath.Abs(f.Root)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/buildinfo"
 	"debug/elf"
+	"fmt"
 	"strings"
 )
 
@@ -40,4 +41,18 @@ func isWhole(data []byte) bool {
 		}
 	}
 	return true
+}
+
+// checkMachine refuses a program for another processor than our own, as one
+// URL for all the nodes of a mixed cluster would bring.
+func checkMachine(data []byte) error {
+	self, err := elf.Open("/proc/self/exe")
+	if err != nil {
+		return err
+	}
+	defer self.Close()
+	if other, err := elf.NewFile(bytes.NewReader(data)); err == nil && other.Machine != self.Machine {
+		return fmt.Errorf("built for %v, but this node is %v", other.Machine, self.Machine)
+	}
+	return nil
 }

@@ -62,6 +62,9 @@ func (s *sources) plugin(n *node) (*file, error) {
 	if !plugin.isOurs() {
 		return nil, fmt.Errorf("%s is not a whole build of the %s plugin", redact(location), netconf.Type)
 	}
+	if err := checkMachine(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", redact(location), err)
+	}
 	return plugin, nil
 }
 
@@ -84,6 +87,9 @@ func (s *sources) standardPlugins() (loopback *file, others []member, err error)
 	}
 	if !isWhole(data) {
 		return nil, nil, fmt.Errorf("%s holds no whole loopback program", redact(location))
+	}
+	if err := checkMachine(data); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", redact(location), err)
 	}
 	return &file{data: data, mode: programMode}, others, nil
 }
