@@ -169,7 +169,7 @@ func (c *Client) send(ctx context.Context, r request) (reply, error) {
 		return answer, fail(ErrBadReply, fmt.Errorf("larger than the limit of %d bytes", MaxReply))
 	case answer.status/100 != 2:
 		kind := classify(answer.status, string(data))
-		if r.secret || kind == ErrQuota || answer.status == http.StatusUnauthorized { // the last two are HTML pages
+		if r.secret || answer.status == http.StatusPreconditionFailed || answer.status == http.StatusUnauthorized { // the last two are HTML pages
 			return answer, fail(kind, fmt.Errorf("status %d", answer.status))
 		}
 		if r.token != "" {

@@ -36,12 +36,12 @@ func doctor(ctx context.Context, o options) (report, error) {
 	if !agentUp {
 		return c, nil // every line from here on would only repeat that
 	}
-	rows, err := inspectAll(ctx, n)
-	if err != nil {
+	switch rows, err := inspectAll(ctx, n); {
+	case err != nil:
 		c.fail("ports", err, `check "state-dir"`)
-	} else if o.pod == "" {
+	case o.pod == "":
 		c.checkPorts(rows)
-	} else if apiUp {
+	case apiUp:
 		c.followPod(ctx, n, generation, o, rows)
 	}
 	return c, nil

@@ -7,7 +7,6 @@ import (
 	"net"
 
 	"github.com/vishvananda/netlink"
-	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
 )
 
@@ -49,7 +48,7 @@ func (ns *Namespace) Create(spec Spec) (net.HardwareAddr, error) {
 	}
 	// The addresses come from Contrail: they need no duplicate detection, and
 	// vRouter's advertisements must not add addresses or default routes.
-	err := ns.inside(func(netns.NsHandle) error {
+	err := ns.inside(func() error {
 		return errors.Join(setIPv6(spec.PodName, "accept_dad", "0"), setIPv6(spec.PodName, "accept_ra", "0"))
 	})
 	if err != nil {

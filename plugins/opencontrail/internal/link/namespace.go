@@ -50,36 +50,36 @@ func OpenNamespace(path string) (*Namespace, error) {
 }
 
 func (ns *Namespace) connect() error {
-	return ns.inside(func(host netns.NsHandle) (err error) {
-		if host.Equal(ns.handle) {
-			return fmt.Errorf("%q is the host's own network namespace", ns.Path)
-		}
+	own, err := netns.Get()
+	if err != nil {
+		return err
+	}
+	defer own.Close()
+	if own.Equal(ns.handle) {
+		return fmt.Errorf("%q is the host's own network namespace", ns.Path)
+	}
+	return ns.inside(func() (err error) {
 		ns.netlink, err = netlink.NewHandle(unix.NETLINK_ROUTE)
 		return err
 	})
 }
 
-// inside runs work on a thread that is in the namespace.
-func (ns *Namespace) inside(work func(host netns.NsHandle) error) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	host, err := netns.Get()
-	if err != nil {
-		return err
-	}
-	defer host.Close()
-	if err := netns.Set(ns.handle); errors.Is(err, unix.EINVAL) {
-		return fmt.Errorf("%q is %w", ns.Path, ErrNoNamespace)
-	} else if err != nil {
-		return fmt.Errorf("enter %q: %w", ns.Path, err)
-	}
-	err = work(host)
-	if backErr := netns.Set(host); backErr != nil {
-		// Whatever ran next on this thread would take the pod for the host.
-		fmt.Fprintln(os.Stderr, "cannot return to the host's network namespace:", backErr)
-		os.Exit(1)
-	}
-	return err
+// inside runs work on a thread that is in the namespace. The thread stays
+// locked, so the runtime discards it and nothing else ever runs there.
+func (ns *Namespace) inside(work func() error) error {
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		switch err := netns.Set(ns.handle); {
+		case errors.Is(err, unix.EINVAL):
+			done <- fmt.Errorf("%q is %w", ns.Path, ErrNoNamespace)
+		case err != nil:
+			done <- fmt.Errorf("enter %q: %w", ns.Path, err)
+		default:
+			done <- work()
+		}
+	}()
+	return <-done
 }
 
 // Close releases the namespace.

@@ -1,0 +1,187 @@
+package configapi
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+)
+
+func listen(t *testing.T, handler http.HandlerFunc) string {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
+func answer(status int, body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, body)
+	}
+}
+
+func connect(t *testing.T, options Options) *Client {
+	client, err := NewClient(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client
+}
+
+// byPath answers each path with a fixed body.
+func byPath(t *testing.T, bodies map[string]string) *Client {
+	return connect(t, Options{Addresses: []string{listen(t, func(w http.ResponseWriter, r *http.Request) {
+		answer(200, bodies[r.URL.Path])(w, r)
+	})}})
+}
+
+func TestFailureKinds(t *testing.T) {
+	for _, test := range []struct {
+		status int
+		body   string
+		want   error
+	}{
+		{404, "Name ['a'] not found", ErrNotFound},
+		{409, "already exists with uuid: x", ErrConflict},
+		{409, "Ip address already in use", ErrAddressTaken},
+		{403, "Ip address already in use", ErrAddressTaken},
+		{400, "Virtual-Network(x) has exhausted subnet(all)", ErrPoolExhausted},
+		{412, "<html>", ErrQuota},
+		{401, "", ErrDenied},
+		{400, "Unknown reference", ErrRefused},
+		{302, "", ErrRefused},
+		{503, "", ErrUnreachable},
+		{200, "<html>", ErrBadReply},
+		{200, "{}", ErrBadReply},
+		{200, `{"uuid": "x"}` + strings.Repeat(" ", MaxReply), ErrBadReply},
+	} {
+		address := listen(t, answer(test.status, test.body))
+		_, err := connect(t, Options{Addresses: []string{address}}).Resolve(t.Context(), KindVM, []string{"a"})
+		if !errors.Is(err, test.want) || !strings.Contains(err.Error(), address) {
+			t.Errorf("%d %.40q: got %v, want %v and the address", test.status, test.body, err, test.want)
+		}
+	}
+}
+
+func TestFailoverStaysWithTheAddressThatAnswers(t *testing.T) {
+	var asked atomic.Int32
+	busy := listen(t, func(w http.ResponseWriter, _ *http.Request) {
+		asked.Add(1)
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})
+	client := connect(t, Options{Addresses: []string{busy, listen(t, answer(200, `{"uuid": "x"}`))}})
+	for range 3 {
+		if ref, err := client.Resolve(t.Context(), KindVM, []string{"a"}); ref.UUID != "x" {
+			t.Fatal(err)
+		}
+	}
+	if asked.Load() != 1 {
+		t.Errorf("the busy address was asked %d times", asked.Load())
+	}
+}
+
+func TestKeystoneFailureHidesThePasswordAndIsNotAMissingObject(t *testing.T) {
+	echo := listen(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		answer(404, string(body))(w, r)
+	})
+	who := &Credentials{AuthURL: "http://" + echo + "/v3", Username: "u", Password: "hunter2", Project: "p"}
+	err := connect(t, Options{Addresses: []string{echo}, Credentials: who}).Delete(t.Context(), KindVM, "x")
+	if !errors.Is(err, ErrDenied) || strings.Contains(fmt.Sprintf("%v %+v", err, who), "hunter2") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestPrimaryAddresses(t *testing.T) {
+	client := byPath(t, map[string]string{"/instance-ips": `{"instance-ips": [
+		{"instance-ip": {"instance_ip_address": "fd00::9"}},
+		{"instance-ip": {"instance_ip_address": "10.0.0.10"}},
+		{"instance-ip": {"instance_ip_address": "10.0.0.9", "instance_ip_secondary": null}},
+		{"instance-ip": {"instance_ip_address": "10.0.0.1", "instance_ip_secondary": true}},
+		{"instance-ip": {"instance_ip_address": "10.0.0.2", "service_instance_ip": true}},
+		{"instance-ip": {"instance_ip_address": "10.0.0.3", "service_health_check_ip": true}},
+		{"instance-ip": {"instance_ip_address": null}}]}`})
+	if got, err := client.PrimaryAddresses(t.Context(), "vmi"); fmt.Sprint(got) != "[10.0.0.9 fd00::9]" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestSubnets(t *testing.T) {
+	client := byPath(t, map[string]string{
+		"/virtual-network/vn": `{"virtual-network": {"network_ipam_refs": [
+			{"uuid": "own", "attr": {
+				"host_routes": {"route": [{"prefix": "192.0.2.0/24", "next_hop": "10.1.0.8"}, {"prefix": "fd99::/64"}]},
+				"ipam_subnets": [
+					{"subnet": {"ip_prefix": "10.1.0.0", "ip_prefix_len": 24}, "default_gateway": "10.1.0.254", "dns_server_address": "10.1.0.253",
+					 "host_routes": {"route": [{"prefix": "192.0.2.0/24", "next_hop": "10.1.0.9"}]},
+					 "dhcp_option_list": {"dhcp_option": [{"dhcp_option_name": "6", "dhcp_option_value": "10.1.0.53 10.1.0.54"}]}},
+					{"subnet": {"ip_prefix": "fd01::", "ip_prefix_len": 64}, "default_gateway": "None", "host_routes": null}]}},
+			{"uuid": "flat", "attr": {"ipam_subnets": [{"subnet_uuid": "stub"}]}}]}}`,
+		"/network-ipams": `{"network-ipams": [{"network-ipam": {"uuid": "flat", "ipam_subnets": {"subnets": [
+			{"subnet": {"ip_prefix": "10.32.0.0", "ip_prefix_len": 12}, "default_gateway": "10.47.255.254", "dns_server_address": "10.47.255.253"}]}}}]}`,
+	})
+	addr, prefix := netip.MustParseAddr, netip.MustParsePrefix
+	want := []Subnet{
+		{prefix("10.1.0.0/24"), addr("10.1.0.254"), []netip.Addr{addr("10.1.0.53"), addr("10.1.0.54")}, []Route{{prefix("192.0.2.0/24"), addr("10.1.0.9")}}},
+		{Prefix: prefix("fd01::/64"), Routes: []Route{{Prefix: prefix("fd99::/64")}}},
+		{prefix("10.32.0.0/12"), addr("10.47.255.254"), []netip.Addr{addr("10.47.255.253")}, nil},
+	}
+	got, err := client.Subnets(t.Context(), "vn")
+	if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{})); diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+const goodCredentials = `{"auth-url": "https://keystone.example/v3/", "username": "u", "password": " hunter2", "project": "p"}`
+
+func TestLoadCredentials(t *testing.T) {
+	edit := func(from, to string) string { return strings.Replace(goodCredentials, from, to, 1) }
+	for _, test := range []struct {
+		content string
+		mode    os.FileMode
+		problem string
+	}{
+		{"\ufeff" + goodCredentials + "\r\n", 0o400, ""},
+		{goodCredentials, 0o640, "chmod 600"},
+		{"", 0o600, "JSON object"},
+		{goodCredentials + goodCredentials, 0o600, "JSON object"},
+		{edit(`" hunter2"`, "\nhunter2"), 0o600, "line 2"},
+		{edit(`" hunter2"`, "1234"), 0o600, `"password" must be a string`},
+		{edit("username", "user"), 0o600, `"user"`},
+		{edit(`"p"`, `""`), 0o600, `"project" is missing`},
+		{edit("/v3/", ""), 0o600, "/v3 or /v2.0"},
+		{edit("//", "//u:hunter2@"), 0o600, "no user"},
+		{goodCredentials + strings.Repeat(" ", MaxCredentials), 0o600, "limit"},
+	} {
+		path := filepath.Join(t.TempDir(), "credentials.json")
+		if err := errors.Join(os.WriteFile(path, []byte(test.content), 0o600), os.Chmod(path, test.mode)); err != nil {
+			t.Fatal(err)
+		}
+		got, err := LoadCredentials(path)
+		if test.problem == "" && (err != nil || got.Password != " hunter2" || got.AuthURL != "https://keystone.example/v3") {
+			t.Errorf("got %v, %v", got, err)
+		}
+		if test.problem != "" && (err == nil || !strings.Contains(err.Error(), test.problem) || strings.Contains(err.Error(), "hunter2")) {
+			t.Errorf("%.120q: got %v, want %q and no password", test.content, err, test.problem)
+		}
+	}
+}
+
+func FuzzCredentials(f *testing.F) {
+	f.Add([]byte(goodCredentials))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if c, err := parseCredentials(data); err == nil && (c.Password == "" || !strings.HasPrefix(strings.ToLower(c.AuthURL), "http")) {
+			t.Errorf("accepted %v", c)
+		}
+	})
+}
