@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
@@ -188,7 +190,10 @@ func (n *testNode) command(args ...string) *exec.Cmd {
 	if slices.Contains([]string{"install", "verify", "uninstall"}, args[0]) {
 		args = slices.Concat(args[:1], []string{"--root=" + n.root}, args[1:])
 	}
-	cmd := exec.Command(installerBinary, args...)
+	// An installer that should have stopped fails its test, not the whole run.
+	ctx, cancel := context.WithTimeout(n.Context(), 3*time.Minute)
+	n.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, installerBinary, args...)
 	cmd.Env = []string{"OPENCONTRAIL_ROOT=" + n.root}
 	return cmd
 }
