@@ -1,0 +1,118 @@
+// Package model_test plays a container runtime on a bad day: it sends the real
+// plugin a seeded random sequence of calls and accidents, and compares the node
+// with a model after each of them.
+package model_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/opencontrail/cni/test/contrailsim"
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+var (
+	totalSteps = flag.Int("steps", 420, "the number of steps, shared among the nodes")
+	seed       = flag.Uint64("seed", 1, "fixes the steps, though not the moment at which a kill lands")
+)
+
+const (
+	podNetwork  = "default-domain:default-project:pods"
+	sideNetwork = "default-domain:default-project:side"
+	shownSteps  = 25
+)
+
+// slowAgent makes a POST that closely follows a DELETE wedge the port.
+var slowAgent = contrailsim.Timing{Subscribe: 5 * time.Millisecond, Delete: 25 * time.Millisecond, Linger: 60 * time.Millisecond}
+
+var nodes = []struct {
+	name    string
+	release contrailsim.Release
+	timing  contrailsim.Timing
+	own     bool
+}{
+	{name: "4.1-slow", release: contrailsim.R41, timing: slowAgent},
+	{name: "2008-slow", release: contrailsim.R2008, timing: slowAgent},
+	{name: "own-2008-slow", release: contrailsim.R2008, timing: slowAgent, own: true},
+	{name: "3.2", release: contrailsim.R32},
+	{name: "5.1", release: contrailsim.R51},
+	{name: "2008", release: contrailsim.R2008},
+	{name: "own-3.2", release: contrailsim.R32, own: true},
+}
+
+func TestModel(t *testing.T) {
+	for i, kind := range nodes {
+		t.Run(kind.name, func(t *testing.T) {
+			t.Parallel()
+			sim := contrailsim.Options{Release: kind.release, Timing: kind.timing, Networks: []contrailsim.Network{
+				{Name: podNetwork, Subnets: contrailsim.Subnets("10.32.0.0/24")},
+				{Name: sideNetwork, Subnets: contrailsim.Subnets("10.33.0.0/24")},
+			}}
+			testbed.Run(t, testbed.Options{Sim: sim}, func(node *testbed.Node) {
+				docker, err := node.ServeDocker()
+				testbed.Must(t, err)
+				defer docker.Close()
+				node.Config = node.Config.With("timeout", "20s")
+				if kind.own {
+					node.Config = node.Config.With("network", podNetwork)
+				}
+				m := &model{t: t, node: node, own: kind.own, rand: rand.New(rand.NewPCG(*seed, uint64(i))), took: map[string]time.Duration{}}
+				m.play((*totalSteps + i) / len(nodes))
+			})
+		})
+	}
+}
+
+func (m *model) play(count int) {
+	defer func() {
+		if m.t.Failed() {
+			m.t.Logf("repeat with: go test ./test/model -run '^%s$' -seed %d -steps %d\nthe last steps:\n%s",
+				m.t.Name(), *seed, *totalSteps, strings.Join(m.history[max(0, len(m.history)-shownSteps):], "\n"))
+		}
+	}()
+	var deck []step
+	for _, s := range steps {
+		for range s.weight {
+			deck = append(deck, s)
+		}
+	}
+	for len(m.history) < count {
+		if s := pick(m, deck); s.when == nil || s.when(m) {
+			m.take(s)
+		}
+	}
+	m.take(step{name: "the end", do: drain})
+	m.t.Logf("seed %d: %d steps, %d calls, %d killed while running, %d pings", *seed, count, m.calls, m.kills, m.pings)
+}
+
+func (m *model) take(s step) {
+	m.history = append(m.history, fmt.Sprintf("%5d %s:", len(m.history)+1, s.name))
+	s.do(m)
+	m.assertTraffic()
+	m.evict()
+}
+
+// note adds a detail to the current step's line in the history.
+func (m *model) note(format string, args ...any) {
+	m.history[len(m.history)-1] += " " + fmt.Sprintf(format, args...) + ";"
+}
+
+// assertTraffic has each live sandbox reach its gateways and the one that was
+// attached before it. In that direction, no ARP entry for a reused address is stale.
+func (m *model) assertTraffic() {
+	live := m.where(isLive)
+	for i, s := range live {
+		for _, ip := range s.result.IPs {
+			s.AssertReaches(m.t, addr(ip.Gateway))
+			m.pings++
+		}
+		if i > 0 {
+			s.AssertReaches(m.t, addr(live[i-1].result.IPs[0].Address.IP))
+			m.pings++
+		}
+	}
+}

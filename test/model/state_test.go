@@ -1,0 +1,180 @@
+package model_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	types100 "github.com/containernetworking/cni/pkg/types/100"
+
+	"github.com/opencontrail/cni/test/contrailsim"
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+const (
+	podNames    = 4  // few, so that names are reused
+	maxHeld     = 10 // sandboxes that are not deleted yet
+	keptDeleted = 4  // for repeated DELs
+)
+
+// model is what the runtime believes. No choice depends on how a race turned
+// out, so a seed always gives the same steps.
+type model struct {
+	t    *testing.T
+	node *testbed.Node
+	rand *rand.Rand
+	own  bool // the plugin creates a VMI for each container, so no sandbox displaces another
+
+	pods      [podNames]*contrailsim.Pod // the current pod of each name
+	sandboxes []*sandbox                 // oldest first
+	agentDown bool
+
+	history             []string
+	took                map[string]time.Duration // by verb: the last undisturbed call
+	calls, kills, pings int
+}
+
+type phase int
+
+const (
+	unsure     phase = iota // given up by the runtime, in whatever state; waits for its DEL
+	live                    // has to pass traffic
+	superseded              // a later sandbox of its pod has the port
+	deleted
+)
+
+type sandbox struct {
+	*testbed.Sandbox
+	pod       *contrailsim.Pod
+	phase     phase
+	result    *types100.Result
+	lost      bool // its namespace is gone
+	forgotten bool // the runtime will send no DEL, and leaves it out of GC's list
+}
+
+func isLive(s *sandbox) bool    { return s.phase == live }
+func isHeld(s *sandbox) bool    { return s.phase != deleted }
+func isDeleted(s *sandbox) bool { return s.phase == deleted }
+func isKnown(s *sandbox) bool   { return isHeld(s) && !s.forgotten }
+func isStopped(s *sandbox) bool { return isKnown(s) && !isLive(s) }
+func isSure(s *sandbox) bool    { return s.phase != unsure || s.lost }
+
+func (m *model) where(keep func(*sandbox) bool) []*sandbox {
+	return slices.DeleteFunc(slices.Clone(m.sandboxes), func(s *sandbox) bool { return !keep(s) })
+}
+
+func (m *model) one(keep func(*sandbox) bool) *sandbox { return pick(m, m.where(keep)) }
+
+// canRestart is true of a sandbox that does not run, and whose pod still exists.
+func (m *model) canRestart(s *sandbox) bool { return !isLive(s) && slices.Contains(m.pods[:], s.pod) }
+
+func pick[T any](m *model, items []T) T { return items[m.rand.IntN(len(items))] }
+
+func (m *model) oneIn(n int) bool { return m.rand.IntN(n) == 0 }
+
+// createPod replaces the pod of a name. The manager may be late, and until it
+// acts, the name leads to the old pod.
+func (m *model) createPod(name int) *contrailsim.Pod {
+	old, pod := m.pods[name], contrailsim.Pod{}
+	if !m.own {
+		m.demote(old, unsure)
+		pod = contrailsim.Pod{Namespace: "demo", Name: fmt.Sprint("web-", name), Interfaces: []contrailsim.Interface{{}}}
+		if m.oneIn(3) {
+			pod.Delay = time.Duration(m.rand.IntN(30)) * time.Millisecond
+		}
+		if m.node.Sim.Release.AtLeast(contrailsim.R51) && m.oneIn(4) {
+			pod.Interfaces = append(pod.Interfaces, contrailsim.Interface{Network: sideNetwork})
+		}
+		if old != nil && old.Delay > 0 {
+			m.node.Sim.RemovePod(old.UID) // or it might yet appear, and displace its successor
+		}
+		var err error
+		pod, err = m.node.Sim.AddPod(pod)
+		testbed.Must(m.t, err)
+		m.note("create %s with UID %.8s after %s", pod.Name, pod.UID, pod.Delay)
+	}
+	m.pods[name] = &pod
+	return &pod
+}
+
+func (m *model) removePod(pod *contrailsim.Pod) {
+	if name := slices.Index(m.pods[:], pod); name >= 0 && !m.own {
+		m.note("remove %s from Contrail", pod.Name)
+		m.demote(pod, unsure)
+		m.node.Sim.RemovePod(pod.UID)
+		m.pods[name] = nil
+	}
+}
+
+// somePod returns an existing pod if it happens on one.
+func (m *model) somePod() *contrailsim.Pod {
+	name := m.rand.IntN(podNames)
+	if m.pods[name] == nil {
+		return m.createPod(name)
+	}
+	return m.pods[name]
+}
+
+// demote ends the life of a pod's live sandbox.
+func (m *model) demote(pod *contrailsim.Pod, to phase) {
+	for _, s := range m.where(isLive) {
+		if s.pod == pod && !m.own {
+			s.phase = to
+		}
+	}
+}
+
+func (m *model) newSandbox(pod *contrailsim.Pod) *sandbox {
+	made := m.node.MustSandbox(m.t, *pod)
+	made.OmitUID = m.oneIn(4)
+	s := &sandbox{Sandbox: made, pod: pod}
+	m.sandboxes = append(m.sandboxes, s)
+	return s
+}
+
+// lose accounts for a namespace that has gone with no DEL.
+func (m *model) lose(s *sandbox) {
+	if s.lost = true; isHeld(s) {
+		s.phase, s.forgotten = unsure, s.forgotten || m.oneIn(2)
+	}
+}
+
+func (m *model) discard(s *sandbox) {
+	testbed.Must(m.t, s.Destroy())
+	m.sandboxes = slices.DeleteFunc(m.sandboxes, func(other *sandbox) bool { return other == s })
+}
+
+func (m *model) evict() {
+	old := m.where(isDeleted)
+	for _, s := range old[:max(0, len(old)-keptDeleted)] {
+		m.discard(s)
+	}
+}
+
+// assertReleased checks what has to be gone at once, even while Contrail is down.
+func (m *model) assertReleased(s *sandbox) {
+	m.t.Helper()
+	records, err := os.ReadDir(filepath.Join(testbed.StateDir, "attachments"))
+	if err != nil && !os.IsNotExist(err) {
+		m.t.Fatal(err)
+	}
+	for _, record := range records {
+		if mine, _ := filepath.Match("*:"+s.ContainerID+":*", record.Name()); mine {
+			m.t.Fatalf("%s still has the record %s", s, record.Name())
+		}
+	}
+	if s.lost || s.phase != live {
+		return // a killed successor may have taken the port, and not yet the link
+	}
+	if addresses, err := s.Addresses(""); err != nil || len(addresses) > 0 {
+		m.t.Fatalf("%s still has the addresses %v (error: %v)", s, addresses, err)
+	}
+}
+
+func addr(ip net.IP) netip.Addr { return netip.MustParseAddr(ip.String()) }

@@ -1,0 +1,163 @@
+package model_test
+
+import (
+	"slices"
+
+	types100 "github.com/containernetworking/cni/pkg/types/100"
+
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+type condition func(*model) bool
+
+type step struct {
+	name   string
+	weight int
+	when   condition // nil for always
+	do     func(*model)
+}
+
+var steps = []step{
+	{"pod created", 16, hasRoom, func(m *model) { m.run(m.add(m.newSandbox(m.createPod(m.rand.IntN(podNames))))) }},
+	{"new sandbox", 12, hasRoom, func(m *model) { m.run(m.add(m.newSandbox(m.somePod()))) }},
+	{"same ID again", 6, all(agentUp, hasRoom, func(m *model) bool { return has(m.canRestart)(m) }), restartContainer},
+	{"pod stopped", 8, has(isLive), stopPod},
+	{"late DEL", 24, has(isStopped), func(m *model) { m.run(m.del(m.one(isStopped))) }},
+	{"repeated DEL", 6, has(isDeleted), func(m *model) { m.run(m.del(m.one(isDeleted))) }},
+	{"CHECK", 8, has(isLive), func(m *model) { m.run(m.check(m.one(isLive))) }},
+	{"CHECK of any", 6, has(isSure), func(m *model) { m.run(m.check(m.one(isSure))) }},
+	{"GC", 8, nil, func(m *model) { m.run(m.gc(m.oneIn(2))) }},
+
+	{"two sandboxes at once", 8, all(agentUp, hasRoom), overlapAdds},
+	{"ADD beside DEL", 8, all(agentUp, hasRoom, has(isLive)), overlapAddAndDel},
+	{"ADD beside GC", 4, all(agentUp, hasRoom), overlapAddAndGC},
+	{"two DELs at once", 4, all(agentUp, has(isKnown)), overlapDels},
+
+	{"ADD killed", 12, hasRoom, killAdd},
+	{"DEL killed", 8, has(isKnown), killDel},
+	{"namespace lost", 4, has(isLive), loseNamespace},
+	{"runtime forgets", 3, has(isKnown), forget},
+	{"agent restarts", 5, agentUp, func(m *model) { testbed.Must(m.t, m.node.Sim.Agent.Restart()) }},
+	{"agent stops", 4, agentUp, func(m *model) { m.node.Sim.Agent.Stop(); m.agentDown = true }},
+	{"agent returns", 30, func(m *model) bool { return m.agentDown }, startAgent},
+	{"reboot", 2, nil, reboot},
+	// A leak is easier to trace soon after it was made.
+	{"node drained", 1, nil, drain},
+}
+
+func agentUp(m *model) bool { return !m.agentDown }
+func hasRoom(m *model) bool { return len(m.where(isHeld)) < maxHeld }
+
+func has(kind func(*sandbox) bool) condition {
+	return func(m *model) bool { return slices.ContainsFunc(m.sandboxes, kind) }
+}
+
+func all(conditions ...condition) condition {
+	return func(m *model) bool { return !slices.ContainsFunc(conditions, func(c condition) bool { return !c(m) }) }
+}
+
+// restartContainer reuses a container ID in a new namespace, as podman does,
+// whether or not the old one has had its DEL.
+func restartContainer(m *model) {
+	old := m.one(m.canRestart)
+	m.discard(old)
+	s := m.newSandbox(old.pod)
+	s.ContainerID = old.ContainerID
+	m.run(m.add(s))
+}
+
+func stopPod(m *model) {
+	s := m.one(isLive)
+	if m.oneIn(3) {
+		m.removePod(s.pod)
+	}
+	m.run(m.del(s))
+}
+
+func overlapAdds(m *model) {
+	pod := m.somePod()
+	earlier, later := m.add(m.newSandbox(pod)), m.add(m.newSandbox(pod))
+	if !m.own {
+		earlier.allowed, earlier.then = []uint{success, lostTakeover}, func(*types100.Result) {}
+	}
+	m.run(earlier, later)
+}
+
+func overlapAddAndDel(m *model) {
+	old := m.one(isLive)
+	calls := []*call{m.del(old), m.add(m.newSandbox(old.pod))}
+	if m.own {
+		// The new container may be given the address that the DEL frees.
+		old.phase = unsure
+	}
+	if m.oneIn(2) {
+		slices.Reverse(calls)
+	}
+	m.run(calls...)
+}
+
+// overlapAddAndGC starts a GC whose list cannot know of the ADD that follows it.
+func overlapAddAndGC(m *model) {
+	gc := m.gc(m.oneIn(2))
+	gc.then = func(*types100.Result) {} // it passes over whatever the ADD has locked
+	m.run(gc, m.add(m.newSandbox(m.somePod())))
+}
+
+func overlapDels(m *model) { m.run(m.del(m.one(isKnown)), m.del(m.one(isKnown))) }
+
+func killAdd(m *model) {
+	s := m.newSandbox(m.somePod())
+	if !m.agentDown {
+		m.demote(s.pod, unsure)
+	}
+	m.kill(m.add(s))
+}
+
+func killDel(m *model) {
+	s := m.one(isKnown)
+	s.phase = unsure
+	m.kill(m.del(s))
+}
+
+func loseNamespace(m *model) {
+	s := m.one(isLive)
+	m.note("%s", s)
+	testbed.Must(m.t, s.Destroy())
+	m.lose(s)
+}
+
+// forget leaves a sandbox that only a GC with a list can tell from a live one.
+func forget(m *model) {
+	s := m.one(isKnown)
+	m.note("%s", s)
+	s.phase, s.forgotten = unsure, true
+}
+
+func startAgent(m *model) {
+	testbed.Must(m.t, m.node.Sim.Agent.Start())
+	m.agentDown = false
+}
+
+func reboot(m *model) {
+	testbed.Must(m.t, m.node.Reboot())
+	m.agentDown = false
+	for _, s := range m.sandboxes {
+		m.lose(s)
+	}
+}
+
+// drain sends the DELs that the runtime still has to send, and one GC. That GC
+// has no list, since an empty one would also clear up after a DEL that did nothing.
+func drain(m *model) {
+	startAgent(m)
+	for _, s := range m.where(isKnown) {
+		m.run(m.del(s))
+	}
+	for _, s := range m.where(isHeld) {
+		m.discard(s)
+	}
+	m.run(m.gc(false))
+	if m.node.AssertClean(m.t); m.t.Failed() {
+		m.t.FailNow()
+	}
+}
