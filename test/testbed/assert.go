@@ -1,0 +1,162 @@
+package testbed
+
+import (
+	"errors"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/containernetworking/cni/pkg/types"
+	types100 "github.com/containernetworking/cni/pkg/types/100"
+
+	"github.com/opencontrail/cni/test/contrailsim"
+)
+
+const (
+	// patience is for what should happen, and only costs time when it does not.
+	patience = 20 * time.Second
+	// silence is how long a ping that should fail is tried.
+	silence = 300 * time.Millisecond
+)
+
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Eventually waits for a condition, and ends the test if it does not come.
+func Eventually(t testing.TB, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !condition(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %s in vain for: %s", patience, what)
+		}
+	}
+}
+
+// EachRelease calls Run in a parallel subtest for each of the releases, or for all.
+func EachRelease(t *testing.T, opts Options, body func(*testing.T, *Node), releases ...contrailsim.Release) {
+	t.Helper()
+	if len(releases) == 0 {
+		releases = contrailsim.Releases
+	}
+	for _, release := range releases {
+		t.Run(string(release), func(t *testing.T) {
+			t.Parallel()
+			opts := opts
+			opts.Release = release
+			Run(t, opts, func(node *Node) { body(t, node) })
+		})
+	}
+}
+
+// MustPod is AddPod for a pod in the namespace "demo", with an interface on
+// each of the networks, or on the default one.
+func (n *Node) MustPod(t testing.TB, name string, networks ...string) *Sandbox {
+	t.Helper()
+	pod := contrailsim.Pod{Namespace: "demo", Name: name}
+	for _, network := range networks {
+		pod.Interfaces = append(pod.Interfaces, contrailsim.Interface{Network: network})
+	}
+	s, err := n.AddPod(pod)
+	Must(t, err)
+	return s
+}
+
+// MustSandbox is NewSandbox for a test.
+func (n *Node) MustSandbox(t testing.TB, pod contrailsim.Pod) *Sandbox {
+	t.Helper()
+	s, err := n.NewSandbox(pod)
+	Must(t, err)
+	return s
+}
+
+// MustAdd is Add for a test.
+func (n *Node) MustAdd(t testing.TB, s *Sandbox) *types100.Result {
+	t.Helper()
+	result, err := n.Add(s)
+	if err != nil {
+		t.Fatalf("ADD %s: %v", s, err)
+	}
+	return result
+}
+
+// AssertClean fails the test if the node has any Leftovers.
+func (n *Node) AssertClean(t testing.TB) {
+	t.Helper()
+	found, err := n.Leftovers()
+	Must(t, err)
+	if len(found) > 0 {
+		t.Errorf("left behind:\n  %s", strings.Join(found, "\n  "))
+	}
+}
+
+// AssertReaches ends the test unless each of the addresses answers a ping.
+func (s *Sandbox) AssertReaches(t testing.TB, addrs ...netip.Addr) {
+	t.Helper()
+	if len(addrs) == 0 {
+		t.Fatalf("%s was given no address to reach", s)
+	}
+	for _, addr := range addrs {
+		_, err := s.Ping(addr, patience)
+		Must(t, err)
+	}
+}
+
+// AssertCannotReach fails the test if any of the addresses answers a ping.
+func (s *Sandbox) AssertCannotReach(t testing.TB, addrs ...netip.Addr) {
+	t.Helper()
+	if len(addrs) == 0 {
+		t.Fatalf("%s was given no address to miss", s)
+	}
+	for _, addr := range addrs {
+		_, err := s.Ping(addr, silence)
+		if err == nil {
+			t.Errorf("%s reaches %s, and should not", s, addr)
+		} else if _, tried := errors.AsType[*NoReplyError](err); !tried {
+			t.Fatal(err)
+		}
+	}
+}
+
+// IPs returns the addresses that the manager gave the sandbox's pod.
+func (s *Sandbox) IPs() []netip.Addr {
+	return s.each(func(a contrailsim.Address) netip.Addr { return a.Prefix.Addr() })
+}
+
+// Gateways returns the gateway of each of the pod's addresses.
+func (s *Sandbox) Gateways() []netip.Addr {
+	return s.each(func(a contrailsim.Address) netip.Addr { return a.Gateway })
+}
+
+func (s *Sandbox) each(pick func(contrailsim.Address) netip.Addr) []netip.Addr {
+	var addrs []netip.Addr
+	for _, iface := range s.Pod.Interfaces {
+		for _, address := range iface.Addresses {
+			addrs = append(addrs, pick(address))
+		}
+	}
+	return addrs
+}
+
+// AssertCNIError ends the test unless err is a CNI error with this code, whose
+// message or details hold each of the texts.
+func AssertCNIError(t testing.TB, err error, code uint, texts ...string) {
+	t.Helper()
+	cniErr, ok := errors.AsType[*types.Error](err)
+	if !ok {
+		t.Fatalf("want CNI error %d, got: %v", code, err)
+	}
+	if cniErr.Code != code {
+		t.Fatalf("want CNI error %d, got %d: %v", code, cniErr.Code, cniErr)
+	}
+	for _, text := range texts {
+		if !strings.Contains(cniErr.Error(), text) {
+			t.Fatalf("want an error that says %q, got: %v", text, cniErr)
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package testbed
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+	"github.com/vishvananda/netlink"
+
+	"github.com/opencontrail/cni/test/contrailsim"
+)
+
+// Where things are on a node.
+const (
+	BinDir   = "/opt/cni/bin"   // under Options.Root
+	ConfDir  = "/etc/cni/net.d" // under Options.Root
+	PortsDir = "/var/lib/contrail/ports"
+	StateDir = "/var/lib/contrail/cni"
+	LogFile  = "/var/log/contrail/cni/opencontrail.log"
+
+	// BuildDir holds the three shipped binaries, as "make build" leaves them.
+	BuildDir  = "/run/testbed/bin"
+	Installer = BuildDir + "/opencontrail-installer"
+
+	toolDir    = "/run/testbed/tools"
+	bootIDFile = "/run/testbed/boot_id"
+)
+
+// Options describe a node. The zero value is a node of release 2008 with the
+// plugin installed.
+type Options struct {
+	// Release is short for Sim.Release.
+	Release contrailsim.Release
+	// Sim is passed to the simulator, but its config API defaults to APIAddress.
+	Sim contrailsim.Options
+
+	// Tools are more programs to build, by package. They are on CNI_PATH.
+	Tools []string
+	// Prebuilt names a folder with the three shipped binaries, so as not to build them.
+	Prebuilt string
+	// Root is the installer's --root. The default is "/", as the folders that
+	// it writes are the node's own.
+	Root string
+	// NoInstall leaves running the installer to the caller.
+	NoInstall bool
+
+	// Disk names an empty folder to use as /var/lib. Without it that is a
+	// tmpfs, on which a sync costs nothing.
+	Disk string
+	// Nested gives the node an eth0 whose far end is the simulator's trunk.
+	Nested bool
+}
+
+// Node is a throwaway node. Its methods are safe for concurrent use.
+type Node struct {
+	Sim *contrailsim.Sim
+	// Installed is the config as the installer wrote it.
+	Installed Config
+	// Config is what calls send by default: at first, Installed with CNI
+	// version 1.1.0. Replace it only while no call is being prepared.
+	Config Config
+
+	root string
+
+	mu        sync.Mutex
+	sandboxes []*Sandbox
+}
+
+func newNode(opts Options) (*Node, error) {
+	n := &Node{root: cmp.Or(opts.Root, "/")}
+	if err := n.copyBinaries(opts); err != nil {
+		return nil, err
+	}
+	if opts.Disk != "" {
+		if err := bind(opts.Disk, "/var/lib"); err != nil {
+			return nil, err
+		}
+	}
+	if err := errors.Join(newBootID(), bind(bootIDFile, "/proc/sys/kernel/random/boot_id")); err != nil {
+		return nil, err
+	}
+	if !opts.NoInstall {
+		if _, err := n.Install(); err != nil {
+			return nil, err
+		}
+	}
+	sim := opts.Sim
+	sim.Release = cmp.Or(opts.Release, sim.Release)
+	if len(sim.API) == 0 {
+		sim.API = []string{APIAddress + ":8082"}
+	}
+	var err error
+	if opts.Nested {
+		if sim.Trunk, err = addTrunk(); err != nil {
+			return nil, err
+		}
+	}
+	n.Sim, err = contrailsim.Start(sim)
+	return n, err
+}
+
+func newBootID() error { return os.WriteFile(bootIDFile, []byte(uuid.NewString()+"\n"), 0o644) }
+
+func addTrunk() (string, error) {
+	veth := &netlink.Veth{LinkAttrs: netlink.NewLinkAttrs(), PeerName: "simtrunk"}
+	veth.Name, veth.Flags = "eth0", net.FlagUp
+	if err := netlink.LinkAdd(veth); err != nil {
+		return "", fmt.Errorf("add the trunk: %w", err)
+	}
+	return veth.PeerName, netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: veth.PeerName}})
+}
+
+// Install runs the real installer with any further flags, sets Installed and
+// Config from the file that it wrote, and returns what it printed.
+func (n *Node) Install(flags ...string) (string, error) {
+	if err := os.MkdirAll(n.root, 0o755); err != nil {
+		return "", err
+	}
+	args := append([]string{"install", "--apiserver", APIAddress, "--root", n.root}, flags...)
+	out, err := exec.Command(Installer, args...).CombinedOutput()
+	if err != nil {
+		return string(out), fmt.Errorf("opencontrail-installer %v: %w\n%s", args, err, out)
+	}
+	files, err := filepath.Glob(filepath.Join(n.root, ConfDir, "*opencontrail.conf*"))
+	if err != nil || len(files) != 1 {
+		return string(out), fmt.Errorf("want one installed config, found %q", files)
+	}
+	if n.Installed, err = os.ReadFile(files[0]); err != nil {
+		return string(out), err
+	}
+	n.Config = n.Installed.Version("1.1.0")
+	return string(out), nil
+}
+
+// Plugin returns the path of the installed plugin.
+func (n *Node) Plugin() string { return filepath.Join(n.root, BinDir, "opencontrail") }
+
+func (n *Node) cniPath() []string { return []string{filepath.Join(n.root, BinDir), toolDir} }
+
+// Log returns the plugin's log, or nothing if there is none.
+func (n *Node) Log() string {
+	data, _ := os.ReadFile(LogFile)
+	return string(data)
+}
+
+// Reboot destroys every sandbox with no DEL, changes the boot id, and starts
+// the agent afresh. Files stay, and so do the pods' objects in Contrail.
+func (n *Node) Reboot() error {
+	n.Sim.Agent.Stop()
+	n.mu.Lock()
+	sandboxes := slices.Clone(n.sandboxes)
+	n.mu.Unlock()
+	// The kernel waits after each link that it deletes, and those waits can overlap.
+	errs := make([]error, len(sandboxes))
+	var wg sync.WaitGroup
+	for i, sandbox := range sandboxes {
+		wg.Go(func() { errs[i] = sandbox.Destroy() })
+	}
+	wg.Wait()
+	return errors.Join(append(errs, newBootID(), n.Sim.Agent.Start())...)
+}
