@@ -40,7 +40,7 @@ test-nested: ## Test nested mode on Debian's kernel in QEMU
 	@test/nested/run.sh
 
 soak: ## Run the model test for 10,000 steps
-	go test -count=1 -timeout 3h -v -run '^TestModel$$' ./test/reliability -steps 10000
+	go test -count=1 -timeout 3h -v -run '^TestModel$$' ./test/model -steps 10000
 
 fuzz: ## Fuzz every parser for FUZZTIME (default 20s) each
 	@scripts/fuzz.sh

@@ -1,0 +1,61 @@
+// Command bench times the plugin against upstream's ptp and static, and against
+// any other plugin, as whole processes and interleaved in one run. It runs in
+// namespaces of its own, with a simulated agent and the state on a real disk.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+var (
+	peer   = flag.String("peer", "", "another plugin `binary`, which gets the official plugin's config")
+	chart  = flag.String("chart", "", "draw the results in this SVG `file`")
+	rounds = flag.Int("rounds", 300, "single ADDs and DELs for each plugin")
+	bursts = flag.Int("bursts", 7, "bursts for each plugin")
+	late   = flag.Int("late", 30, "pods whose config is late; the peer gets a tenth as many")
+	crowd  = flag.Int("crowd", 1000, "pods on the full node")
+)
+
+const burstSize = 110
+
+func main() {
+	flag.Parse()
+	if *rounds < 1 || *bursts < 1 || *late < 1 || *crowd < 4 {
+		fmt.Fprintln(os.Stderr, "bench: -rounds, -bursts and -late must be at least 1, and -crowd at least 4")
+		os.Exit(2)
+	}
+	checkout, err := testbed.Checkout()
+	disk := filepath.Join(checkout, ".cache", "bench")
+	if err == nil {
+		err = errors.Join(os.RemoveAll(disk), os.MkdirAll(disk, 0o755))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+	testbed.Main(testbed.Options{Tools: []string{testbed.PTP, testbed.Static}, Prebuilt: filepath.Join(checkout, "bin"), Disk: disk}, run)
+}
+
+func run(node *testbed.Node) error {
+	b, err := newBench(node, *peer)
+	if err != nil {
+		return err
+	}
+	var r results
+	for _, measure := range []func(*results) error{b.singles, b.burst, b.lateConfig, b.memory, b.fullNode} {
+		if err := measure(&r); err != nil {
+			return err
+		}
+	}
+	r.print(os.Stdout, b.names())
+	if *chart != "" {
+		return os.WriteFile(*chart, r.draw(b.names()), 0o644)
+	}
+	return nil
+}
