@@ -3,13 +3,21 @@ package link
 import (
 	"errors"
 	"fmt"
+	"net"
+	"strings"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
 )
 
-// vlanAlias marks the VLAN links that we made.
-const vlanAlias = "opencontrail-cni"
+// Aliases mark the VLAN links that we made, and those that we inherit from the
+// official plugin, which appends the tag.
+const (
+	vlanAlias         = "opencontrail-cni"
+	officialVLANAlias = "contrail-k8s-cni-vlan-"
+)
 
 // ErrNoParent means that the link that should carry the VLANs does not exist.
 var ErrNoParent = errors.New("there is no such link")
@@ -41,7 +49,10 @@ func createVLAN(spec Spec) (*netlink.Vlan, error) {
 		return nil, fmt.Errorf("%s: %w", spec.Parent, ErrNoParent)
 	}
 	if limit := parent.Attrs().MTU; spec.MTU > limit {
-		return nil, fmt.Errorf(`"mtu" is %d, above the %d of %s`, spec.MTU, limit, spec.Parent)
+		return nil, fault.New(fault.BadConfig, `"mtu" is %d, above the %d of %s`, spec.MTU, limit, spec.Parent)
+	}
+	if parent.Attrs().Flags&net.FlagUp == 0 {
+		return nil, fault.New(fault.TryLater, `the "parent-interface" %s is down`, spec.Parent)
 	}
 	vlan := &netlink.Vlan{LinkAttrs: netlink.NewLinkAttrs(), VlanId: spec.VLAN}
 	vlan.Name, vlan.MTU, vlan.ParentIndex = spec.HostName, spec.MTU, parent.Attrs().Index
@@ -73,7 +84,7 @@ func reclaimTag(wanted *netlink.Vlan) error {
 			holder.VlanProtocol == netlink.VLAN_PROTOCOL_8021AD {
 			continue
 		}
-		if holder.Alias != vlanAlias {
+		if holder.Alias != vlanAlias && !strings.HasPrefix(holder.Alias, officialVLANAlias) {
 			return fmt.Errorf("link %s has that tag and is not this plugin's; delete it if it is stale", holder.Name)
 		}
 		return Remove(holder.Name)
