@@ -159,7 +159,10 @@ func (s *Server) accept(ctx context.Context, listener net.Listener) {
 			defer conn.Close()
 			defer context.AfterFunc(ctx, func() { conn.Close() })()
 			reader := bufio.NewReader(conn)
-			for s.serve(ctx, conn, reader) == nil {
+			for {
+				if s.serve(ctx, conn, reader) != nil {
+					return
+				}
 			}
 		}()
 	}
