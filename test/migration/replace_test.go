@@ -1,0 +1,102 @@
+package migration_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+func TestReplacingDisturbsNoPod(t *testing.T) {
+	onSites(t, layouts, func(t *testing.T, s site) {
+		web, db := s.attach(t, "web"), s.attach(t, "db")
+		web.AssertReaches(t, db.IPs()...)
+		files, configs, ports := filesUnder(t, testbed.PortsDir), filesUnder(t, testbed.ConfDir), s.Sim.Agent.Ports()
+
+		s.replace(t)
+		web.AssertReaches(t, db.IPs()...)
+		fresh := s.MustPod(t, "fresh")
+		must(t, s.call("ADD", fresh))
+		fresh.AssertReaches(t, web.IPs()...)
+		must(t, s.call("DEL", fresh))
+
+		// No way of collecting may take the old pods for leaks.
+		gc := s.call("GC", nil)
+		must(t, gc)
+		gc.Config = gc.Config.Patch(`{"cni.dev/valid-attachments": []}`)
+		must(t, gc)
+		mustRun(t, s.Plugin(), "gc")
+		mustRun(t, s.Plugin(), "doctor")
+
+		assertSame(t, "port files", files, filesUnder(t, testbed.PortsDir))
+		assertSame(t, "configs", configs, filesUnder(t, testbed.ConfDir))
+		assertSame(t, "the agent's ports", ports, s.Sim.Agent.Ports())
+		testbed.Must(t, s.Sim.Agent.Restart())
+		web.AssertReaches(t, db.IPs()...)
+	})
+}
+
+func TestPortsListsOldPodsBesideNewOnes(t *testing.T) {
+	type row struct {
+		Pod, IfName, HostLink, VMI string
+		Addresses                  []string
+		Official                   bool
+	}
+	onSites(t, layouts, func(t *testing.T, s site) {
+		old, fresh := s.attach(t, "old"), s.MustPod(t, "fresh")
+		s.replace(t)
+		must(t, s.call("ADD", fresh))
+
+		var listed struct{ Ports []row }
+		testbed.Must(t, json.Unmarshal(mustRun(t, s.Plugin(), "ports", "--json"), &listed))
+		for i := range listed.Ports {
+			// Before 2008 the official plugin's file has no namespace.
+			listed.Ports[i].Pod = strings.TrimPrefix(listed.Ports[i].Pod, "demo/")
+		}
+		rowOf := func(sandbox *testbed.Sandbox, official bool) row {
+			link, err := sandbox.HostLink("eth0")
+			testbed.Must(t, err)
+			vmi := sandbox.Pod.Interfaces[0]
+			return row{sandbox.Pod.Name, "eth0", link.Attrs().Name, vmi.VMI, []string{vmi.Addresses[0].Prefix.String()}, official}
+		}
+		assertSame(t, "ports", []row{rowOf(fresh, false), rowOf(old.Sandbox, true)}, listed.Ports)
+
+		testbed.Must(t, old.Destroy())
+		if out, err := exec.Command(s.Plugin(), "ports").CombinedOutput(); err == nil || !bytes.Contains(out, []byte("BAD")) {
+			t.Errorf("ports does not mind that the old pod is gone (%v):\n%s", err, out)
+		}
+	})
+}
+
+func TestUninstallRestoresTheOfficialPluginAfterADrain(t *testing.T) {
+	onSites(t, layouts[2:], func(t *testing.T, s site) {
+		old, fresh := s.attach(t, "old"), s.MustPod(t, "fresh")
+		files, configs := filesUnder(t, testbed.PortsDir), filesUnder(t, testbed.ConfDir)
+		s.replace(t)
+		s.replace(t) // an upgrade must not take our binary for the one to keep
+		must(t, s.call("ADD", fresh))
+
+		if out, err := exec.Command(testbed.Installer, "uninstall").CombinedOutput(); err == nil || !bytes.Contains(out, []byte("drain")) {
+			t.Fatalf("uninstall did not ask for a drain (%v):\n%s", err, out)
+		}
+		must(t, s.call("DEL", fresh))
+		mustRun(t, s.Plugin(), "gc")
+		mustRun(t, testbed.Installer, "uninstall")
+
+		if !bytes.Equal(readFile(t, officialPath), readFile(t, standIn)) {
+			t.Error("the official binary is not back")
+		}
+		must(t, s.call("VERSION", nil))
+		entries, err := os.ReadDir(testbed.BinDir)
+		if err != nil || len(entries) != 2 {
+			t.Errorf("want only the official plugin and loopback, found %v (%v)", entries, err)
+		}
+		assertSame(t, "configs", configs, filesUnder(t, testbed.ConfDir))
+		assertSame(t, "port files", files, filesUnder(t, testbed.PortsDir))
+		old.AssertReaches(t, old.Gateways()...)
+	})
+}
