@@ -43,7 +43,7 @@ var (
 // Error is a failed request.
 type Error struct {
 	Address string
-	Request string // method and path
+	Request string // usually the method and path
 	Kind    error  // one of the Err variables
 	Cause   error  // may be nil
 }

@@ -51,8 +51,9 @@ func (c *Client) Generation(ctx context.Context) (Generation, error) {
 		if errors.Is(err, ErrNotFound) {
 			return probe.means, nil
 		}
-		if !errors.Is(err, ErrNoRoute) {
-			return 0, err
+		if failed, ok := errors.AsType[*Error](err); ok && !errors.Is(err, ErrNoRoute) {
+			failed.Request = "detecting its release" // the probe's path would only mislead
+			return 0, failed
 		}
 	}
 	return NoLookup, nil

@@ -1,10 +1,6 @@
 package main
 
-import (
-	"context"
-
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
-)
+import "context"
 
 // del removes what the container's record names. It never opens CNI_NETNS and
 // never looks the pod up, because either may be gone already.
@@ -16,9 +12,5 @@ func del(ctx context.Context, c *call) error {
 	if c.node.Store.Has(c.request.Key) {
 		return c.node.Release(ctx, c.request.Key)
 	}
-	var failures error
-	for _, port := range c.node.OfficialPorts(c.request, c.oneInterface()) {
-		failures = fault.Join(failures, c.node.ReleaseOfficial(ctx, port))
-	}
-	return failures
+	return c.node.ReleaseOfficial(ctx, c.request, c.oneInterface())
 }

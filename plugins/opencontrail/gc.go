@@ -20,7 +20,7 @@ func gc(ctx context.Context, c *call) error {
 	if listed {
 		judge = c.node.Unlisted(valid)
 	}
-	collector := node.Collector{Node: c.node}
+	collector := c.node.Collector(false)
 	return fault.Join(collector.Collect(ctx, c.node.Config.Name, judge), collector.Err())
 }
 

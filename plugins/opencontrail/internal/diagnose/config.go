@@ -86,5 +86,10 @@ func (o options) findConfig() (configFile, error) {
 
 // lookOnly is the node, for a command that has nothing to log.
 func (f configFile) lookOnly() (*node.Node, error) {
-	return node.New(f.Config, slog.New(slog.DiscardHandler))
+	n, err := node.New(f.Config, slog.New(slog.DiscardHandler))
+	if err == nil && n.Blind() {
+		return nil, fault.Advise(errors.New("the pods' host links are in another network namespace than this command"),
+			"run it on the host's network")
+	}
+	return n, err
 }

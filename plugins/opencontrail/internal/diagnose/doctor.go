@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/opencontrail/cni/pkg/vrouter"
@@ -27,12 +28,15 @@ func doctor(ctx context.Context, o options) (report, error) {
 	if err != nil {
 		return nil, err
 	}
+	n.TokenDir = "" // a cached token would hide a wrong password until it expires
 	c.checkRanking(o.confDir, file)
 	c.checkBinaries(ctx, o.binDir, file)
 	generation, agentUp := c.checkAgent(ctx, n)
 	apiUp := c.checkAPI(ctx, n, agentUp)
-	c.checkFolders(n)
-	c.checkLeaks(ctx, n)
+	var leaks []leak
+	if c.checkFolders(n) { // looking for leaks takes locks, which need a writable folder
+		leaks = c.checkLeaks(ctx, n)
+	}
 	if !agentUp {
 		return c, nil // every line from here on would only repeat that
 	}
@@ -40,9 +44,9 @@ func doctor(ctx context.Context, o options) (report, error) {
 	case err != nil:
 		c.fail("ports", err, `check "state-dir"`)
 	case o.pod == "":
-		c.checkPorts(rows)
+		c.checkPorts(withoutDead(rows, leaks))
 	case apiUp:
-		c.followPod(ctx, n, generation, o, rows)
+		c.followPod(ctx, n, generation, o, rows, leaks)
 	}
 	return c, nil
 }
@@ -82,8 +86,9 @@ func (c *checkup) checkAPI(ctx context.Context, n *node.Node, agentUp bool) bool
 	return err == nil
 }
 
-func (c *checkup) checkFolders(n *node.Node) {
-	const advice = "free some space, or make the folder writable for root"
+// checkFolders reports whether the state folder is writable.
+func (c *checkup) checkFolders(n *node.Node) bool {
+	const advice = "free some space, remount the disk read-write, or run this as root"
 	for _, dir := range n.Folders() {
 		if err := node.CheckWritable(dir); err != nil {
 			c.fail("folder", err, advice)
@@ -94,9 +99,10 @@ func (c *checkup) checkFolders(n *node.Node) {
 	if err := node.CheckWritable(filepath.Dir(n.Config.LogFile)); err != nil {
 		c.warn("folder", err.Error()+"; pods still start, but leave no log", advice)
 	}
+	return node.CheckWritable(n.Config.StateDir) == nil
 }
 
-func (c *checkup) checkLeaks(ctx context.Context, n *node.Node) {
+func (c *checkup) checkLeaks(ctx context.Context, n *node.Node) []leak {
 	found, err := collect(ctx, n, true)
 	counts := map[string]int{}
 	for _, entry := range found.Leaks {
@@ -110,10 +116,18 @@ func (c *checkup) checkLeaks(ctx context.Context, n *node.Node) {
 	case len(found.Leaks) > 0:
 		c.fail("leaks", fmt.Errorf("dead attachments: %d, stray ports: %d, owed deletes: %d",
 			counts[node.LeakedAttachment], counts[node.LeakedPort], counts[node.OwedDelete]),
-			"run opencontrail gc once Contrail answers; later ADDs and DELs also reclaim them")
+			"run opencontrail gc, or leave them to the next ADD or DEL")
 	default:
 		c.pass("leaks", "none, and no delete is owed")
 	}
+	return found.Leaks
+}
+
+// withoutDead drops the rows that are already reported as leaks.
+func withoutDead(rows []row, leaks []leak) []row {
+	return slices.DeleteFunc(slices.Clone(rows), func(r row) bool {
+		return slices.ContainsFunc(leaks, func(l leak) bool { return l.Name == r.key.String() })
+	})
 }
 
 func (c *checkup) checkPorts(rows []row) {

@@ -41,7 +41,7 @@ func gc(ctx context.Context, o options) (report, error) {
 func collect(ctx context.Context, n *node.Node, dryRun bool) (leakList, error) {
 	ctx, cancel := context.WithTimeout(ctx, n.Config.Timeout)
 	defer cancel()
-	collector := node.Collector{Node: n, DryRun: dryRun}
+	collector := n.Collector(dryRun)
 	err := collector.Collect(ctx, "", n.Dead)
 	list := leakList{dryRun, []leak{}}
 	for _, found := range collector.Leaks {

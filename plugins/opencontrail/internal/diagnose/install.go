@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -94,6 +96,8 @@ func (c *checkup) checkBinary(ctx context.Context, path, cniVersion string) {
 		err = json.Unmarshal(output, &reply)
 	}
 	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		c.fail("binary", fmt.Errorf("%s is missing", path), advice)
 	case err != nil:
 		c.fail("binary", fmt.Errorf("%s does not work: %w", path, err), advice)
 	case !slices.Contains(reply.SupportedVersions, cniVersion):
@@ -101,8 +105,9 @@ func (c *checkup) checkBinary(ctx context.Context, path, cniVersion string) {
 	case !ourName:
 		c.pass("binary", "%s works", path)
 	default:
-		if output, _ := run(ctx, path, []string{}, "--version"); strings.HasPrefix(string(output), "opencontrail ") {
-			c.pass("binary", "%s is %s", path, strings.TrimSpace(string(output)))
+		output, _ := run(ctx, path, []string{}, "--version")
+		if version, ours := strings.CutPrefix(strings.TrimSpace(string(output)), "opencontrail "); ours {
+			c.pass("binary", "%s is version %s", path, version)
 		} else {
 			c.warn("binary", path+" is not this plugin, so its pods have no records here", reinstall+" --replace-official")
 		}

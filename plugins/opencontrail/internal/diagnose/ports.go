@@ -31,7 +31,10 @@ type row struct {
 	VirtualNetwork string         `json:"virtualNetwork"`
 	Created        time.Time      `json:"created,omitzero"`
 	Official       bool           `json:"official,omitempty"`
+	Busy           bool           `json:"busy,omitempty"` // an ADD or DEL is in progress, so nothing is judged
 	Problems       problems       `json:"problems"`
+
+	key state.Key
 }
 
 // problems says how each party differs from the record.
@@ -78,25 +81,12 @@ func ports(ctx context.Context, o options) (report, error) {
 
 func inspectAll(ctx context.Context, n *node.Node) ([]row, error) {
 	keys, err := n.Store.Keys(state.All)
-	inherited := n.Official.All()
+	inherited := n.Official.Of(n.Official.Entries()...)
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout+time.Duration(len(keys)+len(inherited))*20*time.Millisecond)
 	defer cancel()
-	asRecorded := func(*link.Expected) {}
 	rows := []row{}
 	for _, key := range keys {
-		r := row{ContainerID: key.ContainerID, Network: key.Network, IfName: key.IfName, Addresses: []netip.Prefix{}}
-		record, err := n.Store.Read(key)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			r.Problems.Record = err.Error()
-			rows = append(rows, r)
-			continue
-		}
-		r.Pod, r.Created = record.Pod, record.Created
-		for _, health := range n.Inspect(ctx, record, asRecorded) {
-			rows = append(rows, r.with(health))
-		}
+		rows = append(rows, inspect(ctx, n, key)...)
 	}
 	for _, port := range inherited {
 		pod := strings.Replace(strings.TrimPrefix(port.VMName, n.Config.ClusterName+"__"), "__", "/", 1)
@@ -106,6 +96,30 @@ func inspectAll(ctx context.Context, n *node.Node) ([]row, error) {
 		return cmp.Or(cmp.Compare(a.owner(), b.owner()), cmp.Compare(a.IfName, b.IfName), a.Created.Compare(b.Created))
 	})
 	return rows, err
+}
+
+func asRecorded(*link.Expected) {}
+
+func inspect(ctx context.Context, n *node.Node, key state.Key) (rows []row) {
+	r := row{ContainerID: key.ContainerID, Network: key.Network, IfName: key.IfName, Addresses: []netip.Prefix{}, key: key}
+	record, err := n.Store.Read(key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		if ports, _ := n.Store.PortsOf(key); len(ports) > 0 {
+			r.VMI, r.HostLink = ports[0], link.HostName(ports[0])
+		}
+		r.Problems.Record = err.Error()
+		return []row{r}
+	}
+	r.Pod, r.Created = record.Pod, record.Created
+	for _, health := range n.Inspect(ctx, record, asRecorded) {
+		if r.Busy = health.Err() != nil && n.Busy(ctx, key); r.Busy {
+			health = node.Health{Port: health.Port}
+		}
+		rows = append(rows, r.with(health))
+	}
+	return rows
 }
 
 func (l portList) sound() bool {
@@ -125,6 +139,8 @@ func (l portList) print(w io.Writer) {
 			switch {
 			case r.Problems.Record != "":
 				cells = append(cells, "?")
+			case r.Busy:
+				cells = append(cells, "busy")
 			case problem != "":
 				cells = append(cells, "BAD")
 			default:

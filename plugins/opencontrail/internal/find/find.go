@@ -26,21 +26,24 @@ type Contrail struct {
 	// API reads the CA and credentials files on first use, so that a call that
 	// does not need the config API cannot fail on them.
 	API func() (*configapi.Client, error)
+	// TokenDir caches Keystone tokens. Empty it before the first use to force a login.
+	TokenDir string
 }
 
 // NewContrail makes no request and reads no file.
 func NewContrail(config *netconf.Config, log *slog.Logger) *Contrail {
-	api := sync.OnceValues(func() (*configapi.Client, error) { return newAPI(config) })
-	return &Contrail{config, log, vrouter.NewClient(config.VRouter.Address()), api}
+	c := &Contrail{Config: config, Log: log, Agent: vrouter.NewClient(config.VRouter.Address()), TokenDir: config.StateDir}
+	c.API = sync.OnceValues(c.newAPI)
+	return c
 }
 
-func newAPI(config *netconf.Config) (*configapi.Client, error) {
-	server := config.APIServer
+func (c *Contrail) newAPI() (*configapi.Client, error) {
+	server := c.Config.APIServer
 	if len(server.Addresses) == 0 {
-		return nil, fault.Advise(&netconf.KeyError{Key: "apiserver.address", Problem: "is not set"},
-			"set it: a 3.x agent cannot look pods up, and neither can any agent create them")
+		return nil, fault.Advise(&netconf.KeyError{Key: "apiserver.address", Problem: "it is not set"},
+			"set it, because a 3.x agent cannot look pods up")
 	}
-	options := configapi.Options{Addresses: server.Addresses, TLS: server.TLS, CAFile: server.CAFile, TokenDir: config.StateDir}
+	options := configapi.Options{Addresses: server.Addresses, TLS: server.TLS, CAFile: server.CAFile, TokenDir: c.TokenDir}
 	if server.CredentialsFile != "" {
 		var err error
 		if options.Credentials, err = configapi.LoadCredentials(server.CredentialsFile); err != nil {

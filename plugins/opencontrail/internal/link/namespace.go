@@ -14,6 +14,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// ownNamespace is not /proc/self's, which is that of the first thread: inside
+// may have left that one in a pod.
+const ownNamespace = "/proc/thread-self/ns/net"
+
 // ErrNoNamespace means that a path does not lead to a namespace, or no longer does.
 var ErrNoNamespace = errors.New("not a network namespace")
 
@@ -27,7 +31,7 @@ type Namespace struct {
 // HostNamespaceID identifies the namespace that this process runs in, until the next boot.
 func HostNamespaceID() (uint64, error) {
 	var stat unix.Stat_t
-	if err := unix.Stat("/proc/thread-self/ns/net", &stat); err != nil {
+	if err := unix.Stat(ownNamespace, &stat); err != nil {
 		return 0, fmt.Errorf("identify the host's network namespace: %w", err)
 	}
 	return stat.Ino, nil
@@ -50,12 +54,11 @@ func OpenNamespace(path string) (*Namespace, error) {
 }
 
 func (ns *Namespace) connect() error {
-	own, err := netns.Get()
-	if err != nil {
-		return err
+	var own, pod unix.Stat_t
+	if err := errors.Join(unix.Stat(ownNamespace, &own), unix.Fstat(int(ns.handle), &pod)); err != nil {
+		return fmt.Errorf("compare %q with the host's namespace: %w", ns.Path, err)
 	}
-	defer own.Close()
-	if own.Equal(ns.handle) {
+	if own.Dev == pod.Dev && own.Ino == pod.Ino {
 		return fmt.Errorf("%q is the host's own network namespace", ns.Path)
 	}
 	return ns.inside(func() (err error) {

@@ -147,6 +147,9 @@ func (c *Claim) settle(ctx context.Context, pod find.Pod, port *Port) error {
 // Record puts the intent on disk and takes the ports over. From here on, a DEL
 // can undo whatever this call does.
 func (c *Claim) Record() error {
+	if err := c.node.Store.MarkHost(c.node.now.Boot, c.node.hostNetns); err != nil {
+		return err
+	}
 	if err := c.write(); err != nil {
 		return err
 	}

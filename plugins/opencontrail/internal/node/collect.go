@@ -38,7 +38,7 @@ func (c *Collector) Collect(ctx context.Context, network string, judge Judge) er
 func (n *Node) Tidy(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, tidyTime)
 	defer cancel()
-	c := &Collector{Node: n}
+	c := n.Collector(false)
 	if err := fault.Join(c.sweepAfterReboot(ctx), c.sample(ctx), c.debts(ctx, tidyDebts, tidyFailures), c.Err()); err != nil {
 		n.Log.Warn("housekeeping is left to a later call", "reason", err)
 	}
@@ -46,7 +46,7 @@ func (n *Node) Tidy(ctx context.Context) {
 
 // sweepAfterReboot looks at everything, once per boot.
 func (c *Collector) sweepAfterReboot(ctx context.Context) error {
-	if c.DryRun || c.Store.Swept(c.now.Boot) {
+	if c.dryRun || c.Store.Swept(c.now.Boot) {
 		return nil
 	}
 	earlierBoot := func(key state.Key, ports []string) string {
@@ -118,10 +118,10 @@ func (c *Collector) debts(ctx context.Context, limit, maxFailures int) error {
 		if ctx.Err() != nil || failures == maxFailures {
 			break
 		}
-		if find.IsOwn(id) && len(c.Config.APIServer.Addresses) == 0 && !c.DryRun {
+		if find.IsOwn(id) && len(c.Config.APIServer.Addresses) == 0 && !c.dryRun {
 			continue // for a call whose config names the config API
 		}
-		if c.debt(ctx, id) && c.Leaks[len(c.Leaks)-1].Err != nil {
+		if c.debt(ctx, id) != nil {
 			failures++
 		}
 	}

@@ -55,11 +55,6 @@ func (n *Node) payOrOwe(ctx context.Context, id string) error {
 	return err
 }
 
-// clearLocally is the part of pay that never waits for Contrail.
-func (n *Node) clearLocally(_ context.Context, id string) error {
-	return fault.Join(n.Files.Remove(id), link.Remove(link.HostName(id)))
-}
-
 func (n *Node) removeFromContrail(ctx context.Context, debt state.Debt) error {
 	switch {
 	case n.nested():

@@ -41,6 +41,16 @@ func (n *Node) Inspect(ctx context.Context, record *state.Record, amend Amend) [
 	return all
 }
 
+// Busy reports whether another call is at work on an attachment.
+func (n *Node) Busy(ctx context.Context, key state.Key) bool {
+	locks, err := n.Store.TryLocks()
+	if err != nil {
+		return false
+	}
+	defer locks.Release()
+	return errors.Is(locks.Take(ctx, key.String()), state.ErrBusy)
+}
+
 // InspectOfficial is Inspect for a port of the official plugin.
 func (n *Node) InspectOfficial(ctx context.Context, port official.Port, amend Amend) Health {
 	described, err := n.describeOfficial(ctx, port)

@@ -33,9 +33,6 @@ type Judge func(key state.Key, ports []string) string
 func (n *Node) Dead(key state.Key, ports []string) string {
 	record, err := n.Store.Read(key)
 	thisBoot := err == nil && record.Started.Boot == n.now.Boot
-	if thisBoot && record.HostNetns != n.hostNetns {
-		return "" // from this namespace, every link would look gone
-	}
 	reason := "another sandbox has taken its port"
 	for _, vmi := range ports {
 		if n.Store.OwnedByOther(vmi, key) {
@@ -52,6 +49,8 @@ func (n *Node) Dead(key state.Key, ports []string) string {
 		reason = "its link is gone"
 	}
 	switch {
+	case n.Blind() || thisBoot && record.HostNetns != n.hostNetns:
+		return ""
 	case err != nil:
 		return "its record is unreadable, and it has no link"
 	case !thisBoot:
@@ -75,12 +74,19 @@ func (n *Node) Unlisted(valid []state.Key) Judge {
 	}
 }
 
-// Collector finds leaks and, unless DryRun is set, reclaims them. It passes
+// Collector finds leaks and, unless it is a dry run, reclaims them. It passes
 // over whatever another call has locked.
 type Collector struct {
 	*Node
-	DryRun bool
+	dryRun bool
 	Leaks  []Leak
+
+	cleared map[string]bool // ports whose debt is part of a leak that is already listed
+}
+
+// Collector returns an empty Collector.
+func (n *Node) Collector(dryRun bool) *Collector {
+	return &Collector{Node: n, dryRun: dryRun, cleared: map[string]bool{}}
 }
 
 // Err is every failure so far.
@@ -92,67 +98,83 @@ func (c *Collector) Err() error {
 	return failures
 }
 
-// consider runs examine with try-locks. If that gives a reason, the leak is
-// noted and reclaimed. It reports whether there was a leak.
-func (c *Collector) consider(kind, name string, examine func(*state.Locks) (string, error), reclaim func() error) bool {
-	leak := Leak{Kind: kind, Name: name}
+// consider runs examine with try-locks, and reclaim if that gives a reason. It
+// returns the zero Leak if there is none.
+func (c *Collector) consider(kind, name string, examine func(*state.Locks) (string, error), reclaim func() error) Leak {
+	var reason string
 	locks, err := c.Store.TryLocks()
 	if err == nil {
 		defer locks.Release()
-		leak.Reason, err = examine(locks)
+		reason, err = examine(locks)
 	}
-	if errors.Is(err, state.ErrBusy) || err == nil && leak.Reason == "" {
-		return false
+	if errors.Is(err, state.ErrBusy) || err == nil && reason == "" {
+		return Leak{}
 	}
-	if err == nil && !c.DryRun {
-		c.Log.Info("reclaiming", "kind", kind, "name", name, "reason", leak.Reason)
+	if err == nil && !c.dryRun {
+		c.Log.Info("reclaiming", "kind", kind, "name", name, "reason", reason)
 		err = reclaim()
 	}
-	leak.Err = err
-	c.Leaks = append(c.Leaks, leak)
-	return true
+	return Leak{kind, name, reason, err}
+}
+
+// note lists a leak, and reports whether there was one.
+func (c *Collector) note(leak Leak) bool {
+	if leak.Kind != "" {
+		c.Leaks = append(c.Leaks, leak)
+	}
+	return leak.Kind != ""
 }
 
 // attachment clears a condemned attachment from the node, and leaves Contrail's
 // part owed, so that an agent that hangs cannot hold up the others.
 func (c *Collector) attachment(ctx context.Context, key state.Key, judge Judge) bool {
 	var ports []string
-	return c.consider(LeakedAttachment, key.String(), func(locks *state.Locks) (_ string, err error) {
+	return c.note(c.consider(LeakedAttachment, key.String(), func(locks *state.Locks) (_ string, err error) {
 		if ports, err = c.lockAttachment(ctx, locks, key); err != nil || !c.Store.Has(key) {
 			return "", err
 		}
 		return judge(key, ports), nil
-	}, func() error { return c.release(ctx, key, ports, c.clearLocally) })
+	}, func() error { return c.release(ctx, key, ports, c.clearLocally) }))
 }
 
 // stray clears a port of ours whose record is lost, once its link is gone too.
 func (c *Collector) stray(ctx context.Context, vmi string) {
-	c.consider(LeakedPort, vmi, func(locks *state.Locks) (string, error) {
+	c.note(c.consider(LeakedPort, vmi, func(locks *state.Locks) (string, error) {
 		if err := locks.Take(ctx, vmi); err != nil {
 			return "", err
 		}
 		if _, owed := c.Store.Debt(vmi); owed || c.Store.OwnedByOther(vmi, state.Key{}) {
 			return "", nil
 		}
-		if linked, err := link.Exists(link.HostName(vmi)); linked || err != nil {
+		if linked, err := link.Exists(link.HostName(vmi)); linked || err != nil || c.Blind() {
 			return "", err
 		}
 		return "it has neither a record nor a link", nil
-	}, func() error { return fault.Join(c.Store.Disown(vmi, state.Key{}), c.clearLocally(ctx, vmi)) })
+	}, func() error { return fault.Join(c.Store.Disown(vmi, state.Key{}), c.clearLocally(ctx, vmi)) }))
 }
 
-func (c *Collector) debt(ctx context.Context, id string) bool {
-	return c.consider(OwedDelete, id, func(locks *state.Locks) (string, error) {
+// clearLocally is the part of pay that never waits for Contrail.
+func (c *Collector) clearLocally(_ context.Context, id string) error {
+	c.cleared[id] = true
+	return fault.Join(c.Files.Remove(id), link.Remove(link.HostName(id)))
+}
+
+func (c *Collector) debt(ctx context.Context, id string) error {
+	leak := c.consider(OwedDelete, id, func(locks *state.Locks) (string, error) {
 		if err := locks.Take(ctx, id); err != nil {
 			return "", err
 		}
 		if _, owed := c.Store.Debt(id); !owed {
 			return "", nil
 		}
-		return "Contrail has yet to confirm its removal", nil
+		return "an earlier call could not finish it", nil
 	}, func() error {
 		ctx, cancel := c.RemovalDeadline(ctx)
 		defer cancel()
 		return c.pay(ctx, id)
 	})
+	if leak.Err != nil || !c.cleared[id] {
+		c.note(leak)
+	}
+	return leak.Err
 }

@@ -48,6 +48,10 @@ func New(config *netconf.Config, log *slog.Logger) (*Node, error) {
 	}, err
 }
 
+// Blind reports whether this process runs outside the host's network namespace,
+// as in a debug container. From there, every link would look gone.
+func (n *Node) Blind() bool { return n.Store.HostIsElsewhere(n.now.Boot, n.hostNetns) }
+
 // nested reports whether the agent is the hypervisor's. It gets a sub-interface
 // from the controller, so it is only ever read, and there are no port files.
 func (n *Node) nested() bool { return n.Config.VIFType == netconf.Macvlan }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/find"
@@ -14,22 +15,35 @@ import (
 )
 
 // OfficialPorts finds what the official plugin attached to a container: all of
-// it, or one interface. Without the pod's identity that takes a scan, of a
+// it, or one interface. Without the pod's identity it reads every file, of a
 // folder that empties as those pods are replaced.
 func (n *Node) OfficialPorts(request find.Request, one bool) []official.Port {
-	var ports []official.Port
+	entries := n.Official.Entries()
 	if pod := request.Pod; pod.UID != "" && pod.Name != "" && pod.Namespace != "" {
-		ports = n.Official.Of(pod.VMName(n.Config.ClusterName), pod.UID)
-	} else {
-		ports = n.Official.All()
+		// Under any cluster name: that plugin took it from a file on disk, which this call's config may not repeat.
+		entries = slices.DeleteFunc(entries, func(name string) bool { return name != pod.UID && !strings.HasSuffix(name, pod.VMName("")) })
 	}
+	ports := n.Official.Of(entries...)
 	return slices.DeleteFunc(ports, func(p official.Port) bool {
 		return p.ContainerID != request.Key.ContainerID || one && p.IfName != request.Key.IfName
 	})
 }
 
-// ReleaseOfficial is Release for a port of the official plugin.
-func (n *Node) ReleaseOfficial(ctx context.Context, port official.Port) error {
+// ReleaseOfficial is Release for a container that the official plugin attached.
+func (n *Node) ReleaseOfficial(ctx context.Context, request find.Request, one bool) error {
+	var failures error
+	// Such a file does not say whose port it was, and the agent cannot replay it either.
+	for _, path := range n.Official.Torn(request.Pod.VMName(n.Config.ClusterName), request.Pod.UID) {
+		n.Log.Warn("removing an unreadable file of the official plugin", "path", path)
+		failures = fault.Join(failures, n.Official.Remove(path, n.Config.MetaPlugin))
+	}
+	for _, port := range n.OfficialPorts(request, one) {
+		failures = fault.Join(failures, n.releaseOfficial(ctx, port))
+	}
+	return failures
+}
+
+func (n *Node) releaseOfficial(ctx context.Context, port official.Port) error {
 	locks, err := n.Store.Locks()
 	if err != nil {
 		return err
@@ -58,7 +72,7 @@ func (n *Node) disownOfficial(port official.Port) error {
 		return err
 	}
 	n.Log.Info("took a port from the official plugin", "path", port.Path)
-	return n.Official.Remove(port, n.Config.MetaPlugin)
+	return n.Official.Remove(port.Path, n.Config.MetaPlugin)
 }
 
 // describeOfficial makes up the record that such a port lacks. Its MAC and

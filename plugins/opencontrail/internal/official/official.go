@@ -6,10 +6,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/opencontrail/cni/pkg/vrouter"
 	"github.com/opencontrail/cni/pkg/wholefile"
@@ -51,52 +52,65 @@ func (p Port) HostLink() string {
 // 2005) or its name (from 2008).
 type Dir string
 
-// Of returns the ports under the given entries, and passes over anything unreadable.
-func (d Dir) Of(entries ...string) []Port {
-	var ports []Port
+// files lists the files of the given entries.
+func (d Dir) files(entries ...string) []string {
+	var paths []string
 	for _, entry := range entries {
 		if !filepath.IsLocal(entry) || entry != filepath.Base(entry) {
 			continue
 		}
 		path := filepath.Join(string(d), entry)
 		files, err := os.ReadDir(path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			ports = appendPort(ports, path)
+		if errors.Is(err, syscall.ENOTDIR) {
+			paths = append(paths, path)
 		}
 		for _, file := range files {
-			ports = appendPort(ports, filepath.Join(path, file.Name()))
+			paths = append(paths, filepath.Join(path, file.Name()))
+		}
+	}
+	return paths
+}
+
+// Of returns the ports under the given entries, and passes over anything unreadable.
+func (d Dir) Of(entries ...string) []Port {
+	var ports []Port
+	for _, path := range d.files(entries...) {
+		port := Port{Path: path}
+		data, err := os.ReadFile(path)
+		if err == nil && json.Unmarshal(data, &port) == nil && vrouter.IsUUID(port.VM) && vrouter.IsUUID(port.ID()) {
+			port.IfName = cmp.Or(port.IfName, "eth0")
+			ports = append(ports, port)
 		}
 	}
 	return ports
 }
 
-// All returns every port.
-func (d Dir) All() []Port {
+// Entries lists the folder.
+func (d Dir) Entries() []string {
 	entries, _ := os.ReadDir(string(d))
-	var ports []Port
+	var names []string
 	for _, entry := range entries {
-		ports = append(ports, d.Of(entry.Name())...)
+		names = append(names, entry.Name())
 	}
-	return ports
+	return names
 }
 
-func appendPort(ports []Port, path string) []Port {
-	port := Port{Path: path}
-	data, err := os.ReadFile(path)
-	if err != nil || json.Unmarshal(data, &port) != nil || !vrouter.IsUUID(port.VM) || !vrouter.IsUUID(port.ID()) {
-		return ports
-	}
-	port.IfName = cmp.Or(port.IfName, "eth0")
-	return append(ports, port)
+// Torn returns the files under the given entries that are not JSON. The official
+// plugin writes in place and does not sync, so a power cut can leave one empty.
+func (d Dir) Torn(entries ...string) []string {
+	return slices.DeleteFunc(d.files(entries...), func(path string) bool {
+		data, err := os.ReadFile(path)
+		return err != nil || json.Valid(data) || !vrouter.IsUUID(filepath.Base(path))
+	})
 }
 
 // Remove deletes a port's file. With a VM's last file go its folder and the
 // reply that the official plugin cached for it under metaPlugin.
-func (d Dir) Remove(port Port, metaPlugin string) error {
-	if err := wholefile.Remove(port.Path); err != nil {
+func (d Dir) Remove(path, metaPlugin string) error {
+	if err := wholefile.Remove(path); err != nil {
 		return err
 	}
-	if folder := filepath.Dir(port.Path); folder != string(d) && os.Remove(folder) == nil {
+	if folder := filepath.Dir(path); folder != string(d) && os.Remove(folder) == nil {
 		_ = os.Remove(filepath.Join(filepath.Dir(string(d)), filepath.Base(cmp.Or(metaPlugin, "multus")), filepath.Base(folder)))
 	}
 	return nil

@@ -37,5 +37,10 @@ func ProcessStamp() (Stamp, error) {
 
 // After reports whether s is later than now, a stamp of the current boot.
 func (s Stamp) After(now Stamp) bool {
-	return s.Boot == now.Boot && cmp.Or(cmp.Compare(s.Ticks, now.Ticks), cmp.Compare(s.PID, now.PID)) > 0
+	const forksPerTick = 4096 // a wider gap means that the PIDs have wrapped
+	gap := s.PID - now.PID
+	if max(gap, -gap) > forksPerTick {
+		gap = -gap
+	}
+	return s.Boot == now.Boot && cmp.Or(cmp.Compare(s.Ticks, now.Ticks), gap) > 0
 }

@@ -89,7 +89,7 @@ func TestLocksExcludeByName(t *testing.T) {
 func TestStampOrder(t *testing.T) {
 	now := Stamp{"this", 100, 50}
 	for stamp, want := range map[Stamp]bool{
-		{"this", 101, 2}: true, {"this", 100, 51}: true, now: false, {"this", 99, 900}: false, {"earlier", 999, 999}: false,
+		{"this", 101, 2}: true, {"this", 100, 51}: true, now: false, {"this", 100, 32767}: false, {"this", 99, 900}: false, {"earlier", 999, 999}: false,
 	} {
 		if stamp.After(now) != want {
 			t.Errorf("%v after %v: want %v", stamp, now, want)

@@ -4,6 +4,7 @@
 //	owners/<vmi>      symlink to the record of the attachment that has the port
 //	owed/<uuid>       symlink that says a port is still to be removed
 //	swept/<boot id>   says that the leftovers of earlier boots are cleared
+//	host/<boot id>.<inode>  names the network namespace that holds the host links
 //	lock              byte-range locks; always empty
 //
 // Owners and debts are symlinks because a symlink is made in one step and
@@ -28,6 +29,7 @@ const (
 	owners      = "owners"
 	owed        = "owed"
 	swept       = "swept"
+	host        = "host"
 )
 
 // All is the limit that lists everything.
@@ -76,21 +78,4 @@ func unlessMissing(err error) error {
 		return nil
 	}
 	return err
-}
-
-// Swept reports whether MarkSwept was called during this boot.
-func (s Store) Swept(boot string) bool {
-	_, err := os.Stat(s.path(swept, boot))
-	return err == nil
-}
-
-// MarkSwept notes that nothing is left of earlier boots.
-func (s Store) MarkSwept(boot string) error {
-	earlier, err := s.names(swept, All)
-	for _, name := range earlier {
-		if name != boot {
-			err = errors.Join(err, unlessMissing(os.Remove(s.path(swept, name))))
-		}
-	}
-	return errors.Join(err, os.MkdirAll(s.path(swept, boot), 0o755))
 }
