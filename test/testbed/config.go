@@ -49,7 +49,8 @@ func (c Config) Chain(plugins ...string) Config {
 	for _, plugin := range plugins {
 		list = append(list, json.RawMessage(plugin))
 	}
-	return marshal(object{"name": top["name"], "cniVersion": top["cniVersion"], "plugins": marshal(list)})
+	// Merging leaves out a key that the config lacks; libcni refuses a null.
+	return Config("{}").Patch(string(marshal(object{"name": top["name"], "cniVersion": top["cniVersion"], "plugins": marshal(list)})))
 }
 
 func (c Config) String() string { return string(c) }
