@@ -62,7 +62,7 @@ func TestAddWaitsForInterfacesThatArriveOneByOne(t *testing.T) {
 		testbed.Must(t, err)
 
 		lookups := func() int { return node.Sim.Agent.Count(http.MethodGet, "/vm-cfg") + len(node.Sim.API.Requests()) }
-		for _, index := range []int{2, 0, 1} {
+		for _, index := range []int{0, 2, 1} {
 			// More requests than one lookup makes, so the plugin has seen this state and asked again.
 			before := lookups()
 			testbed.Eventually(t, "ADD keeps looking", func() bool { return lookups() > before+6 })
