@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -162,6 +163,23 @@ func (m *model) run(calls ...*call) {
 		result, err := processes[i].Wait()
 		m.judge(c, err)
 		c.then(result)
+	}
+}
+
+// overtake starts slow, and keeps its config from it until fast is done. Slow has to succeed.
+func (m *model) overtake(slow, fast *call) {
+	var output bytes.Buffer
+	cmd := slow.Command()
+	cmd.Stdin, cmd.Stdout = nil, &output
+	stdin, err := cmd.StdinPipe()
+	testbed.Must(m.t, err)
+	testbed.Must(m.t, cmd.Start())
+	m.calls++
+	m.note("%s stalls", slow.what)
+	m.run(fast)
+	_, err = stdin.Write(slow.Config)
+	if err := errors.Join(err, stdin.Close(), cmd.Wait()); err != nil {
+		m.t.Fatalf("%s: %v: %s", slow.what, err, &output)
 	}
 }
 

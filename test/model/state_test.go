@@ -85,14 +85,15 @@ func (m *model) createPod(name int) *contrailsim.Pod {
 	if !m.own {
 		m.demote(old, unsure)
 		pod = contrailsim.Pod{Namespace: "demo", Name: fmt.Sprint("web-", name), Interfaces: []contrailsim.Interface{{}}}
-		if m.oneIn(3) {
-			pod.Delay = time.Duration(m.rand.IntN(30)) * time.Millisecond
+		if m.oneIn(2) {
+			pod.Delay = time.Duration(m.rand.IntN(80)) * time.Millisecond
 		}
 		if m.node.Sim.Release.AtLeast(contrailsim.R51) && m.oneIn(4) {
 			pod.Interfaces = append(pod.Interfaces, contrailsim.Interface{Network: sideNetwork})
 		}
-		if old != nil && old.Delay > 0 {
-			m.node.Sim.RemovePod(old.UID) // or it might yet appear, and displace its successor
+		if old != nil {
+			// A manager keeps the order of events, however late it is.
+			testbed.Must(m.t, m.node.Sim.PublishPod(old.UID))
 		}
 		var err error
 		pod, err = m.node.Sim.AddPod(pod)
@@ -170,7 +171,7 @@ func (m *model) assertReleased(s *sandbox) {
 		}
 	}
 	if s.lost || s.phase != live {
-		return // a killed successor may have taken the port, and not yet the link
+		return // the link may be a successor's to remove, if its ADD was killed
 	}
 	if addresses, err := s.Addresses(""); err != nil || len(addresses) > 0 {
 		m.t.Fatalf("%s still has the addresses %v (error: %v)", s, addresses, err)

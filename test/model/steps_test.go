@@ -1,10 +1,12 @@
 package model_test
 
 import (
+	"errors"
 	"slices"
 
 	types100 "github.com/containernetworking/cni/pkg/types/100"
 
+	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
 
@@ -38,8 +40,8 @@ var steps = []step{
 	{"namespace lost", 4, has(isLive), loseNamespace},
 	{"runtime forgets", 3, has(isKnown), forget},
 	{"agent restarts", 5, agentUp, func(m *model) { testbed.Must(m.t, m.node.Sim.Agent.Restart()) }},
-	{"agent stops", 4, agentUp, func(m *model) { m.node.Sim.Agent.Stop(); m.agentDown = true }},
-	{"agent returns", 30, func(m *model) bool { return m.agentDown }, startAgent},
+	{"outage", 6, agentUp, beginOutage},
+	{"outage ends", 40, func(m *model) bool { return m.agentDown }, endOutage},
 	{"reboot", 2, nil, reboot},
 	// A leak is easier to trace soon after it was made.
 	{"node drained", 1, nil, drain},
@@ -100,7 +102,12 @@ func overlapAddAndDel(m *model) {
 func overlapAddAndGC(m *model) {
 	gc := m.gc(m.oneIn(2))
 	gc.then = func(*types100.Result) {} // it passes over whatever the ADD has locked
-	m.run(gc, m.add(m.newSandbox(m.somePod())))
+	add := m.add(m.newSandbox(m.somePod()))
+	if m.oneIn(2) {
+		m.run(gc, add)
+	} else {
+		m.overtake(gc, add)
+	}
 }
 
 func overlapDels(m *model) { m.run(m.del(m.one(isKnown)), m.del(m.one(isKnown))) }
@@ -133,14 +140,34 @@ func forget(m *model) {
 	s.phase, s.forgotten = unsure, true
 }
 
-func startAgent(m *model) {
-	testbed.Must(m.t, m.node.Sim.Agent.Start())
+func beginOutage(m *model) {
+	if m.oneIn(3) {
+		m.note("the agent stops")
+		m.node.Sim.Agent.Stop()
+	} else {
+		// This agent keeps its ports, so a delete that is never paid shows.
+		m.note("the agent drops every request")
+		m.node.Sim.Agent.SetHook(func(contrailsim.Request) contrailsim.Fault { return contrailsim.Fault{Drop: true} })
+	}
+	if m.oneIn(2) {
+		m.note("the config API stops")
+		m.node.Sim.API.Stop()
+	}
+	m.agentDown = true
+	if has(isLive)(m) && m.oneIn(2) {
+		stopPod(m)
+	}
+}
+
+func endOutage(m *model) {
+	m.node.Sim.Agent.SetHook(nil)
+	testbed.Must(m.t, errors.Join(m.node.Sim.Agent.Start(), m.node.Sim.API.Start()))
 	m.agentDown = false
 }
 
 func reboot(m *model) {
 	testbed.Must(m.t, m.node.Reboot())
-	m.agentDown = false
+	endOutage(m)
 	for _, s := range m.sandboxes {
 		m.lose(s)
 	}
@@ -149,7 +176,7 @@ func reboot(m *model) {
 // drain sends the DELs that the runtime still has to send, and one GC. That GC
 // has no list, since an empty one would also clear up after a DEL that did nothing.
 func drain(m *model) {
-	startAgent(m)
+	endOutage(m)
 	for _, s := range m.where(isKnown) {
 		m.run(m.del(s))
 	}
