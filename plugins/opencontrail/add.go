@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"os"
-	"strings"
 
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/find"
@@ -77,13 +76,14 @@ func attach(ctx context.Context, source find.Source, claim *node.Claim) error {
 // validateAdd refuses bad input before anything waits or changes, and opens the pod's namespace.
 func (c *call) validateAdd() (*link.Namespace, error) {
 	key := c.request.Key
-	switch {
-	case c.argsErr != nil:
+	if c.argsErr != nil {
 		return nil, c.argsErr
-	case len(key.String()) > state.MaxKey:
+	}
+	if len(key.String()) > state.MaxKey {
 		return nil, fault.New(fault.BadEnvironment, `CNI_CONTAINERID, CNI_IFNAME and the config's "name" together exceed %d bytes`, state.MaxKey-2)
-	case strings.Contains(key.IfName, "%"):
-		return nil, fault.New(fault.BadEnvironment, "CNI_IFNAME %q holds a %%, which the kernel would take for a pattern", key.IfName)
+	}
+	if err := link.CheckName(key.IfName); err != nil {
+		return nil, fault.New(fault.BadEnvironment, "CNI_IFNAME %q: %w", key.IfName, err)
 	}
 	if c.node.Config.Network != nil {
 		if err := c.readFixedAddress(); err != nil {

@@ -9,8 +9,12 @@ func del(ctx context.Context, c *call) error {
 	defer cancel()
 	defer c.node.Tidy(ctx)
 
-	if c.node.Store.Has(c.request.Key) {
-		return c.node.Release(ctx, c.request.Key)
+	switch key := c.request.Key; {
+	case c.node.Store.Has(key):
+		return c.node.Release(ctx, key)
+	case c.node.Config.Network != nil:
+		c.node.DeleteLateObjects(ctx, key)
+		return nil
 	}
 	return c.node.ReleaseOfficial(ctx, c.request, c.oneInterface())
 }

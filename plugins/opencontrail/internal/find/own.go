@@ -64,7 +64,7 @@ func (s *ownSource) Look(ctx context.Context) (_ []Interface, err error) {
 	if err := s.planAddresses(subnets); err != nil {
 		return nil, err
 	}
-	vmi, err := ownVMI(s.request.Key)
+	vmi, err := OwnVMI(s.request.Key)
 	return []Interface{{Port: vrouter.Port{ID: vmi, VMID: derive(vmi, "vm")}, Network: s.networkName()}}, err
 }
 

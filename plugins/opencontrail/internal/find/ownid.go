@@ -12,9 +12,9 @@ import (
 // The uuids of the objects that we create are part of the stored format: a
 // later release must derive the same ones, or it cannot delete them.
 
-// ownVMI derives a VMI's uuid from the node and the attachment. The host name
+// OwnVMI derives a VMI's uuid from the node and the attachment. The host name
 // and the machine ID both count, since cloned nodes often share one of them.
-func ownVMI(key state.Key) (string, error) {
+func OwnVMI(key state.Key) (string, error) {
 	hostname, err := os.Hostname()
 	machine, _ := os.ReadFile("/etc/machine-id")
 	return seal(derive(hostname+"\n"+strings.TrimSpace(string(machine)), key.String())), err

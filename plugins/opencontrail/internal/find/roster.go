@@ -6,10 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/containernetworking/cni/pkg/utils"
-
 	"github.com/opencontrail/cni/pkg/netconf"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/link"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/state"
 )
 
@@ -73,7 +72,7 @@ func Choose(found []Interface, key state.Key, one bool) (Choice, error) {
 		if i == 0 {
 			name = key.IfName
 		}
-		if utils.ValidateInterfaceName(name) != nil || strings.Contains(name, "%") || slices.Contains(names, name) {
+		if link.CheckName(name) != nil || slices.Contains(names, name) {
 			return Choice{}, fault.Advise(fault.New(fault.Unsatisfied, "interface %d cannot be named %.40q: the name is invalid or given twice", i, name),
 				"set another interface name in the pod's networks annotation")
 		}

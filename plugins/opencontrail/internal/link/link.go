@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 
+	"github.com/containernetworking/cni/pkg/utils"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
@@ -31,6 +33,17 @@ type Spec struct {
 func HostName(vmi string) string {
 	sum := sha256.Sum256([]byte(vmi))
 	return fmt.Sprintf("tap%x", sum[:6])
+}
+
+// CheckName refuses what the kernel would not take as a link's name, or not literally.
+func CheckName(name string) error {
+	if err := utils.ValidateInterfaceName(name); err != nil {
+		return errors.New(err.Msg)
+	}
+	if name == "all" || name == "default" || strings.Contains(name, "%") {
+		return errors.New(`the kernel reserves "all", "default" and names with a %`)
+	}
+	return nil
 }
 
 // Create makes both ends and brings them up, in place of an earlier sandbox's.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/find"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/state"
 )
 
@@ -101,4 +102,16 @@ func (n *Node) oweUnlocked(key state.Key) error {
 		return err
 	}
 	return n.Store.Drop(key)
+}
+
+// DeleteLateObjects is for a key with no record. A create that its failed ADD
+// gave up on may have reached the config API after the undo did.
+func (n *Node) DeleteLateObjects(ctx context.Context, key state.Key) {
+	vmi, err := find.OwnVMI(key)
+	if _, owed := n.Store.Debt(vmi); err == nil && !owed {
+		err = n.DeleteOwn(ctx, vmi)
+	}
+	if err != nil {
+		n.Log.Warn("could not look for objects that a failed ADD left", "reason", err)
+	}
 }
