@@ -1,0 +1,59 @@
+package reliability
+
+import (
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/opencontrail/cni/test/contrailsim"
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+func TestStatusFollowsContrail(t *testing.T) {
+	onReleases(t, func(t *testing.T, node *testbed.Node) {
+		status := node.Call("STATUS", nil)
+		must(t, run(status))
+
+		node.Sim.Agent.Stop()
+		testbed.AssertCNIError(t, run(status), podsAtRisk, node.Sim.Agent.Addr())
+		must(t, node.Sim.Agent.Start())
+
+		node.Sim.API.Stop()
+		if node.Sim.Release == contrailsim.R32 {
+			testbed.AssertCNIError(t, run(status), cannotAdd, testbed.APIAddress)
+		} else {
+			must(t, run(status)) // ADD does not need the config API
+		}
+		must(t, node.Sim.API.Start())
+		must(t, run(status))
+		node.AssertClean(t)
+	})
+}
+
+func TestStatusSaysWhyAddWouldFail(t *testing.T) {
+	type trouble struct {
+		code  uint
+		text  string
+		cause func(*testing.T, *testbed.Node)
+	}
+	eachCase(t, map[string]trouble{
+		"the agent hangs": {podsAtRisk, "127.0.0.1:9091", func(_ *testing.T, node *testbed.Node) {
+			node.Config = node.Config.With("timeout", "300ms")
+			node.Sim.Agent.SetHook(always(contrailsim.Fault{Hang: true}))
+		}},
+		"the agent listens elsewhere": {podsAtRisk, testbed.APIAddress + ":9091", func(_ *testing.T, node *testbed.Node) {
+			node.Config = node.Config.With("vrouter.ip", testbed.APIAddress)
+		}},
+		"the network is unknown": {cannotAdd, "no-such-network", func(_ *testing.T, node *testbed.Node) {
+			node.Config = node.Config.With("network", "default-domain:default-project:no-such-network")
+		}},
+		"no blocks are left": {cannotAdd, "no space", func(t *testing.T, _ *testbed.Node) { mountDisk(t); fill(t, blocks, 0) }},
+		"no inodes are left": {cannotAdd, "no space", func(t *testing.T, _ *testbed.Node) { mountDisk(t); fill(t, inodes, 0) }},
+		"the disk is read-only": {cannotAdd, "read-only", func(t *testing.T, _ *testbed.Node) {
+			must(t, unix.Mount("tmpfs", diskDir, "tmpfs", unix.MS_RDONLY, ""))
+		}},
+	}, func(t *testing.T, node *testbed.Node, c trouble) {
+		c.cause(t, node)
+		testbed.AssertCNIError(t, run(node.Call("STATUS", nil)), c.code, c.text)
+	})
+}
