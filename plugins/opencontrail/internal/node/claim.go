@@ -175,6 +175,7 @@ func (c *Claim) Commit(ctx context.Context) error {
 	for _, port := range c.Ports {
 		for c.node.checkFile(c.record.Key, port.recorded()) != nil {
 			c.node.Log.Warn("the port file was lost during the plug", "vmi", port.Port.ID)
+			port.drain(ctx) // that DELETE may still be queued
 			if err := port.Plug(ctx); err != nil {
 				return err
 			}

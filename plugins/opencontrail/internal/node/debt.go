@@ -27,6 +27,11 @@ func (n *Node) pay(ctx context.Context, id string) error {
 	if n.Store.OwnedByOther(id, debt.Key) {
 		return n.Store.Forgive(id)
 	}
+	return n.removeEverywhere(ctx, debt)
+}
+
+func (n *Node) removeEverywhere(ctx context.Context, debt state.Debt) error {
+	id := debt.ID
 	// Without its file, the port stays away if the agent restarts from here on.
 	if err := n.Files.Remove(id); err != nil {
 		return err

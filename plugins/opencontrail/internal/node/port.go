@@ -97,11 +97,16 @@ func (p *Port) Plug(ctx context.Context) error {
 			return p.explain(err)
 		}
 		n.Log.Warn("plugging again", "vmi", p.Port.ID, "reason", err)
-		_ = poll.Until(ctx, poll.Local, func() error { return n.unplug(ctx, p.Port.ID) })
+		p.drain(ctx)
 		if poll.Sleep(ctx, patience/2) != nil {
 			return p.explain(err)
 		}
 	}
+}
+
+// drain deletes the port from the agent. It fails only when ctx ends, which the next step reports.
+func (p *Port) drain(ctx context.Context) {
+	_ = poll.Until(ctx, poll.Local, func() error { return p.claim.node.unplug(ctx, p.Port.ID) })
 }
 
 // post is one round of Plug.

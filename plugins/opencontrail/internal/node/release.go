@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
@@ -63,7 +64,14 @@ func (n *Node) portsOf(key state.Key) ([]string, error) {
 		return nil, nil
 	}
 	n.Log.Warn("scanning for the ports of an unreadable record", "error", err)
-	return n.Store.PortsOf(key)
+	ports, ownersErr := n.Store.PortsOf(key)
+	files, filesErr := n.Files.List()
+	for _, id := range files {
+		if file, _ := n.Files.Read(id); file.Owner == key.String() && !slices.Contains(ports, id) {
+			ports = append(ports, id)
+		}
+	}
+	return ports, fault.Join(ownersErr, filesErr)
 }
 
 // release turns each locked port into a debt, has remove work on that, and
@@ -79,6 +87,8 @@ func (n *Node) release(ctx context.Context, key state.Key, ports []string, remov
 		err := n.Store.Disown(vmi, key)
 		if err == nil {
 			err = remove(ctx, vmi)
+		} else { // the disk has no room for a debt, so the record has to stand in for it
+			err = n.removeEverywhere(ctx, state.Debt{ID: vmi, Key: key})
 		}
 		failures = fault.Join(failures, err)
 	}
