@@ -101,8 +101,8 @@ func TestDoctorNamesTheCauseOnABrokenNode(t *testing.T) {
 		{"no credentials", secured, setting("apiserver.credentials-file", nil), fails("config API", "401", "credentials-file")},
 		{"credentials file missing", secured, removing(credentialsFile), fails("config API", credentialsFile, "file")},
 
-		{"read-only state folder", latest, freezing(testbed.StateDir), fails("folder", testbed.StateDir, "writable")},
-		{"read-only ports folder", latest, freezing(testbed.PortsDir), fails("folder", testbed.PortsDir, "writable")},
+		{"read-only state folder", latest, freezing(testbed.StateDir), fails("folder", testbed.StateDir, "remount")},
+		{"read-only ports folder", latest, freezing(testbed.PortsDir), fails("folder", testbed.PortsDir, "remount")},
 		{"leak", latest, loseNamespace, fails("leaks", "dead attachments: 1", "opencontrail gc")},
 		{"owed delete", latest, oweDelete, fails("leaks", "owed deletes: 1", "opencontrail gc")},
 		{"link down", latest, takeLinkDown, fails("ports", "is down", "recreate")},

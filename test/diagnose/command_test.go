@@ -91,7 +91,7 @@ func snapshot(t *testing.T, node *testbed.Node) []string {
 	testbed.Must(t, err)
 	for _, root := range []string{"/var/lib/contrail", "/var/log", testbed.ConfDir, testbed.BinDir} {
 		testbed.Must(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || strings.HasPrefix(entry.Name(), "token-") { // a login is cached, whoever makes it
+			if err != nil {
 				return err
 			}
 			info, err := entry.Info()

@@ -60,7 +60,6 @@ func (all findings) of(check string) (details string) {
 
 func logIn(t *testing.T, node *testbed.Node, password string) {
 	t.Helper()
-	testbed.Must(t, os.MkdirAll(testbed.StateDir, 0o755)) // for the cached token
 	write(t, credentialsFile, fmt.Sprintf(`{"auth-url": "%s/v3", "username": "cni", "password": %q, "project": "admin"}`,
 		node.Sim.Keystone.URL(), password))
 	configure(t, node, node.Config.With("apiserver.credentials-file", credentialsFile))
