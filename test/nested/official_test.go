@@ -4,7 +4,6 @@ package nested
 
 import (
 	"encoding/json"
-	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -47,7 +46,6 @@ func attachAsOfficial(t *testing.T, node *testbed.Node, sandbox *testbed.Sandbox
 	}
 
 	vlan := addVLAN(t, "vlan"+suffix[:11], parent, vmi.VLAN, netlink.VLAN_PROTOCOL_8021Q)
-	testbed.Must(t, netlink.LinkSetAlias(vlan, fmt.Sprint("contrail-k8s-cni-vlan-", vmi.VLAN)))
 	testbed.Must(t, netlink.LinkSetUp(vlan))
 	addMacvlan(t, sandbox, vlan)
 
@@ -114,11 +112,13 @@ func TestNewSandboxTakesOverOfficialPod(t *testing.T) {
 	})
 }
 
-// The official plugin would have reclaimed this link, so its replacement must.
+// Later versions of the official plugin mark their links, and would have
+// reclaimed this one, so their replacement must.
 func TestTagOfOfficialMissedDelIsReclaimed(t *testing.T) {
 	eachRelease(t, func(t *testing.T, node *testbed.Node) {
 		old := taggedPod(t, node, "old", 10)
 		stale := attachAsOfficial(t, node, old)
+		testbed.Must(t, netlink.LinkSetAlias(stale, "contrail-k8s-cni-vlan-10"))
 		testbed.Must(t, old.Destroy())
 		node.Sim.RemovePod(old.Pod.UID)
 
