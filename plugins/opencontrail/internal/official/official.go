@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/opencontrail/cni/pkg/vrouter"
@@ -32,19 +31,24 @@ type Port struct {
 // ID is the uuid under which the agent can be asked for the port.
 func (p Port) ID() string { return cmp.Or(p.VMI, p.VM) }
 
-// Nested reports whether the port is a macvlan on a VLAN.
-func (p Port) Nested() bool { return !strings.HasPrefix(p.HostIfName, "tap") }
-
-// HostLink is the link that was made for the port. In nested mode the file
-// names the node's own interface instead, which must never be deleted.
-func (p Port) HostLink() string {
-	switch {
-	case !p.Nested():
-		return p.HostIfName
-	case p.VMI == "":
-		return "vlan" + p.VM[:11]
+// linkName is how the official plugin names a link. Before 5.1 a pod has one, named after its VM.
+func (p Port) linkName(prefix string) string {
+	if p.VMI == "" {
+		return prefix + p.VM[:11]
 	}
-	return "vlan" + (p.IfName + "-" + p.VM)[:11]
+	return prefix + (p.IfName + "-" + p.VM)[:11]
+}
+
+// Nested reports whether the port is a macvlan on a VLAN. The file then names
+// the node's own interface, which must never be deleted.
+func (p Port) Nested() bool { return p.HostIfName != p.linkName("tap") }
+
+// HostLink is the link that was made for the port.
+func (p Port) HostLink() string {
+	if p.Nested() {
+		return p.linkName("vlan")
+	}
+	return p.HostIfName
 }
 
 // Dir is the folder of the files, ports/vm. An entry in it is a file named by
