@@ -29,7 +29,8 @@ mount_root() {
   mount_at / -t overlay -o lowerdir=/sys/lower,upperdir=/sys/upper,workdir=/sys/work overlay
   mount_at /run -t tmpfs -o mode=755 tmpfs
   mount_at /var/lib -t tmpfs -o mode=755 tmpfs # runtimes keep overlays here, and those do not nest
-  ln -sfn /run "$new/var/run"
+  rm -rf "$new/var/run"
+  ln -s /run "$new/var/run"
 }
 
 mount_dev() {

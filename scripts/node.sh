@@ -4,6 +4,7 @@
 # Run COMMAND in a throwaway node: its own namespaces and cgroups, no route out, and an in-memory
 # copy of the folder ROOT as its file system. Of this machine's files it sees only the paths given.
 # Everything in it ends with COMMAND, or after NODE_TIMEOUT seconds. Needs root.
+# The branches for cgroup v2, here and in node-init.sh, are untested.
 set -euo pipefail
 
 # The cgroups to make ours under. On v1 they are the caller's, so that its limits still hold.

@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# podman on its CNI backend, with no Kubernetes: the plugin makes each container's objects itself.
+. test/e2e/lib/common.sh
+. test/e2e/lib/busybox.sh
+. test/e2e/lib/contrail.sh
+fixed_ip=10.20.0.77 fixed_mac=02:00:00:00:00:77
+
+run() { podman run --detach --network blue --name "$@" "$busybox_image"; }
+address_of() { podman inspect --format '{{.NetworkSettings.Networks.blue.IPAddress}}' "$1"; }
+pings() { podman exec "$1" ping -q -c 1 -W 10 "$(address_of "$2")"; }
+
+step "install, as the guide does"
+start_contrail
+busybox_archive | podman load --quiet
+printf '[network]\nnetwork_backend = "cni"\n' > /etc/containers/containers.conf
+install_deb
+opencontrail-installer install --name blue --conf-name 20-blue.conflist --cni-version 1.0.0 \
+  --apiserver "$config_api" --network "$network"
+
+step "two containers reach each other"
+run a --cap-add NET_RAW
+run b --cap-add NET_RAW --ip $fixed_ip --mac-address $fixed_mac
+pings a b
+pings b a
+ports_are 2
+
+step "one has the address and the MAC that it asked for"
+same "podman's address for b" "$(address_of b)" $fixed_ip
+podman exec b ip -o -4 address show eth0 | grep -F "inet $fixed_ip/24"
+same "MAC of b" "$(podman exec b cat /sys/class/net/eth0/address)" $fixed_mac
+
+step "a third cannot take that address, and harms nobody by trying"
+refuses run c --ip $fixed_ip 2> /tmp/refusal
+grep -F $fixed_ip /tmp/refusal
+pings a b
+
+step "a restarted container is connected again"
+podman restart b
+same "address of b" "$(address_of b)" $fixed_ip
+pings a b
+
+step "removing them empties Contrail"
+objects_are 6 # a VM, a VMI and an instance-ip for a and for b
+podman rm --force a b c
+node_is_clean
+objects_are 0
