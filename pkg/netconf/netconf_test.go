@@ -71,7 +71,8 @@ func TestParse(t *testing.T) {
 				c.MTU, c.ClusterName, c.Timeout, c.LogLevel = 9000, "7", 1500*time.Millisecond, slog.LevelDebug
 			},
 		},
-		"blanks keep defaults": {withContrail(`"mtu": null, "dir": "", "vrouter": null`), func(*config) {}},
+		"a number with a point": {withContrail(`"mtu": 1400.0`), func(c *config) { c.MTU = 1400 }},
+		"blanks keep defaults":  {withContrail(`"mtu": null, "dir": "", "vrouter": null`), func(*config) {}},
 		"config-dir with a slash": {withContrail(`"config-dir": "/a/ports/vm/"`), func(c *config) {
 			c.Dir, c.OfficialDir, c.StateDir = "/a/ports", "/a/ports/vm", "/a/cni"
 		}},

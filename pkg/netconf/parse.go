@@ -40,14 +40,16 @@ func ParseFile(data []byte) (*Config, error) {
 			return nil, &KeyError{"plugins", "must be a list of objects"}
 		}
 	}
+	var others []string
 	for _, plugin := range plugins {
 		var kind string
 		if json.Unmarshal(plugin["type"], &kind) == nil && (kind == Type || kind == OfficialType) {
 			plugin["name"], plugin["cniVersion"] = top["name"], top["cniVersion"]
 			return parse(plugin)
 		}
+		others = append(others, kind)
 	}
-	return nil, ErrNotOurs
+	return nil, fmt.Errorf("%w, only %.80q", ErrNotOurs, others)
 }
 
 func parse(top object) (*Config, error) {
@@ -90,6 +92,9 @@ func (c *Config) setHeader(top object) error {
 	c.CNIVersion = cmp.Or(c.CNIVersion, "0.1.0") // as the spec says
 	if supported := version.All.SupportedVersions(); !slices.Contains(supported, c.CNIVersion) {
 		return &KeyError{"cniVersion", fmt.Sprintf("%.80q is not one of %q", c.CNIVersion, supported)}
+	}
+	if c.Name == "" {
+		return &KeyError{"name", "it is not set"}
 	}
 	if !IsIdentifier(c.Name) {
 		return &KeyError{"name", fmt.Sprintf("%.80q is not a letter or digit followed by letters, digits and _.-", c.Name)}

@@ -18,7 +18,7 @@ const maxTimeout = 24 * time.Hour
 
 func between(low, high int) func(string) (int, error) {
 	return func(text string) (int, error) {
-		n, err := strconv.Atoi(text)
+		n, err := strconv.Atoi(strings.TrimSuffix(text, ".0")) // as some template engines write a number
 		if err != nil || n < low || n > high {
 			return 0, fmt.Errorf("%.80q is not a whole number from %d to %d", text, low, high)
 		}

@@ -44,7 +44,7 @@ func For[T any](ctx context.Context, pace Pace, attempt func() (T, error)) (T, e
 			return result, err
 		}
 		// An attempt that the deadline cut short says less than the one before it.
-		if reason == nil || ctx.Err() == nil || time.Since(began) > time.Second {
+		if reason == nil || !expired(ctx) || time.Since(began) > time.Second {
 			reason = err
 		}
 		pause = pace.next(pause, time.Since(start))
@@ -52,6 +52,12 @@ func For[T any](ctx context.Context, pace Pace, attempt func() (T, error)) (T, e
 			return result, fmt.Errorf("gave up after %v: %w", time.Since(start).Round(100*time.Millisecond), reason)
 		}
 	}
+}
+
+// expired asks the clock too, because a dial notices a deadline before ctx does.
+func expired(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ctx.Err() != nil || ok && !time.Now().Before(deadline)
 }
 
 // Sleep waits, unless ctx ends first.
