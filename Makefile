@@ -20,6 +20,7 @@ demo: build ## Attach two containers to a simulated Contrail, in throwaway names
 
 test: ## Run the unit tests and the network namespace tests
 	go test -count=1 -timeout 20m $(TESTFLAGS) ./...
+	go test -C tools -count=1 $(TESTFLAGS) ./...
 
 lint: ## Run gofmt, go vet, golangci-lint and shellcheck
 	@scripts/lint.sh

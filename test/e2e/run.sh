@@ -17,7 +17,7 @@ version=$(make --silent --eval "version: ; @echo \$(VERSION)" version)
 
 build() {
   echo "building $version"
-  make --silent image dist VERSION="$version" PREFIX=/usr/local > /dev/null
+  make --silent image dist VERSION="$version" > /dev/null
   CGO_ENABLED=0 go build -trimpath -o "$cache/bin/" ./test/contrailsim/cmd/contrailsim \
     github.com/containernetworking/cni/cnitool \
     github.com/containernetworking/plugins/plugins/meta/{portmap,bandwidth,tuning}

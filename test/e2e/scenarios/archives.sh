@@ -21,7 +21,7 @@ holds() {
 
 # installs ROOT ARCH
 installs() {
-  local prefix=$1/usr/local command
+  local prefix=$1/usr command
   holds "$prefix/lib/opencontrail-cni" "$prefix/share/doc/opencontrail-cni" "$2"
   for command in opencontrail opencontrail-installer; do
     same "target of $command" "$(realpath "$prefix/bin/$command")" "$prefix/lib/opencontrail-cni/$command"

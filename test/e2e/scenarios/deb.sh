@@ -5,10 +5,10 @@
 
 step "install the deb"
 install_deb
-print_the_version /usr/local/bin
+print_the_version /usr/bin
 
 installed_plugin_attaches_containers
 
 step "remove the deb"
 dpkg --purge opencontrail-cni
-same "what the deb left" "$(find /usr/local -xdev -name 'opencontrail*')" ""
+same "what the deb left" "$(find /usr -xdev -name 'opencontrail*')" ""
