@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"runtime"
 	"time"
 
 	cniversion "github.com/containernetworking/cni/pkg/version"
@@ -35,6 +36,8 @@ var verbs = map[string]verb{
 }
 
 func main() {
+	// A call is one thread of work. More processors only add spinning and wake-ups.
+	runtime.GOMAXPROCS(1)
 	command := os.Getenv("CNI_COMMAND")
 	if command == "" {
 		os.Exit(diagnose.Main(os.Args[1:], version, os.Stdout, os.Stderr))

@@ -80,7 +80,7 @@ func ports(ctx context.Context, o options) (report, error) {
 }
 
 func inspectAll(ctx context.Context, n *node.Node) ([]row, error) {
-	keys, err := n.Store.Keys(state.All)
+	keys, err := n.Store.Keys()
 	inherited := n.Official.Of(n.Official.Entries()...)
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout+time.Duration(len(keys)+len(inherited))*20*time.Millisecond)
 	defer cancel()

@@ -19,11 +19,8 @@ import (
 // Configure gives a pod's link its addresses and routes, and returns the routes
 // that it added. A destination that the pod already has a route to is left to
 // that route, so only a primary link of a pod without one gets the default.
-func (ns *Namespace) Configure(ctx context.Context, name string, addresses []ipconfig.Address, primary bool) ([]ipconfig.Route, error) {
-	link, err := ns.netlink.LinkByName(name)
-	if err != nil {
-		return nil, fmt.Errorf("find %s in the pod: %w", name, err)
-	}
+func (l *Link) Configure(ctx context.Context, addresses []ipconfig.Address, primary bool) ([]ipconfig.Route, error) {
+	ns, link, name := l.ns, l.podEnd, l.podEnd.Attrs().Name
 	existing, err := ns.routes(&netlink.Route{Table: unix.RT_TABLE_MAIN})
 	if err != nil {
 		return nil, err

@@ -5,15 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"strings"
+	"sync"
 
 	"github.com/containernetworking/cni/pkg/utils"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
 
-// host acts in the namespace of the calling thread.
-var host = &netlink.Handle{}
+// host is one socket for all requests to the host's namespace.
+var host = sync.OnceValue(func() *netlink.Handle {
+	handle, err := netlink.NewHandle(unix.NETLINK_ROUTE)
+	if err != nil {
+		return &netlink.Handle{} // it tries again with each request, and so reports the error
+	}
+	return handle
+})
 
 // Spec describes a pod's interface and its end on the host.
 type Spec struct {
@@ -46,9 +54,17 @@ func CheckName(name string) error {
 	return nil
 }
 
+// Link is a pod's interface that Create has made.
+type Link struct {
+	HostMAC net.HardwareAddr
+
+	ns     *Namespace
+	podEnd netlink.Link
+}
+
 // Create makes both ends and brings them up, in place of an earlier sandbox's.
-// It returns the MAC of the host's end. After an error, Remove clears what is left.
-func (ns *Namespace) Create(spec Spec) (net.HardwareAddr, error) {
+// After an error, Remove clears what is left.
+func (ns *Namespace) Create(spec Spec) (*Link, error) {
 	create := ns.createVeth
 	if spec.Parent != "" {
 		create = ns.createMacvlan
@@ -67,14 +83,18 @@ func (ns *Namespace) Create(spec Spec) (net.HardwareAddr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := ns.netlink.LinkSetUp(named(spec.PodName)); err != nil {
+	podEnd, err := ns.netlink.LinkByName(spec.PodName)
+	if err == nil {
+		err = ns.netlink.LinkSetUp(podEnd)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("bring %s up in the pod: %w", spec.PodName, err)
 	}
-	hostEnd, err := host.LinkByName(spec.HostName)
+	hostEnd, err := host().LinkByName(spec.HostName)
 	if err != nil {
 		return nil, fmt.Errorf("read back link %s: %w", spec.HostName, err)
 	}
-	return hostEnd.Attrs().HardwareAddr, nil
+	return &Link{hostEnd.Attrs().HardwareAddr, ns, podEnd}, nil
 }
 
 // createVeth sets everything in one request. A later move or rename would be
@@ -88,15 +108,22 @@ func (ns *Namespace) createVeth(spec Spec) error {
 	attrs.NumTxQueues, attrs.NumRxQueues = 1, 1
 	veth := netlink.NewVeth(attrs)
 	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = spec.PodName, spec.MAC, netlink.NsFd(ns.handle)
-	if err := host.LinkAdd(veth); err != nil {
+	if err := host().LinkAdd(veth); err != nil {
 		return fmt.Errorf("create veth %s with %s in the pod: %w", spec.HostName, spec.PodName, err)
 	}
-	return keepHostStackOut(spec.HostName)
+	return keepHostStackOut(veth)
 }
 
 // keepHostStackOut denies the host a link-local address on the pod's network,
-// and the pod a way to send it router advertisements.
-func keepHostStackOut(name string) error { return setIPv6(name, "disable_ipv6", "1") }
+// and the pod a way to send it router advertisements. disable_ipv6 would do
+// both, but that write spins while any other process changes a link.
+func keepHostStackOut(link netlink.Link) error {
+	const none = 1 // IN6_ADDR_GEN_MODE_NONE
+	if err := host().LinkSetIP6AddrGenMode(link, none); err != nil && !errors.Is(err, unix.EAFNOSUPPORT) && !errors.Is(err, unix.EINVAL) {
+		return fmt.Errorf("turn off IPv6 addresses on %s: %w", link.Attrs().Name, err)
+	}
+	return setIPv6(link.Attrs().Name, "accept_ra", "0")
+}
 
 // hostMAC is a locally administered MAC that differs from the pod's.
 func hostMAC(pod net.HardwareAddr) net.HardwareAddr {
@@ -107,25 +134,27 @@ func hostMAC(pod net.HardwareAddr) net.HardwareAddr {
 	return mac
 }
 
-func named(name string) netlink.Link {
-	return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: name}}
+// Seen is a cheap Exists, for a caller that checks a "no" again before acting on it.
+func Seen(name string) bool {
+	_, err := os.Lstat("/proc/sys/net/ipv4/conf/" + name)
+	return err == nil
 }
 
 // Exists reports whether the host has a link of that name.
 func Exists(name string) (bool, error) {
-	found, err := byName(host, name)
+	found, err := byName(host(), name)
 	return found != nil, err
 }
 
 // Remove deletes a host's end, and with it the pod's. It leaves alone a link
 // of a kind that Create does not make.
 func Remove(name string) error {
-	found, err := byName(host, name)
+	found, err := byName(host(), name)
 	if found == nil || found.Type() != "veth" && found.Type() != "vlan" {
 		return err
 	}
 	// The link also vanishes by itself when the pod's namespace is destroyed.
-	if err := host.LinkDel(found); err != nil && !errors.Is(err, unix.ENODEV) {
+	if err := host().LinkDel(found); err != nil && !errors.Is(err, unix.ENODEV) {
 		return fmt.Errorf("delete link %s: %w", name, err)
 	}
 	return nil

@@ -14,8 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ownNamespace is not /proc/self's, which is that of the first thread: inside
-// may have left that one in a pod.
+// ownNamespace is not /proc/self's, which is that of the first thread.
 const ownNamespace = "/proc/thread-self/ns/net"
 
 // ErrNoNamespace means that a path does not lead to a namespace, or no longer does.
@@ -46,41 +45,43 @@ func OpenNamespace(path string) (*Namespace, error) {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	ns := &Namespace{Path: path, handle: netns.NsHandle(fd)}
-	if err := ns.connect(); err != nil {
+	err = ns.inside(func() (err error) {
+		ns.netlink, err = netlink.NewHandle(unix.NETLINK_ROUTE)
+		return err
+	})
+	if err != nil {
 		_ = ns.handle.Close()
 		return nil, err
 	}
 	return ns, nil
 }
 
-func (ns *Namespace) connect() error {
-	var own, pod unix.Stat_t
-	if err := errors.Join(unix.Stat(ownNamespace, &own), unix.Fstat(int(ns.handle), &pod)); err != nil {
-		return fmt.Errorf("compare %q with the host's namespace: %w", ns.Path, err)
+// inside runs work on a thread that is in the namespace.
+func (ns *Namespace) inside(work func() error) error {
+	home, err := netns.GetFromPath(ownNamespace)
+	if err != nil {
+		return fmt.Errorf("open the host's network namespace: %w", err)
 	}
-	if own.Dev == pod.Dev && own.Ino == pod.Ino {
+	defer home.Close()
+	if home.Equal(ns.handle) {
 		return fmt.Errorf("%q is the host's own network namespace", ns.Path)
 	}
-	return ns.inside(func() (err error) {
-		ns.netlink, err = netlink.NewHandle(unix.NETLINK_ROUTE)
-		return err
-	})
-}
-
-// inside runs work on a thread that is in the namespace. The thread stays
-// locked, so the runtime discards it and nothing else ever runs there.
-func (ns *Namespace) inside(work func() error) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
-		switch err := netns.Set(ns.handle); {
+		err := netns.Set(ns.handle)
+		switch {
 		case errors.Is(err, unix.EINVAL):
-			done <- fmt.Errorf("%q is %w", ns.Path, ErrNoNamespace)
+			err = fmt.Errorf("%q is %w", ns.Path, ErrNoNamespace)
 		case err != nil:
-			done <- fmt.Errorf("enter %q: %w", ns.Path, err)
+			err = fmt.Errorf("enter %q: %w", ns.Path, err)
 		default:
-			done <- work()
+			err = work()
 		}
+		if netns.Set(home) == nil { // otherwise the runtime discards the thread
+			runtime.UnlockOSThread()
+		}
+		done <- err
 	}()
 	return <-done
 }

@@ -32,17 +32,17 @@ func (ns *Namespace) createMacvlan(spec Spec) error {
 	attrs := netlink.NewLinkAttrs()
 	attrs.Name, attrs.MTU, attrs.HardwareAddr = "mac"+spec.HostName[3:], spec.MTU, spec.MAC
 	attrs.ParentIndex, attrs.Namespace = vlan.Index, netlink.NsFd(ns.handle)
-	if err := host.LinkAdd(&netlink.Macvlan{LinkAttrs: attrs, Mode: netlink.MACVLAN_MODE_VEPA}); err != nil {
+	if err := host().LinkAdd(&netlink.Macvlan{LinkAttrs: attrs, Mode: netlink.MACVLAN_MODE_VEPA}); err != nil {
 		return fmt.Errorf("create a macvlan on %s: %w", spec.HostName, err)
 	}
-	if err := ns.netlink.LinkSetName(named(attrs.Name), spec.PodName); err != nil {
+	if err := ns.netlink.LinkSetName(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: attrs.Name}}, spec.PodName); err != nil {
 		return fmt.Errorf("name the pod's link %s: %w", spec.PodName, err)
 	}
 	return nil
 }
 
 func createVLAN(spec Spec) (*netlink.Vlan, error) {
-	parent, err := byName(host, spec.Parent)
+	parent, err := byName(host(), spec.Parent)
 	if err != nil {
 		return nil, err
 	} else if parent == nil {
@@ -56,14 +56,14 @@ func createVLAN(spec Spec) (*netlink.Vlan, error) {
 	}
 	vlan := &netlink.Vlan{LinkAttrs: netlink.NewLinkAttrs(), VlanId: spec.VLAN}
 	vlan.Name, vlan.MTU, vlan.ParentIndex = spec.HostName, spec.MTU, parent.Attrs().Index
-	if err = host.LinkAdd(vlan); errors.Is(err, unix.EEXIST) {
+	if err = host().LinkAdd(vlan); errors.Is(err, unix.EEXIST) {
 		if err = reclaimTag(vlan); err == nil {
-			err = host.LinkAdd(vlan)
+			err = host().LinkAdd(vlan)
 		}
 	}
 	if err == nil {
 		// The kernel ignores an alias in the request that creates a link.
-		err = errors.Join(host.LinkSetAlias(vlan, vlanAlias), keepHostStackOut(vlan.Name), host.LinkSetUp(vlan))
+		err = errors.Join(host().LinkSetAlias(vlan, vlanAlias), setIPv6(vlan.Name, "disable_ipv6", "1"), host().LinkSetUp(vlan))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("create VLAN %d on %s: %w", spec.VLAN, spec.Parent, err)
@@ -74,7 +74,7 @@ func createVLAN(spec Spec) (*netlink.Vlan, error) {
 // reclaimTag removes the link that holds the wanted tag, if it is ours.
 // Contrail has given the tag to another VMI, so that link's pod is gone.
 func reclaimTag(wanted *netlink.Vlan) error {
-	links, err := dump(host.LinkList)
+	links, err := dump(host().LinkList)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ type Expected struct {
 
 // Verify compares the kernel with want, and returns every difference.
 func (ns *Namespace) Verify(want Expected) error {
-	hostEnd, hostErr := endUp(host, "host link "+want.HostName, want.HostName)
+	hostEnd, hostErr := endUp(host(), "host link "+want.HostName, want.HostName)
 	podEnd, podErr := endUp(ns.netlink, "the pod's link "+want.PodName, want.PodName)
 	if hostErr != nil || podErr != nil {
 		return fault.Join(hostErr, podErr)

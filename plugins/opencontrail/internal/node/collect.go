@@ -15,8 +15,8 @@ import (
 // Tidy's budget, which does not depend on the number of pods.
 const (
 	tidyTime     = time.Second
-	tidyRecords  = 32  // names read in one batch
-	tidyLiveRun  = 4   // live attachments in a row, after which it stops looking
+	tidyPorts    = 128 // names read in one batch
+	tidyLiveRun  = 8   // live ports in a row, after which it stops looking
 	tidyDebts    = 512 // names read
 	tidyFailures = 3
 	noLimit      = -1
@@ -61,28 +61,31 @@ func (c *Collector) sweepAfterReboot(ctx context.Context) error {
 	return c.Store.MarkSwept(c.now.Boot)
 }
 
-// sample looks at a few attachments, and at more for as long as it finds dead
-// ones. That catches a runtime that lost all its sandboxes without a reboot.
+// sample looks at a few ports, and at more for as long as it finds dead ones.
+// That catches a runtime that lost its sandboxes without a reboot.
 func (c *Collector) sample(ctx context.Context) error {
 	for {
-		keys, err := c.Store.Keys(tidyRecords)
+		ports, err := c.Store.Owned(tidyPorts)
 		live, reclaimed := 0, len(c.Leaks)
-		for _, key := range shuffled(keys) {
-			if live++; c.attachment(ctx, key, c.Dead) {
-				live = 0
+		for _, vmi := range shuffled(ports) {
+			live++
+			if !link.Seen(link.HostName(vmi)) || c.nested() { // a VLAN link proves nothing
+				if owner, ok := c.Store.Owner(vmi); ok && c.attachment(ctx, owner, c.Dead) {
+					live = 0
+				}
 			}
 			if live == tidyLiveRun || ctx.Err() != nil {
 				return nil
 			}
 		}
-		if len(keys) < tidyRecords || len(c.Leaks) == reclaimed || c.Err() != nil {
+		if len(ports) < tidyPorts || len(c.Leaks) == reclaimed || c.Err() != nil {
 			return err
 		}
 	}
 }
 
 func (c *Collector) attachments(ctx context.Context, network string, judge Judge) error {
-	keys, err := c.Store.Keys(state.All)
+	keys, err := c.Store.Keys()
 	for _, key := range keys {
 		if ctx.Err() == nil && (network == "" || key.Network == network) {
 			c.attachment(ctx, key, judge)
@@ -94,7 +97,7 @@ func (c *Collector) attachments(ctx context.Context, network string, judge Judge
 // strays knows a port file for ours by its link's name, since one that the
 // agent wrote for a POST that it served late names no owner.
 func (c *Collector) strays(ctx context.Context) error {
-	ids, ownersErr := c.Store.Owned()
+	ids, ownersErr := c.Store.Owned(state.All)
 	files, filesErr := c.Files.List()
 	for _, id := range files {
 		if file, err := c.Files.Read(id); err == nil && file.LinkName == link.HostName(id) {

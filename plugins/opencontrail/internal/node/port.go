@@ -35,12 +35,15 @@ var (
 type Port struct {
 	find.Interface
 	HostLink  string
-	HostMAC   net.HardwareAddr
 	Addresses []ipconfig.Address
 	Routes    []ipconfig.Route
 
 	claim *Claim
+	link  *link.Link
 }
+
+// HostMAC is the MAC of the host link.
+func (p *Port) HostMAC() net.HardwareAddr { return p.link.HostMAC }
 
 func (p *Port) recorded() state.Port {
 	port := state.Port{
@@ -60,7 +63,7 @@ func (p *Port) Link() (err error) {
 	if n.nested() {
 		spec.Parent, spec.VLAN = n.Config.ParentInterface, p.VLAN
 	}
-	if p.HostMAC, err = p.claim.pod.Create(spec); errors.Is(err, link.ErrNoParent) {
+	if p.link, err = p.claim.pod.Create(spec); errors.Is(err, link.ErrNoParent) {
 		return &netconf.KeyError{Key: "parent-interface", Problem: err.Error()}
 	} else if err != nil {
 		return err
@@ -188,7 +191,7 @@ func (p *Port) explain(err error) error {
 
 // Configure gives the pod's link its addresses and routes.
 func (p *Port) Configure(ctx context.Context) (err error) {
-	if p.Routes, err = p.claim.pod.Configure(ctx, p.IfName, p.Addresses, p.Index == 0); err != nil {
+	if p.Routes, err = p.link.Configure(ctx, p.Addresses, p.Index == 0); err != nil {
 		return err
 	}
 	p.claim.node.Log.Info("configured", "podLink", p.IfName, "addresses", p.recorded().Prefixes(), "routes", p.Routes)

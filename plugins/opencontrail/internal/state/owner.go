@@ -25,8 +25,8 @@ func (s Store) OwnedByOther(vmi string, key Key) bool {
 // Own gives a port to key.
 func (s Store) Own(vmi string, key Key) error { return relink(linkTo(key), s.path(owners, vmi)) }
 
-// Owned lists every port that has an owner.
-func (s Store) Owned() ([]string, error) { return s.uuids(owners, All) }
+// Owned lists up to limit of the ports that have an owner, in no order.
+func (s Store) Owned(limit int) ([]string, error) { return s.uuids(owners, limit) }
 
 // PortsOf finds the ports of a key whose record cannot be read, by a scan.
 func (s Store) PortsOf(key Key) ([]string, error) {

@@ -143,9 +143,9 @@ func (s Store) Has(key Key) bool {
 // Drop removes a record.
 func (s Store) Drop(key Key) error { return wholefile.Remove(s.RecordPath(key)) }
 
-// Keys lists up to limit of the keys that the store Has, in no order.
-func (s Store) Keys(limit int) ([]Key, error) {
-	names, err := s.names(attachments, limit)
+// Keys lists the keys that the store Has, in no order.
+func (s Store) Keys() ([]Key, error) {
+	names, err := s.names(attachments, All)
 	var keys []Key
 	seen := map[Key]bool{}
 	for _, name := range names {

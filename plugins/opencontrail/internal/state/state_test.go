@@ -56,7 +56,7 @@ func TestNamesAloneLeadToThePorts(t *testing.T) {
 	must(t, os.WriteFile(wholefile.TempPath(store.RecordPath(killed)), nil, 0o644))
 	must(t, os.WriteFile(store.path(attachments, "README"), nil, 0o644))
 	must(t, store.Own(vmi, key))
-	if keys, _ := store.Keys(All); len(keys) != 2 || !slices.Contains(keys, key) || !slices.Contains(keys, killed) {
+	if keys, _ := store.Keys(); len(keys) != 2 || !slices.Contains(keys, key) || !slices.Contains(keys, killed) {
 		t.Errorf("keys %v", keys)
 	}
 	for _, stage := range []string{"owned", "owed"} {
