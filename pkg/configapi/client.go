@@ -25,8 +25,11 @@ import (
 // MaxReply is the largest reply body that a Client accepts, in bytes.
 const MaxReply = 4 << 20
 
-// attemptTimeout is the most that a silent address may cost while others are untried.
-const attemptTimeout = 5 * time.Second
+// How long one address may stay silent: while others are untried, and otherwise.
+const (
+	attemptTimeout     = 5 * time.Second
+	lastAttemptTimeout = 15 * time.Second
+)
 
 // Options configure a Client.
 type Options struct {
@@ -122,7 +125,7 @@ func (c *Client) tryAddresses(ctx context.Context, r request) (reply, error) {
 // shareOfTime keeps a silent address from using up the time of those after it.
 func shareOfTime(ctx context.Context, addressesLeft int) (context.Context, context.CancelFunc) {
 	if addressesLeft == 1 {
-		return context.WithCancel(ctx)
+		return context.WithTimeout(ctx, lastAttemptTimeout)
 	}
 	share := attemptTimeout
 	if deadline, ok := ctx.Deadline(); ok {

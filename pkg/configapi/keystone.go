@@ -109,6 +109,8 @@ func (c *Client) logIn(ctx context.Context) (string, error) {
 		login.Auth.Scope.Project = named{Name: who.Project, Domain: domainOrDefault(who.ProjectDomain)}
 		r.path, r.body = "/auth/tokens", login
 	}
+	ctx, cancel := shareOfTime(ctx, 1)
+	defer cancel()
 	answer, err := c.send(ctx, r)
 	if failed, ok := errors.AsType[*Error](err); ok && errors.Is(err, ErrNotFound) {
 		failed.Kind = ErrDenied // a wrong auth-url must not pass for "the object is gone"

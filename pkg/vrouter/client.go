@@ -24,6 +24,11 @@ const DefaultAddress = "127.0.0.1:9091"
 // MaxReply is the most that a Client reads of one reply, headers included.
 const MaxReply = 1 << 20
 
+// ReadTimeout is the longest that a GET waits, since the agent can lose a
+// request. A write waits for as long as its context lasts, because one that is
+// abandoned may still take effect, after a later one.
+const ReadTimeout = 5 * time.Second
+
 // The kinds of failure. Test for them with errors.Is.
 var (
 	// ErrUnreachable means that no reply came: the agent is down, or silent.
@@ -78,6 +83,11 @@ func (c *Client) do(ctx context.Context, method, path string, body []byte, decod
 	request, err := http.NewRequest(method, "http://"+c.address+path, bytes.NewReader(body))
 	if err != nil {
 		return fail(ErrUnreachable, err)
+	}
+	if method == http.MethodGet {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, ReadTimeout)
+		defer cancel()
 	}
 	status, reply, err := c.exchange(ctx, request)
 	var failure struct{ Error string }

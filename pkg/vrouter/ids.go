@@ -35,7 +35,8 @@ func checkUUID(field, text string) error {
 	return nil
 }
 
-func parseMAC(text string) (net.HardwareAddr, error) {
+// ParseMAC accepts only a MAC that an interface can have.
+func ParseMAC(text string) (net.HardwareAddr, error) {
 	mac, err := net.ParseMAC(text)
 	if err != nil || len(mac) != 6 || mac[0]&1 != 0 || slices.Max(mac) == 0 {
 		return nil, fmt.Errorf("mac-address %.80q is not a unicast MAC", text)

@@ -71,7 +71,7 @@ func (p Port) encode() ([]byte, error) {
 }
 
 func (j portJSON) port() (Port, error) {
-	mac, err := parseMAC(j.MAC)
+	mac, err := ParseMAC(j.MAC)
 	return Port{
 		ID: j.ID, VMID: j.VMID, NetworkID: j.NetworkID, ProjectID: j.ProjectID,
 		DisplayName: j.DisplayName, LinkName: j.LinkName, MAC: mac, Type: j.Type,

@@ -38,25 +38,41 @@ func (g Generation) String() string {
 // Generation detects the agent's release from the routes that it has. It
 // changes nothing, but costs an old agent a little memory, so do not poll it.
 func (c *Client) Generation(ctx context.Context) (Generation, error) {
-	probes := []struct {
-		path  string
-		means Generation
-	}{
-		{"/vm-cfg/not-a-uuid", LookupByName},
-		{"/vm/" + noSuchID, LookupByUUID},
+	if byName, err := c.hasRoute(ctx, "/vm-cfg/not-a-uuid"); byName || err != nil {
+		return ifKnown(LookupByName, err)
 	}
-	unexpected := func(data []byte) error { return fmt.Errorf("status 200 with %.80q, for a VM that cannot exist", data) }
-	for _, probe := range probes {
-		err := c.do(ctx, http.MethodGet, probe.path, nil, unexpected)
-		if errors.Is(err, ErrNotFound) {
-			return probe.means, nil
-		}
-		if failed, ok := errors.AsType[*Error](err); ok && !errors.Is(err, ErrNoRoute) {
-			failed.Request = "detecting its release" // the probe's path would only mislead
-			return 0, failed
-		}
+	hasLookup, err := c.HasLookup(ctx)
+	if hasLookup {
+		return LookupByUUID, nil
 	}
-	return NoLookup, nil
+	return ifKnown(NoLookup, err)
+}
+
+func ifKnown(g Generation, err error) (Generation, error) {
+	if err != nil {
+		return 0, err
+	}
+	return g, nil
+}
+
+// HasLookup reports whether the agent is 4.0 or later. Unlike Generation, it
+// costs those releases nothing.
+func (c *Client) HasLookup(ctx context.Context) (bool, error) {
+	return c.hasRoute(ctx, "/vm/"+noSuchID)
+}
+
+// hasRoute asks for something that cannot exist, and tells the two kinds of 404 apart.
+func (c *Client) hasRoute(ctx context.Context, path string) (bool, error) {
+	err := c.do(ctx, http.MethodGet, path, nil, func(data []byte) error {
+		return fmt.Errorf("status 200 with %.80q, for a VM that cannot exist", data)
+	})
+	if errors.Is(err, ErrNotFound) || errors.Is(err, ErrNoRoute) {
+		return errors.Is(err, ErrNotFound), nil
+	}
+	if failed, ok := errors.AsType[*Error](err); ok {
+		failed.Request = "detecting its release" // the probe's path would only mislead
+	}
+	return false, err
 }
 
 // Interface is one VMI of a VM, as the controller configured it.
@@ -107,7 +123,7 @@ func decodeVMConfig(data []byte) ([]Interface, error) {
 			Annotations: map[string]string{},
 		}
 		var err error
-		vmi.MAC, err = parseMAC(r.MAC)
+		vmi.MAC, err = ParseMAC(r.MAC)
 		if err := cmp.Or(checkUUID("id", vmi.ID), checkUUID("vm-uuid", vmi.VMID), checkUUID("vn-id", vmi.NetworkID), err); err != nil {
 			return nil, err
 		}

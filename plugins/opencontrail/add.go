@@ -57,10 +57,10 @@ func attach(ctx context.Context, source find.Source, claim *node.Claim) error {
 		return err
 	}
 	for _, port := range claim.Ports {
-		if err := source.Create(ctx, &port.Interface); err != nil {
+		if err := port.Create(ctx, source); err != nil {
 			return err
 		}
-		if err := port.Link(); err != nil {
+		if err := node.Together(port.Link, port.WriteFile); err != nil {
 			return err
 		}
 		if err := port.Plug(ctx); err != nil {

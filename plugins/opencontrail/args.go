@@ -2,12 +2,10 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
-	"net"
 	"net/netip"
-	"slices"
 	"strings"
 
+	"github.com/opencontrail/cni/pkg/vrouter"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/find"
 )
@@ -39,13 +37,11 @@ func (a args) pod() find.Pod {
 // readFixedAddress takes a requested address from the ips and mac capabilities,
 // or else from IP= and MAC= in CNI_ARGS, which is where podman puts it.
 func (c *call) readFixedAddress() error {
-	var input struct {
-		RuntimeConfig struct {
-			IPs []string `json:"ips"`
-			MAC string   `json:"mac"`
-		} `json:"runtimeConfig"`
+	var asked struct {
+		IPs []string `json:"ips"`
+		MAC string   `json:"mac"`
 	}
-	if err := json.Unmarshal(c.stdin, &input); err != nil {
+	if err := c.decode("runtimeConfig", &asked); err != nil {
 		return fault.New(fault.BadConfig, "runtimeConfig: %w", err)
 	}
 	bad := func(fromConfig bool, key, arg, text, problem string) error {
@@ -54,7 +50,7 @@ func (c *call) readFixedAddress() error {
 		}
 		return fault.New(fault.BadEnvironment, "CNI_ARGS: %s %.80q is not %s", arg, text, problem)
 	}
-	ips := input.RuntimeConfig.IPs
+	ips := asked.IPs
 	if len(ips) == 0 && c.args["IP"] != "" {
 		ips = strings.Split(c.args["IP"], ",")
 	}
@@ -62,14 +58,14 @@ func (c *call) readFixedAddress() error {
 		bare, _, _ := strings.Cut(strings.TrimSpace(text), "/") // the subnet decides the prefix length
 		addr, err := netip.ParseAddr(bare)
 		if err != nil {
-			return bad(len(input.RuntimeConfig.IPs) > 0, "ips", "IP", text, "an IP address")
+			return bad(len(asked.IPs) > 0, "ips", "IP", text, "an IP address")
 		}
 		c.request.IPs = append(c.request.IPs, addr.Unmap())
 	}
-	if text := cmp.Or(input.RuntimeConfig.MAC, c.args["MAC"]); text != "" {
-		mac, err := net.ParseMAC(text)
-		if err != nil || len(mac) != 6 || mac[0]&1 != 0 || slices.Max(mac) == 0 {
-			return bad(input.RuntimeConfig.MAC != "", "mac", "MAC", text, "a unicast MAC")
+	if text := cmp.Or(asked.MAC, c.args["MAC"]); text != "" {
+		mac, err := vrouter.ParseMAC(text)
+		if err != nil {
+			return bad(asked.MAC != "", "mac", "MAC", text, "a unicast MAC")
 		}
 		c.request.MAC = mac
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -35,7 +36,7 @@ func FuzzArgs(f *testing.F) {
 				t.Errorf("%q gave %q=%q", text, key, value)
 			}
 		}
-		c := call{stdin: []byte("{}"), args: parsed}
+		c := call{args: parsed}
 		if err := c.readFixedAddress(); err != nil && fault.CodeOf(err) != fault.BadEnvironment || c.request.MAC != nil && len(c.request.MAC) != 6 {
 			t.Errorf("%q gave %v, %v", text, c.request, err)
 		}
@@ -47,7 +48,7 @@ func FuzzPrevResult(f *testing.F) {
 	f.Add("1.1.0", `{"interfaces": [null]}`)
 	f.Add("0.2.0", `{"ip4": {"ip": "10.0.0.1/24", "routes": [{"dst": "0.0.0.0/0"}]}}`)
 	f.Fuzz(func(t *testing.T, cniVersion, prev string) {
-		c := call{cniVersion: cniVersion, stdin: []byte(`{"prevResult": ` + prev + `}`)}
+		c := call{cniVersion: cniVersion, input: map[string]json.RawMessage{"prevResult": []byte(prev)}}
 		if result, err := c.prevResult(); err == nil && hasNull(result) || err != nil && fault.CodeOf(err) != fault.Undecodable {
 			t.Errorf("got %v, %v", result, err)
 		}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,7 +27,7 @@ import (
 type call struct {
 	command    string
 	cniVersion string
-	stdin      []byte
+	input      map[string]json.RawMessage // the top level of stdin
 	args       args
 	argsErr    error
 	request    find.Request
@@ -36,10 +35,11 @@ type call struct {
 }
 
 func (c *call) read(v verb) error {
-	if err := c.readStdin(); err != nil {
+	stdin, err := c.readStdin()
+	if err != nil {
 		return err
 	}
-	config, err := netconf.Parse(c.stdin)
+	config, err := netconf.Parse(stdin)
 	if _, badKey := errors.AsType[*netconf.KeyError](err); badKey {
 		return err
 	} else if err != nil {
@@ -67,21 +67,25 @@ func (c *call) read(v verb) error {
 }
 
 // readStdin also notes the version to answer in, even if the rest is wrong.
-func (c *call) readStdin() error {
+func (c *call) readStdin() ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(os.Stdin, netconf.MaxSize+1))
 	if err != nil {
-		return fault.New(fault.IO, "read the config: %w", err)
+		return nil, fault.New(fault.IO, "read the config: %w", err)
 	}
 	if len(data) > netconf.MaxSize {
-		return fault.New(fault.BadConfig, "the config is larger than the limit of %d bytes", netconf.MaxSize)
+		return nil, fault.New(fault.BadConfig, "the config is larger than the limit of %d bytes", netconf.MaxSize)
 	}
-	c.stdin = bytes.TrimPrefix(data, []byte("\ufeff"))
-	var header struct {
-		CNIVersion string `json:"cniVersion"`
+	_ = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &c.input) // netconf says what is wrong with it
+	_ = c.decode("cniVersion", &c.cniVersion)
+	return data, nil
+}
+
+// decode reads one top-level key of stdin, and leaves value alone if there is none.
+func (c *call) decode(key string, value any) error {
+	if c.input[key] == nil {
+		return nil
 	}
-	_ = json.Unmarshal(c.stdin, &header)
-	c.cniVersion = cmp.Or(header.CNIVersion, c.cniVersion)
-	return nil
+	return json.Unmarshal(c.input[key], value)
 }
 
 func readKey(network string) (state.Key, error) {

@@ -13,7 +13,10 @@ func del(ctx context.Context, c *call) error {
 	case c.node.Store.Has(key):
 		return c.node.Release(ctx, key)
 	case c.node.Config.Network != nil:
-		c.node.DeleteLateObjects(ctx, key)
+		// No debt for this: every ADD that failed during an outage would leave one.
+		if err := c.node.DeleteLateObjects(ctx, key); err != nil {
+			c.node.Log.Warn("could not look for objects that a failed ADD left", "reason", err)
+		}
 		return nil
 	}
 	return c.node.ReleaseOfficial(ctx, c.request, c.oneInterface())

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/node"
@@ -27,16 +26,12 @@ func gc(ctx context.Context, c *call) error {
 // validAttachments reads the list under the spec's key and under the library's.
 // A null list is an empty one, which is not the same as none.
 func (c *call) validAttachments() (valid []state.Key, listed bool, err error) {
-	var input map[string]json.RawMessage
-	if err := json.Unmarshal(c.stdin, &input); err != nil {
-		return nil, false, fault.New(fault.Undecodable, "%w", err)
-	}
 	for _, name := range []string{"cni.dev/valid-attachments", "cni.dev/attachments"} {
-		if input[name] == nil {
+		if c.input[name] == nil {
 			continue
 		}
 		var keys []state.Key
-		if err := json.Unmarshal(input[name], &keys); err != nil {
+		if err := c.decode(name, &keys); err != nil {
 			return nil, false, fault.New(fault.Undecodable, "%s: %w", name, err)
 		}
 		for _, key := range keys {

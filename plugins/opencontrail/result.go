@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,16 +27,8 @@ func (c *call) prevResult() (result *current.Result, err error) {
 		}
 	}()
 	conf := types.PluginConf{CNIVersion: c.cniVersion}
-	var input struct {
-		PrevResult json.RawMessage `json:"prevResult"`
-	}
-	if err := json.Unmarshal(c.stdin, &input); err != nil {
+	if err := c.decode("prevResult", &conf.RawPrevResult); err != nil {
 		return nil, err
-	}
-	if input.PrevResult != nil {
-		if err := json.Unmarshal(input.PrevResult, &conf.RawPrevResult); err != nil {
-			return nil, err
-		}
 	}
 	if err := cniversion.ParsePrevResult(&conf); err != nil || conf.PrevResult == nil {
 		return &current.Result{CNIVersion: current.ImplementedSpecVersion}, err

@@ -20,10 +20,7 @@ func status(ctx context.Context, c *call) error {
 	if err := c.node.Agent.Ping(ctx); err != nil {
 		return fault.New(fault.PodsAtRisk, "%w", err)
 	}
-	var err error
-	if c.node.NeedsAPI(ctx) {
-		err = c.node.CheckAPI(ctx)
-	}
+	err := c.node.CheckAPIIfUsed(ctx)
 	for _, dir := range c.node.Folders() {
 		err = fault.Join(err, node.CheckWritable(dir))
 	}

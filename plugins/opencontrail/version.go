@@ -13,7 +13,7 @@ import (
 func printVersions(c *call) error {
 	// A person at a terminal sends no config, and should not be left waiting.
 	if _, notTerminal := unix.IoctlGetTermios(int(os.Stdin.Fd()), unix.TCGETS); notTerminal != nil {
-		_ = c.readStdin()
+		_, _ = c.readStdin()
 	}
 	supported := cniversion.All.SupportedVersions()
 	if !slices.Contains(supported, c.cniVersion) {

@@ -138,6 +138,7 @@ func TestAnADDInProgressIsNeitherALeakNorAFault(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
 		configure(t, node, node.Config.With("network", podNetwork))
+		run(t, 0, "gc") // the first of a boot notes that it has swept
 		resume := make(chan struct{})
 		node.Sim.API.SetHook(func(r contrailsim.Request) (fault contrailsim.Fault) {
 			if r.Is("POST", "/virtual-machines") {

@@ -3,12 +3,15 @@
 package nested
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"testing"
 
 	"github.com/containernetworking/cni/pkg/types"
 	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
 
 	"github.com/opencontrail/cni/test/testbed"
 )
@@ -146,5 +149,22 @@ func TestGCWithoutListReclaimsOnlyTheDead(t *testing.T) {
 		live.AssertReaches(t, live.Gateways()...)
 		testbed.Must(t, node.Check(live, added))
 		delAll(t, node, live)
+	})
+}
+
+// A debug container on the host's network does not have the pods' namespaces mounted.
+func TestGCAmongOtherMountsSparesLivePods(t *testing.T) {
+	eachRelease(t, func(t *testing.T, node *testbed.Node) {
+		live := taggedPod(t, node, "live", 10)
+		added := node.MustAdd(t, live)
+		gc := node.Call("GC", nil).Command()
+		done := make(chan error)
+		go func() {
+			runtime.LockOSThread() // for good: this thread gets mounts of its own
+			done <- errors.Join(unix.Unshare(unix.CLONE_NEWNS), unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""),
+				unix.Unmount(live.Netns, unix.MNT_DETACH), gc.Run())
+		}()
+		testbed.Must(t, <-done)
+		testbed.Must(t, node.Check(live, added))
 	})
 }

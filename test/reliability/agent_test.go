@@ -206,3 +206,13 @@ func TestAddOutlastsRepliesThatItCannotUse(t *testing.T) {
 		}
 	})
 }
+
+func TestALostReadIsAskedAgain(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		var lost atomic.Bool
+		node.Sim.Agent.SetHook(func(r contrailsim.Request) contrailsim.Fault {
+			return contrailsim.Fault{Hang: r.Is("GET", "/port/") && lost.CompareAndSwap(false, true)}
+		})
+		assertConnected(t, node, attach(t, node, "web"))
+	})
+}

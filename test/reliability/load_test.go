@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -174,6 +175,31 @@ func TestLinksAreBornWithTheirNamesAndMACs(t *testing.T) {
 		}
 		if hostMACs[0] != hostMACs[1] {
 			t.Errorf("the host's end has the MACs %q, so the kernel chose them", hostMACs)
+		}
+	})
+}
+
+// A folder always lists the same names first, so housekeeping has to look past them.
+func TestDeadAttachmentsAreFoundBehindManyLiveOnes(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		byVMI := map[string]*testbed.Sandbox{}
+		for _, s := range attachMany(t, node, "pod", 160) {
+			byVMI[vmiOf(s)] = s
+		}
+		owners, err := os.Open(ownersDir)
+		must(t, err)
+		defer owners.Close()
+		listed, err := owners.Readdirnames(-1)
+		must(t, err)
+		last := byVMI[listed[len(listed)-1]]
+		must(t, last.Destroy())
+
+		// One call in 40 finds it, on average.
+		for calls := 0; exists(portFile(last)); calls++ {
+			if calls == 1500 {
+				t.Fatal("no call reclaimed the attachment that is listed last")
+			}
+			must(t, delUnknown(node))
 		}
 	})
 }

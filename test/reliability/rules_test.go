@@ -107,8 +107,8 @@ func TestCostDoesNotGrowWithThePods(t *testing.T) {
 			// Watching for the close too keeps inotify from merging two opens of one file.
 			events := fileEvents(t, unix.IN_OPEN|unix.IN_CLOSE, func() { must(t, run(node.Call(verb, s))) },
 				recordsDir, ownersDir, testbed.PortsDir)
-			if slices.Contains(events, ownersDir) || slices.Contains(events, testbed.PortsDir) {
-				t.Errorf("%s listed the owners or the port files: %q", verb, events)
+			if slices.Contains(events, recordsDir) && verb != "ADD" || slices.Contains(events, testbed.PortsDir) { // ADD opens it to sync
+				t.Errorf("%s listed the records or the port files: %q", verb, events)
 			}
 			return cost{len(node.Sim.Agent.Requests()), len(events) / 2}
 		}

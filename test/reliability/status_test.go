@@ -57,3 +57,13 @@ func TestStatusSaysWhyAddWouldFail(t *testing.T) {
 		testbed.AssertCNIError(t, run(node.Call("STATUS", nil)), c.code, c.text)
 	})
 }
+
+// An agent leaks memory on each route that it lacks, and runtimes poll STATUS.
+func TestStatusAsksAHealthyAgentOnlyForAPort(t *testing.T) {
+	onReleases(t, func(t *testing.T, node *testbed.Node) {
+		must(t, run(node.Call("STATUS", nil)))
+		if requests := node.Sim.Agent.Requests(); len(requests) != 1 || !requests[0].Is("GET", "/port/") {
+			t.Errorf("STATUS sent %d requests, the last for %s", len(requests), requests[len(requests)-1].Path)
+		}
+	})
+}

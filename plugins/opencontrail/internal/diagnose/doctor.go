@@ -32,7 +32,7 @@ func doctor(ctx context.Context, o options) (report, error) {
 	c.checkRanking(o.confDir, file)
 	c.checkBinaries(ctx, o.binDir, file)
 	generation, agentUp := c.checkAgent(ctx, n)
-	apiUp := c.checkAPI(ctx, n, agentUp)
+	apiUp := c.checkAPI(ctx, n, generation, agentUp)
 	var leaks []leak
 	if c.checkFolders(n) { // looking for leaks takes locks, which need a writable folder
 		leaks = c.checkLeaks(ctx, n)
@@ -64,11 +64,11 @@ func (c *checkup) checkAgent(ctx context.Context, n *node.Node) (vrouter.Generat
 }
 
 // checkAPI reports whether a lookup can go on.
-func (c *checkup) checkAPI(ctx context.Context, n *node.Node, agentUp bool) bool {
+func (c *checkup) checkAPI(ctx context.Context, n *node.Node, generation vrouter.Generation, agentUp bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	server := n.Config.APIServer
-	if agentUp && !n.NeedsAPI(ctx) || !agentUp && len(server.Addresses) == 0 {
+	if agentUp && !n.UsesAPI(generation) || !agentUp && len(server.Addresses) == 0 {
 		if agentUp {
 			c.pass("config API", "not needed: pods are looked up in the agent")
 		}

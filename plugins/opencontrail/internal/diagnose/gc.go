@@ -42,6 +42,7 @@ func collect(ctx context.Context, n *node.Node, dryRun bool) (leakList, error) {
 	ctx, cancel := context.WithTimeout(ctx, n.Config.Timeout)
 	defer cancel()
 	collector := n.Collector(dryRun)
+	collector.Thorough = true
 	err := collector.Collect(ctx, "", n.Dead)
 	list := leakList{dryRun, []leak{}}
 	for _, found := range collector.Leaks {

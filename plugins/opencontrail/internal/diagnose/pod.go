@@ -55,7 +55,7 @@ func (c *checkup) lookUp(ctx context.Context, n *node.Node, generation vrouter.G
 		return nil
 	}
 	pod := find.Pod{Namespace: namespace, Name: name, UID: strings.ToLower(o.uid)}
-	if pod.UID == "" && generation == vrouter.LookupByUUID && !n.NeedsAPI(ctx) {
+	if pod.UID == "" && generation == vrouter.LookupByUUID && !n.UsesAPI(generation) {
 		if len(rows) == 0 {
 			c.fail("lookup", errors.New("this agent finds pods only by their UID"),
 				fmt.Sprintf("add --uid $(kubectl get pod -n %s %s -o 'jsonpath={.metadata.uid}')", namespace, name))

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/containernetworking/cni/pkg/types"
 
@@ -123,13 +125,25 @@ func Message(err error) string {
 
 // Join is errors.Join on one line, which is how runtimes show a message.
 func Join(errs ...error) error {
-	var all error
-	for _, err := range errs {
-		if all == nil {
-			all = err
-		} else if err != nil {
-			all = fmt.Errorf("%w; %w", all, err)
-		}
+	all := slices.DeleteFunc(slices.Clone(errs), func(err error) bool { return err == nil })
+	if len(all) == 0 {
+		return nil
 	}
-	return all
+	return &joined{all}
+}
+
+type joined struct{ errs []error }
+
+func (j *joined) Unwrap() []error { return j.errs }
+
+func (j *joined) Error() string {
+	const shown = 20
+	var texts []string
+	for _, err := range j.errs[:min(shown, len(j.errs))] {
+		texts = append(texts, err.Error())
+	}
+	if len(j.errs) > shown {
+		texts = append(texts, fmt.Sprintf("and %d more", len(j.errs)-shown))
+	}
+	return strings.Join(texts, "; ")
 }

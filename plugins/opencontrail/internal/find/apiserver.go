@@ -83,12 +83,12 @@ func describe(ctx context.Context, api *configapi.Client, generation vrouter.Gen
 	}
 	var mac net.HardwareAddr
 	if len(vmi.MACs.Addresses) > 0 {
-		mac, _ = net.ParseMAC(vmi.MACs.Addresses[0])
+		mac, _ = vrouter.ParseMAC(vmi.MACs.Addresses[0])
 	}
 	switch {
 	case !vrouter.IsUUID(vmi.UUID):
 		return lacks("valid uuid")
-	case len(mac) != 6:
+	case mac == nil:
 		return lacks("valid mac_address")
 	case len(vmi.VMs) == 0 || !vrouter.IsUUID(vmi.VMs[0].UUID):
 		return lacks("virtual_machine_refs")

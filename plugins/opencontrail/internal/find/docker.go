@@ -27,7 +27,7 @@ func (c *Contrail) withUID(ctx context.Context, request Request, generation vrou
 	if pod.UID != "" || request.Key.ContainerID == "" {
 		return pod, nil
 	}
-	if c.usesAPI(generation) || generation != vrouter.LookupByUUID {
+	if c.UsesAPI(generation) || generation != vrouter.LookupByUUID {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, dockerTimeout)
 		defer cancel()

@@ -5,7 +5,6 @@ package find
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net/netip"
 	"sync"
@@ -104,24 +103,15 @@ func (c *Contrail) Source(ctx context.Context, request Request) (Source, error) 
 		return c.ownSource(generation, request)
 	}
 	pod, uidErr := c.withUID(ctx, request, generation)
-	if c.usesAPI(generation) {
+	if c.UsesAPI(generation) {
 		api, err := c.API()
 		return &apiSource{api: api, generation: generation, domain: c.Config.APIServer.DefaultDomain, pod: pod}, err
 	}
 	return c.agentSource(generation, pod, uidErr)
 }
 
-// NeedsAPI reports whether ADD needs the config API. It asks the agent only
-// what tells 3.x from the rest, so a later release leaks nothing on the probe.
-func (c *Contrail) NeedsAPI(ctx context.Context) bool {
-	_, err := c.Agent.VMPort(ctx, derive("", "probe"))
-	if errors.Is(err, vrouter.ErrNoRoute) {
-		return c.usesAPI(vrouter.NoLookup)
-	}
-	return c.usesAPI(vrouter.LookupByName)
-}
-
-func (c *Contrail) usesAPI(generation vrouter.Generation) bool {
+// UsesAPI reports whether ADD needs the config API, given the agent's release.
+func (c *Contrail) UsesAPI(generation vrouter.Generation) bool {
 	auto := c.Config.Lookup == netconf.LookupAuto && c.Config.VIFType == netconf.Veth
 	return c.Config.Network != nil || c.Config.Lookup == netconf.LookupAPIServer || auto && generation == vrouter.NoLookup
 }
@@ -142,6 +132,11 @@ func (i Interface) Addresses(port vrouter.PortState) ([]ipconfig.Address, error)
 	if i.addresses != nil {
 		return i.addresses, nil
 	}
+	return ReportedAddresses(port)
+}
+
+// ReportedAddresses is Addresses for a port of which only the agent's word is known.
+func ReportedAddresses(port vrouter.PortState) ([]ipconfig.Address, error) {
 	var addresses []ipconfig.Address
 	add := func(addr netip.Addr, bits int, gateway, dns netip.Addr) {
 		address := ipconfig.Address{Prefix: netip.PrefixFrom(addr, bits), Gateway: gateway}

@@ -165,7 +165,9 @@ func create[T configapi.Object](ctx context.Context, api *configapi.Client, obje
 // exist. Objects of others that refer to them only lose that ref.
 func (c *Contrail) DeleteOwn(ctx context.Context, vmi string) error {
 	api, err := c.API()
-	if err != nil {
+	if len(c.Config.APIServer.Addresses) == 0 {
+		return fault.Advise(err, `its objects are in the config API, so use the config that has "network", with --config`)
+	} else if err != nil {
 		return err
 	}
 	for _, object := range []struct {

@@ -27,15 +27,6 @@ type Namespace struct {
 	netlink *netlink.Handle
 }
 
-// HostNamespaceID identifies the namespace that this process runs in, until the next boot.
-func HostNamespaceID() (uint64, error) {
-	var stat unix.Stat_t
-	if err := unix.Stat(ownNamespace, &stat); err != nil {
-		return 0, fmt.Errorf("identify the host's network namespace: %w", err)
-	}
-	return stat.Ino, nil
-}
-
 // OpenNamespace opens a pod's namespace. It refuses the host's own.
 func OpenNamespace(path string) (*Namespace, error) {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)

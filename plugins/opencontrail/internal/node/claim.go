@@ -1,8 +1,10 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/opencontrail/cni/pkg/netconf"
@@ -26,9 +28,6 @@ type Claim struct {
 // MakeRoom releases what a killed ADD, or one from before a reboot, left under
 // the same key. It refuses if that attachment still works.
 func (n *Node) MakeRoom(ctx context.Context, key state.Key) error {
-	if n.Config.Network != nil {
-		n.Tidy(ctx) // dead containers may hold the addresses that this one needs
-	}
 	if !n.Store.Has(key) {
 		return nil
 	}
@@ -43,7 +42,7 @@ func (n *Node) MakeRoom(ctx context.Context, key state.Key) error {
 // that was started later has one of them.
 func (n *Node) Claim(ctx context.Context, request find.Request, pod *link.Namespace, choice find.Choice) (_ *Claim, err error) {
 	c := &Claim{node: n, pod: pod, record: state.Record{
-		Key: request.Key, Pod: request.Pod.String(), Netns: pod.Path, HostNetns: n.hostNetns,
+		Key: request.Key, Pod: request.Pod.String(), Netns: pod.Path, HostNetns: n.hostNetns, HostMounts: n.hostMounts,
 		Created: time.Now().UTC().Truncate(time.Second), Started: n.now,
 	}}
 	if c.locks, err = n.Store.Locks(); err != nil {
@@ -81,20 +80,18 @@ func (c *Claim) lock(ctx context.Context, choice find.Choice) error {
 }
 
 func (c *Claim) pick(choice find.Choice) error {
-	var refusal error
-	for _, vmi := range choice.Interfaces {
-		if refusal = c.checkNotHeld(vmi.Port.ID); refusal != nil && choice.One {
-			continue
-		}
-		if err := fault.Join(refusal, c.checkAvailable(vmi)); err != nil {
+	wanted := choice.Interfaces
+	if choice.One { // if the container holds them all, the first explains the refusal
+		free := max(slices.IndexFunc(wanted, func(vmi find.Interface) bool { return c.checkNotHeld(vmi.Port.ID) == nil }), 0)
+		wanted = wanted[free : free+1]
+	}
+	for _, vmi := range wanted {
+		if err := cmp.Or(c.checkNotHeld(vmi.Port.ID), c.checkAvailable(vmi)); err != nil {
 			return err
 		}
 		c.Ports = append(c.Ports, &Port{Interface: vmi, claim: c, HostLink: link.HostName(vmi.Port.ID)})
-		if choice.One {
-			break
-		}
 	}
-	return refusal
+	return nil
 }
 
 // checkNotHeld keeps a container from taking a port away from itself.
@@ -150,7 +147,7 @@ func (c *Claim) Record() error {
 	if err := c.node.Store.MarkHost(c.node.now.Boot, c.node.hostNetns); err != nil {
 		return err
 	}
-	if err := c.write(); err != nil {
+	if err := c.node.Store.Write(c.describe()); err != nil {
 		return err
 	}
 	if err := c.node.Store.SyncRecords(); err != nil {
@@ -169,13 +166,16 @@ func (c *Claim) Record() error {
 // DELETE that the agent was slow to serve removes the file along with the port.
 func (c *Claim) Commit(ctx context.Context) error {
 	c.record.Ready = true
-	if err := c.write(); err != nil {
+	if err := c.node.Store.Write(c.describe()); err != nil {
 		return err
 	}
 	for _, port := range c.Ports {
 		for c.node.checkFile(c.record.Key, port.recorded()) != nil {
 			c.node.Log.Warn("the port file was lost during the plug", "vmi", port.Port.ID)
 			port.drain(ctx) // that DELETE may still be queued
+			if err := port.WriteFile(); err != nil {
+				return err
+			}
 			if err := port.Plug(ctx); err != nil {
 				return err
 			}
@@ -184,12 +184,13 @@ func (c *Claim) Commit(ctx context.Context) error {
 	return nil
 }
 
-func (c *Claim) write() error {
+// describe brings the record up to date with the ports.
+func (c *Claim) describe() *state.Record {
 	c.record.Ports = nil
 	for _, port := range c.Ports {
 		c.record.Ports = append(c.record.Ports, port.recorded())
 	}
-	return c.node.Store.Write(&c.record)
+	return &c.record
 }
 
 // Undo removes all that the call has made, even when its deadline has passed.

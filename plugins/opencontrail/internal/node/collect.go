@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -14,12 +15,13 @@ import (
 
 // Tidy's budget, which does not depend on the number of pods.
 const (
-	tidyTime     = time.Second
-	tidyPorts    = 128 // names read in one batch
-	tidyLiveRun  = 8   // live ports in a row, after which it stops looking
-	tidyDebts    = 512 // names read
-	tidyFailures = 3
-	noLimit      = -1
+	tidyTime      = time.Second
+	tidyPorts     = 128 // names read in one batch
+	tidyDoublings = 6
+	tidyLiveRun   = 8   // live ports in a row, after which it stops looking
+	tidyDebts     = 512 // names read
+	tidyFailures  = 3
+	noLimit       = -1
 )
 
 // Collect reclaims the attachments of one network (or all, for "") that judge
@@ -64,8 +66,11 @@ func (c *Collector) sweepAfterReboot(ctx context.Context) error {
 // sample looks at a few ports, and at more for as long as it finds dead ones.
 // That catches a runtime that lost its sandboxes without a reboot.
 func (c *Collector) sample(ctx context.Context) error {
+	// A folder always lists the same names first. So a call now and then goes
+	// past those, the more rarely the further, which keeps the average cost flat.
+	limit := tidyPorts << bits.TrailingZeros32(rand.Uint32()|1<<tidyDoublings)
 	for {
-		ports, err := c.Store.Owned(tidyPorts)
+		ports, err := c.Store.Owned(limit)
 		live, reclaimed := 0, len(c.Leaks)
 		for _, vmi := range shuffled(ports) {
 			live++
@@ -78,7 +83,7 @@ func (c *Collector) sample(ctx context.Context) error {
 				return nil
 			}
 		}
-		if len(ports) < tidyPorts || len(c.Leaks) == reclaimed || c.Err() != nil {
+		if len(ports) < limit || len(c.Leaks) == reclaimed || c.Err() != nil {
 			return err
 		}
 	}
@@ -121,7 +126,7 @@ func (c *Collector) debts(ctx context.Context, limit, maxFailures int) error {
 		if ctx.Err() != nil || failures == maxFailures {
 			break
 		}
-		if find.IsOwn(id) && len(c.Config.APIServer.Addresses) == 0 && !c.dryRun {
+		if find.IsOwn(id) && len(c.Config.APIServer.Addresses) == 0 && !c.Thorough {
 			continue // for a call whose config names the config API
 		}
 		if c.debt(ctx, id) != nil {

@@ -37,10 +37,11 @@ func (n *Node) removeEverywhere(ctx context.Context, debt state.Debt) error {
 		return err
 	}
 	// The kernel takes tens of milliseconds to delete a link. Contrail works meanwhile.
-	unlinked := make(chan error, 1)
-	go func() { unlinked <- link.Remove(link.HostName(id)) }()
-	remoteErr := n.removeFromContrail(ctx, debt)
-	if err := <-unlinked; err != nil {
+	var remoteErr error
+	err := Together(
+		func() error { return link.Remove(link.HostName(id)) },
+		func() error { remoteErr = n.removeFromContrail(ctx, debt); return nil })
+	if err != nil {
 		return err
 	}
 	if remoteErr != nil {
@@ -67,7 +68,7 @@ func (n *Node) removeFromContrail(ctx context.Context, debt state.Debt) error {
 	case debt.OfficialVM != "":
 		return n.unplugOfficial(ctx, debt)
 	case find.IsOwn(debt.ID):
-		return fault.Join(n.unplug(ctx, debt.ID), n.DeleteOwn(ctx, debt.ID))
+		return Together(func() error { return n.unplug(ctx, debt.ID) }, func() error { return n.DeleteOwn(ctx, debt.ID) })
 	}
 	return n.unplug(ctx, debt.ID)
 }

@@ -107,7 +107,7 @@ func (n *Node) checkAgent(ctx context.Context, port state.Port) error {
 		}
 	}
 	if held.IPv4.IsValid() && !want.IPv4.IsValid() || held.IPv6.IsValid() && !want.IPv6.IsValid() {
-		reported, _ := find.Interface{}.Addresses(held)
+		reported, _ := find.ReportedAddresses(held)
 		return fmt.Errorf("the agent has the addresses %s for the port, and the pod was given %s",
 			state.Port{Addresses: reported}.Prefixes(), port.Prefixes())
 	}

@@ -40,8 +40,9 @@ func (n *Node) Dead(key state.Key, ports []string) string {
 		}
 		linked, linkErr := link.Exists(link.HostName(vmi))
 		if linked && err == nil && record.Ports[0].VLAN != 0 {
-			// Unlike a veth, a VLAN link outlives the pod's namespace.
-			linked = slices.ContainsFunc(record.Ports, func(port state.Port) bool { return inPod(record, port) })
+			// Unlike a veth, a VLAN link outlives the pod's namespace. That is known
+			// by its path, which means something only among the runtime's mounts.
+			linked = record.HostMounts != n.hostMounts || slices.ContainsFunc(record.Ports, func(port state.Port) bool { return inPod(record, port) })
 		}
 		if linked || linkErr != nil {
 			return ""
@@ -80,8 +81,11 @@ type Collector struct {
 	*Node
 	dryRun bool
 	Leaks  []Leak
+	// Thorough also lists the debts that this config has no config API to pay.
+	Thorough bool
 
-	cleared map[string]bool // ports whose debt is part of a leak that is already listed
+	busyDebts int             // those that another call was paying
+	cleared   map[string]bool // ports whose debt is part of a leak that is already listed
 }
 
 // Collector returns an empty Collector.
@@ -91,11 +95,11 @@ func (n *Node) Collector(dryRun bool) *Collector {
 
 // Err is every failure so far.
 func (c *Collector) Err() error {
-	var failures error
+	var failures []error
 	for _, leak := range c.Leaks {
-		failures = fault.Join(failures, leak.Err)
+		failures = append(failures, leak.Err)
 	}
-	return failures
+	return fault.Join(failures...)
 }
 
 // consider runs examine with try-locks, and reclaim if that gives a reason. It
@@ -160,8 +164,10 @@ func (c *Collector) clearLocally(_ context.Context, id string) error {
 }
 
 func (c *Collector) debt(ctx context.Context, id string) error {
+	debt, _ := c.Store.Debt(id)
 	leak := c.consider(OwedDelete, id, func(locks *state.Locks) (string, error) {
 		if err := locks.Take(ctx, id); err != nil {
+			c.busyDebts++
 			return "", err
 		}
 		if _, owed := c.Store.Debt(id); !owed {
@@ -175,6 +181,9 @@ func (c *Collector) debt(ctx context.Context, id string) error {
 	})
 	if leak.Err != nil || !c.cleared[id] {
 		c.note(leak)
+	}
+	if !c.dryRun && c.Store.Has(debt.Key) { // the call that owed it was cut short
+		c.attachment(ctx, debt.Key, c.Dead)
 	}
 	return leak.Err
 }

@@ -9,12 +9,15 @@
 package node
 
 import (
+	"fmt"
 	"log/slog"
+	"sync"
+	"syscall"
 
 	"github.com/opencontrail/cni/pkg/netconf"
 	"github.com/opencontrail/cni/pkg/vrouter"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/find"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/link"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/official"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/state"
 )
@@ -26,8 +29,8 @@ type Node struct {
 	Files    vrouter.PortDir
 	Official official.Dir
 
-	now       state.Stamp
-	hostNetns uint64
+	now                   state.Stamp
+	hostNetns, hostMounts uint64 // inodes of the namespaces that this process is in
 }
 
 // New changes nothing.
@@ -36,16 +39,38 @@ func New(config *netconf.Config, log *slog.Logger) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	hostNetns, err := link.HostNamespaceID()
+	hostNetns, netErr := namespaceID("net")
+	hostMounts, mountsErr := namespaceID("mnt")
 	return &Node{
 		Contrail: find.NewContrail(config, log),
 		Store:    state.Store(config.StateDir),
 		Files:    vrouter.PortDir(config.Dir),
 		Official: official.Dir(config.OfficialDir),
 
-		now:       now,
-		hostNetns: hostNetns,
-	}, err
+		now:        now,
+		hostNetns:  hostNetns,
+		hostMounts: hostMounts,
+	}, fault.Join(netErr, mountsErr)
+}
+
+// namespaceID identifies one of this process's namespaces, until the next boot.
+func namespaceID(kind string) (uint64, error) {
+	var stat syscall.Stat_t
+	if err := syscall.Stat("/proc/thread-self/ns/"+kind, &stat); err != nil {
+		return 0, fmt.Errorf("identify this process's %s namespace: %w", kind, err)
+	}
+	return stat.Ino, nil
+}
+
+// Together runs steps that each wait for something else: the kernel, the disk or a server.
+func Together(steps ...func() error) error {
+	errs := make([]error, len(steps))
+	var group sync.WaitGroup
+	for i, step := range steps {
+		group.Go(func() { errs[i] = step() })
+	}
+	group.Wait()
+	return fault.Join(errs...)
 }
 
 // Blind reports whether this process runs outside the host's network namespace,

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencontrail/cni/pkg/vrouter"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/find"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/link"
@@ -88,15 +89,15 @@ func (n *Node) describeOfficial(ctx context.Context, port official.Port) (state.
 		return described, explainMissing(err, port.ID())
 	}
 	described.VMI, described.MAC = held.ID, held.MAC.String()
-	addresses, err := find.Interface{}.Addresses(held)
+	addresses, err := find.ReportedAddresses(held)
 	for _, address := range addresses {
 		if address.Prefix.Addr().Is4() { // it configures no IPv6
 			described.Addresses = append(described.Addresses, address)
 			described.Routes = address.Routes(port.IfName == "eth0")
 		}
 	}
-	if !port.Nested() && held.LinkName != port.HostIfName {
-		err = fault.Join(err, fault.New(fault.Drifted, "%w under the link %.40q instead of %s", errStale, held.LinkName, port.HostIfName))
+	if !port.Nested() {
+		err = fault.Join(err, compareHeld(vrouter.Port{VMID: port.VM, LinkName: port.HostIfName}, held))
 	}
 	return described, err
 }

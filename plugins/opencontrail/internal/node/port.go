@@ -31,7 +31,7 @@ var (
 	errUnresolved = errors.New("the port stays unresolved")
 )
 
-// Port is one claimed interface. Link, Plug and Configure fill it in, in that order.
+// Port is one claimed interface. Link, Plug and Configure fill it in.
 type Port struct {
 	find.Interface
 	HostLink  string
@@ -56,6 +56,28 @@ func (p *Port) recorded() state.Port {
 	return port
 }
 
+// Create has the source make the port's objects in Contrail. What it is refused
+// may be held by this node's dead containers, as after a reboot, so those are
+// reclaimed before a refusal counts.
+func (p *Port) Create(ctx context.Context, source find.Source) error {
+	n := p.claim.node
+	err := source.Create(ctx, &p.Interface)
+	if fault.CodeOf(err) != fault.Unsatisfied {
+		return err
+	}
+	_ = poll.Until(ctx, poll.Shared, func() error {
+		collector := n.Collector(false)
+		if collector.Collect(ctx, "", n.Dead) == nil && collector.busyDebts > 0 {
+			return fault.New(fault.TryLater, "other calls are paying debts")
+		}
+		return nil
+	})
+	if ctx.Err() != nil {
+		return err
+	}
+	return source.Create(ctx, &p.Interface)
+}
+
 // Link connects the pod to the host.
 func (p *Port) Link() (err error) {
 	n := p.claim.node
@@ -72,6 +94,24 @@ func (p *Port) Link() (err error) {
 	return nil
 }
 
+// WriteFile stores the port for the agent's next restart. We write it, because
+// the agent says 200 even when its own write fails.
+func (p *Port) WriteFile() error {
+	if p.claim.node.nested() {
+		return nil
+	}
+	if err := p.claim.node.Files.Write(p.request()); err != nil {
+		return fmt.Errorf("write the port file: %w", err)
+	}
+	return nil
+}
+
+func (p *Port) request() vrouter.Port {
+	request := p.Port
+	request.LinkName, request.Owner = p.HostLink, p.claim.record.String()
+	return request
+}
+
 // Plug gives the host link to the agent, and waits until the port is resolved.
 //
 // The agent never updates a port that it holds, and a port that is posted soon
@@ -82,13 +122,8 @@ func (p *Port) Plug(ctx context.Context) error {
 	if n.nested() {
 		return p.explain(poll.Until(ctx, poll.Local, func() error { return p.resolve(ctx) }))
 	}
-	p.Port.LinkName, p.Port.Owner = p.HostLink, p.claim.record.String()
 	hadConfig := p.Port.Type == vrouter.NamespacePort // for the other type, the POST is what fetches it
 	for patience := firstPatience; ; patience = min(2*patience, lastPatience) {
-		// We write the file, because the agent says 200 even when its own write fails.
-		if err := n.Files.Write(p.Port); err != nil {
-			return fmt.Errorf("write the port file: %w", err)
-		}
 		err := p.post(ctx, patience)
 		if errors.Is(err, errUnresolved) {
 			hasConfig := p.agentHasConfig(ctx)
@@ -104,6 +139,9 @@ func (p *Port) Plug(ctx context.Context) error {
 		if poll.Sleep(ctx, patience/2) != nil {
 			return p.explain(err)
 		}
+		if err := p.WriteFile(); err != nil { // the DELETE took it
+			return err
+		}
 	}
 }
 
@@ -118,7 +156,7 @@ func (p *Port) post(ctx context.Context, patience time.Duration) error {
 	var posted time.Time
 	return poll.Until(ctx, poll.Local, func() error {
 		if posted.IsZero() {
-			if err := n.Agent.AddPort(ctx, p.Port); err != nil {
+			if err := n.Agent.AddPort(ctx, p.request()); err != nil {
 				return err
 			}
 			posted = time.Now()
@@ -141,7 +179,7 @@ func (p *Port) resolve(ctx context.Context) error {
 		return err
 	}
 	if !n.nested() {
-		if err := compareHeld(p.Port, held); err != nil {
+		if err := compareHeld(p.request(), held); err != nil {
 			return err
 		}
 	}

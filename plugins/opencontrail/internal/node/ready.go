@@ -6,11 +6,16 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/opencontrail/cni/pkg/configapi"
+	"github.com/opencontrail/cni/pkg/vrouter"
 )
+
+// apiCheckTimeout leaves STATUS the time to ask the agent afterwards.
+const apiCheckTimeout = 3 * time.Second
 
 // CheckAPI verifies that the config API answers and accepts the credentials,
 // and that the configured network exists.
@@ -25,6 +30,24 @@ func (n *Node) CheckAPI(ctx context.Context) error {
 	// "Not found" comes only after the token is accepted, and needs no role.
 	_, err = api.Resolve(ctx, configapi.KindVM, []string{"opencontrail-cni-probe"})
 	if errors.Is(err, configapi.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// CheckAPIIfUsed is CheckAPI for a caller that polls. A probe of the release
+// costs an old agent memory, so there is one only when the verdict hangs on it.
+func (n *Node) CheckAPIIfUsed(ctx context.Context) error {
+	if !n.UsesAPI(vrouter.NoLookup) {
+		return nil
+	}
+	apiCtx, cancel := context.WithTimeout(ctx, apiCheckTimeout)
+	defer cancel()
+	err := n.CheckAPI(apiCtx)
+	if err == nil || n.UsesAPI(vrouter.LookupByName) {
+		return err
+	}
+	if hasLookup, _ := n.Agent.HasLookup(ctx); hasLookup {
 		return nil
 	}
 	return err

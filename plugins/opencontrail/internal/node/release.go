@@ -116,12 +116,22 @@ func (n *Node) oweUnlocked(key state.Key) error {
 
 // DeleteLateObjects is for a key with no record. A create that its failed ADD
 // gave up on may have reached the config API after the undo did.
-func (n *Node) DeleteLateObjects(ctx context.Context, key state.Key) {
+func (n *Node) DeleteLateObjects(ctx context.Context, key state.Key) error {
 	vmi, err := find.OwnVMI(key)
-	if _, owed := n.Store.Debt(vmi); err == nil && !owed {
-		err = n.DeleteOwn(ctx, vmi)
-	}
 	if err != nil {
-		n.Log.Warn("could not look for objects that a failed ADD left", "reason", err)
+		return err
 	}
+	locks, err := n.Store.TryLocks()
+	if err != nil {
+		return err
+	}
+	defer locks.Release()
+	// A restarted container gets the same uuids, so its ADD must not run meanwhile.
+	if err := locks.Take(ctx, key.String()); err != nil || n.Store.Has(key) {
+		return err
+	}
+	if _, owed := n.Store.Debt(vmi); owed {
+		return nil
+	}
+	return n.DeleteOwn(ctx, vmi)
 }

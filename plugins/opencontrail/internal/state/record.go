@@ -47,13 +47,14 @@ func parseKey(name string) (Key, bool) {
 type Record struct {
 	Format int `json:"format"`
 	Key
-	Pod       string    `json:"pod,omitempty"` // namespace/name
-	Netns     string    `json:"netns"`
-	HostNetns uint64    `json:"hostNetns"` // inode of the namespace that holds the host links
-	Created   time.Time `json:"created"`
-	Started   Stamp     `json:"started"`
-	Ready     bool      `json:"ready"`
-	Ports     []Port    `json:"ports"`
+	Pod        string    `json:"pod,omitempty"` // namespace/name
+	Netns      string    `json:"netns"`
+	HostNetns  uint64    `json:"hostNetns"`  // inode of the namespace that holds the host links
+	HostMounts uint64    `json:"hostMounts"` // and of the mount namespace in which Netns is a path
+	Created    time.Time `json:"created"`
+	Started    Stamp     `json:"started"`
+	Ready      bool      `json:"ready"`
+	Ports      []Port    `json:"ports"`
 }
 
 // Port is one interface of an attachment.
