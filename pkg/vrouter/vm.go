@@ -38,41 +38,41 @@ func (g Generation) String() string {
 // Generation detects the agent's release from the routes that it has. It
 // changes nothing, but costs an old agent a little memory, so do not poll it.
 func (c *Client) Generation(ctx context.Context) (Generation, error) {
-	if byName, err := c.hasRoute(ctx, "/vm-cfg/not-a-uuid"); byName || err != nil {
-		return ifKnown(LookupByName, err)
+	generation, _, err := c.Detect(ctx, "not-a-uuid")
+	if failed, ok := errors.AsType[*Error](err); ok {
+		failed.Request = "detecting its release" // the probe's path would only mislead
 	}
-	hasLookup, err := c.HasLookup(ctx)
-	if hasLookup {
-		return LookupByUUID, nil
-	}
-	return ifKnown(NoLookup, err)
+	return generation, err
 }
 
-func ifKnown(g Generation, err error) (Generation, error) {
-	if err != nil {
-		return 0, err
+// Detect is Generation with a VM's name as the probe, which saves a request: if
+// the agent looks up by name and has that VM, its interfaces come back too.
+func (c *Client) Detect(ctx context.Context, vmName string) (Generation, []Interface, error) {
+	interfaces, err := c.VMConfig(ctx, vmName)
+	if err == nil || errors.Is(err, ErrNotFound) {
+		return LookupByName, interfaces, nil
+	} else if !errors.Is(err, ErrNoRoute) {
+		return 0, nil, err
 	}
-	return g, nil
+	switch hasLookup, err := c.HasLookup(ctx); {
+	case err != nil:
+		return 0, nil, err
+	case hasLookup:
+		return LookupByUUID, nil, nil
+	}
+	return NoLookup, nil, nil
 }
 
 // HasLookup reports whether the agent is 4.0 or later. Unlike Generation, it
 // costs those releases nothing.
 func (c *Client) HasLookup(ctx context.Context) (bool, error) {
-	return c.hasRoute(ctx, "/vm/"+noSuchID)
-}
-
-// hasRoute asks for something that cannot exist, and tells the two kinds of 404 apart.
-func (c *Client) hasRoute(ctx context.Context, path string) (bool, error) {
-	err := c.do(ctx, http.MethodGet, path, nil, func(data []byte) error {
-		return fmt.Errorf("status 200 with %.80q, for a VM that cannot exist", data)
-	})
-	if errors.Is(err, ErrNotFound) || errors.Is(err, ErrNoRoute) {
-		return errors.Is(err, ErrNotFound), nil
+	_, err := c.VMPort(ctx, noSuchID)
+	if errors.Is(err, ErrNoRoute) {
+		return false, nil
+	} else if errors.Is(err, ErrNotFound) {
+		return true, nil
 	}
-	if failed, ok := errors.AsType[*Error](err); ok {
-		failed.Request = "detecting its release" // the probe's path would only mislead
-	}
-	return false, err
+	return err == nil, err
 }
 
 // Interface is one VMI of a VM, as the controller configured it.

@@ -47,7 +47,7 @@ func (r *results) print(w io.Writer, names []string) {
 			}
 			cells[which] = fmt.Sprintf(format, values[which].quantile(q))
 			if which != ours {
-				cells[len(names)+which-1] = fmt.Sprintf("%#.2g", values[ours].quantile(q)/values[which].quantile(q))
+				cells[len(names)+which-1] = ratio(values[ours].quantile(q) / values[which].quantile(q))
 			}
 		}
 		fmt.Fprintf(w, "| %s | %s |\n", title, strings.Join(cells, " | "))
@@ -68,6 +68,13 @@ func (r *results) print(w io.Writer, names []string) {
 		growth(r.fullAdd, r.add, ours), growth(r.fullDel, r.del, ours), growth(r.fullAdd, r.add, ptp), growth(r.fullDel, r.del, ptp))
 	fmt.Fprintf(w, "GC examines %d pods in %.0f ms, and four times as many in %.1f times that, with a peak of %.1f MB.\n",
 		*crowd/4, r.gc[0].median(), r.gc[1].median()/r.gc[0].median(), r.gcMemory.quantile(1))
+}
+
+func ratio(value float64) string {
+	if value < 0.01 {
+		return fmt.Sprintf("%.3f", value)
+	}
+	return fmt.Sprintf("%.2f", value)
 }
 
 func machine() string {

@@ -194,7 +194,7 @@ func TestDeadAttachmentsAreFoundBehindManyLiveOnes(t *testing.T) {
 		last := byVMI[listed[len(listed)-1]]
 		must(t, last.Destroy())
 
-		// One call in 40 finds it, on average.
+		// One call in 80 finds it, on average.
 		for calls := 0; exists(portFile(last)); calls++ {
 			if calls == 1500 {
 				t.Fatal("no call reclaimed the attachment that is listed last")

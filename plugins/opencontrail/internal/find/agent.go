@@ -17,9 +17,10 @@ type agentSource struct {
 	agent *vrouter.Client
 	pod   Pod
 	key   string
+	early []vrouter.Interface // an answer that came with the agent's release, for the first Look
 }
 
-func (c *Contrail) agentSource(generation vrouter.Generation, pod Pod, uidErr error) (Source, error) {
+func (c *Contrail) agentSource(generation vrouter.Generation, pod Pod, uidErr error, early []vrouter.Interface) (Source, error) {
 	switch {
 	case generation == vrouter.NoLookup:
 		return nil, fault.Advise(fault.New(fault.BadConfig, "the agent at %s is release 3.x, which cannot look pods up", c.Agent.Address()),
@@ -33,14 +34,18 @@ func (c *Contrail) agentSource(generation vrouter.Generation, pod Pod, uidErr er
 			"K8S_POD_UID %.80q is a static pod's, and an agent of release %s finds pods only by the API server's UID", pod.UID, generation),
 			"give the pod hostNetwork, or create it through the API server")
 	}
-	return &agentSource{agent: c.Agent, pod: pod, key: vmKey(generation, pod.UID, pod.VMName(c.Config.ClusterName))}, nil
+	return &agentSource{agent: c.Agent, pod: pod, early: early, key: vmKey(generation, pod.UID, pod.VMName(c.Config.ClusterName))}, nil
 }
 
 func (s *agentSource) String() string  { return string(netconf.LookupAgent) + ", by the key " + s.key }
 func (s *agentSource) pace() poll.Pace { return poll.Local }
 
 func (s *agentSource) Look(ctx context.Context) ([]Interface, error) {
-	configured, err := s.agent.VMConfig(ctx, s.key)
+	var err error
+	configured := s.early
+	if s.early = nil; configured == nil {
+		configured, err = s.agent.VMConfig(ctx, s.key)
+	}
 	if errors.Is(err, vrouter.ErrNotFound) {
 		return nil, fault.Advise(fault.New(fault.TryLater, "the agent at %s is up but has no config for %s", s.agent.Address(), s.key),
 			`check that kube-manager runs, that "cluster-name" matches its own, and that this node's name matches its vRouter's`)

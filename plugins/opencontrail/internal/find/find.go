@@ -95,7 +95,14 @@ func (c *Contrail) Source(ctx context.Context, request Request) (Source, error) 
 			return nil, err
 		}
 	}
-	generation, err := poll.For(ctx, poll.Local, func() (vrouter.Generation, error) { return c.Agent.Generation(ctx) })
+	var early []vrouter.Interface
+	generation, err := poll.For(ctx, poll.Local, func() (generation vrouter.Generation, err error) {
+		if c.UsesAPI(vrouter.LookupByName) {
+			return c.Agent.Generation(ctx)
+		}
+		generation, early, err = c.Agent.Detect(ctx, request.Pod.VMName(c.Config.ClusterName))
+		return generation, err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +114,7 @@ func (c *Contrail) Source(ctx context.Context, request Request) (Source, error) 
 		api, err := c.API()
 		return &apiSource{api: api, generation: generation, domain: c.Config.APIServer.DefaultDomain, pod: pod}, err
 	}
-	return c.agentSource(generation, pod, uidErr)
+	return c.agentSource(generation, pod, uidErr, early)
 }
 
 // UsesAPI reports whether ADD needs the config API, given the agent's release.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"strings"
 	"sync"
 
@@ -77,9 +76,7 @@ func (ns *Namespace) Create(spec Spec) (*Link, error) {
 	}
 	// The addresses come from Contrail: they need no duplicate detection, and
 	// vRouter's advertisements must not add addresses or default routes.
-	err := ns.inside(func() error {
-		return errors.Join(setIPv6(spec.PodName, "accept_dad", "0"), setIPv6(spec.PodName, "accept_ra", "0"))
-	})
+	err := ns.inside(func() error { return setIPv6(spec.PodName, "0", "accept_dad", "accept_ra") })
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +119,7 @@ func keepHostStackOut(link netlink.Link) error {
 	if err := host().LinkSetIP6AddrGenMode(link, none); err != nil && !errors.Is(err, unix.EAFNOSUPPORT) && !errors.Is(err, unix.EINVAL) {
 		return fmt.Errorf("turn off IPv6 addresses on %s: %w", link.Attrs().Name, err)
 	}
-	return setIPv6(link.Attrs().Name, "accept_ra", "0")
+	return setIPv6(link.Attrs().Name, "0", "accept_ra")
 }
 
 // hostMAC is a locally administered MAC that differs from the pod's.
@@ -132,12 +129,6 @@ func hostMAC(pod net.HardwareAddr) net.HardwareAddr {
 		mac[0] = 0xfa
 	}
 	return mac
-}
-
-// Seen is a cheap Exists, for a caller that checks a "no" again before acting on it.
-func Seen(name string) bool {
-	_, err := os.Lstat("/proc/sys/net/ipv4/conf/" + name)
-	return err == nil
 }
 
 // Exists reports whether the host has a link of that name.

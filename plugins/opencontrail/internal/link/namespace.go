@@ -101,17 +101,23 @@ func byName(handle *netlink.Handle, name string) (netlink.Link, error) {
 	return found, nil
 }
 
-// setIPv6 writes one of a link's IPv6 settings, in the thread's namespace. A
-// link has none if the kernel lacks IPv6 or the MTU is too small for it.
-func setIPv6(name, setting, value string) error {
-	file, err := os.OpenFile("/proc/sys/net/ipv6/conf/"+name+"/"+setting, os.O_WRONLY, 0)
+// setIPv6 gives some of a link's IPv6 settings one value, in the thread's
+// namespace. A link has none if the kernel lacks IPv6 or the MTU is too small.
+func setIPv6(name, value string, settings ...string) error {
+	// Opened once: the kernel's lookup of this path is linear in the number of pods.
+	dir, err := os.OpenRoot("/proc/sys/net/ipv6/conf/" + name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	_, err = file.WriteString(value)
-	return errors.Join(err, file.Close())
+	defer dir.Close()
+	for _, setting := range settings {
+		if err := dir.WriteFile(setting, []byte(value), 0); err != nil {
+			return fmt.Errorf("configure IPv6 on %s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 // dump repeats a listing that a concurrent change interrupted. If the changes

@@ -63,7 +63,7 @@ func createVLAN(spec Spec) (*netlink.Vlan, error) {
 	}
 	if err == nil {
 		// The kernel ignores an alias in the request that creates a link.
-		err = errors.Join(host().LinkSetAlias(vlan, vlanAlias), setIPv6(vlan.Name, "disable_ipv6", "1"), host().LinkSetUp(vlan))
+		err = errors.Join(host().LinkSetAlias(vlan, vlanAlias), setIPv6(vlan.Name, "1", "disable_ipv6"), host().LinkSetUp(vlan))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("create VLAN %d on %s: %w", spec.VLAN, spec.Parent, err)

@@ -18,7 +18,7 @@ const (
 	tidyTime      = time.Second
 	tidyPorts     = 128 // names read in one batch
 	tidyDoublings = 6
-	tidyLiveRun   = 8   // live ports in a row, after which it stops looking
+	tidyLiveRun   = 4   // live ports in a row, after which it stops looking
 	tidyDebts     = 512 // names read
 	tidyFailures  = 3
 	noLimit       = -1
@@ -74,7 +74,7 @@ func (c *Collector) sample(ctx context.Context) error {
 		live, reclaimed := 0, len(c.Leaks)
 		for _, vmi := range shuffled(ports) {
 			live++
-			if !link.Seen(link.HostName(vmi)) || c.nested() { // a VLAN link proves nothing
+			if linked, _ := link.Exists(link.HostName(vmi)); !linked || c.nested() { // a VLAN link proves nothing
 				if owner, ok := c.Store.Owner(vmi); ok && c.attachment(ctx, owner, c.Dead) {
 					live = 0
 				}
