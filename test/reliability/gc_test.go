@@ -139,3 +139,24 @@ func TestNamespacesLostWithoutDelAreReclaimed(t *testing.T) {
 		assertOnly(t, node, append(live, later(t, node)...)...)
 	})
 }
+
+func TestRecordThatTheRebootSweepCouldNotLockIsSweptLater(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		old := attach(t, node, "web")
+		must(t, node.Reboot())
+		again, posted := node.MustSandbox(t, old.Pod), make(chan struct{})
+		node.Sim.Agent.SetHook(func(r contrailsim.Request) (fault contrailsim.Fault) {
+			if r.Is("POST", "/port") {
+				fault.Until = posted
+			}
+			return fault
+		})
+		node.Sim.Agent.ClearRequests()
+		add := start(t, node.Call("ADD", again))
+		testbed.Eventually(t, "the ADD holds the port's lock", func() bool { return node.Sim.Agent.Count("POST", "/port") > 0 })
+		must(t, delUnknown(node))
+		close(posted)
+		must(t, wait(add))
+		assertOnly(t, node, again)
+	})
+}

@@ -68,9 +68,6 @@ func (ns *Namespace) Create(spec Spec) (*Link, error) {
 	if spec.Parent != "" {
 		create = ns.createMacvlan
 	}
-	if err := Remove(spec.HostName); err != nil {
-		return nil, err
-	}
 	if err := create(spec); err != nil {
 		return nil, err
 	}
@@ -105,7 +102,13 @@ func (ns *Namespace) createVeth(spec Spec) error {
 	attrs.NumTxQueues, attrs.NumRxQueues = 1, 1
 	veth := netlink.NewVeth(attrs)
 	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = spec.PodName, spec.MAC, netlink.NsFd(ns.handle)
-	if err := host().LinkAdd(veth); err != nil {
+	err := host().LinkAdd(veth)
+	if errors.Is(err, unix.EEXIST) {
+		if err = Remove(spec.HostName); err == nil {
+			err = host().LinkAdd(veth)
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("create veth %s with %s in the pod: %w", spec.HostName, spec.PodName, err)
 	}
 	return keepHostStackOut(veth)

@@ -23,6 +23,9 @@ const (
 var ErrNoParent = errors.New("there is no such link")
 
 func (ns *Namespace) createMacvlan(spec Spec) error {
+	if err := Remove(spec.HostName); err != nil {
+		return err
+	}
 	vlan, err := createVLAN(spec)
 	if err != nil {
 		return err

@@ -117,6 +117,9 @@ func (c *Claim) checkAvailable(vmi find.Interface) error {
 		return fault.Advise(&netconf.KeyError{Key: "vif-type", Problem: "is macvlan, but VMI " + vmi.Port.ID + " has no vlan-id"},
 			"check that kube-manager runs in nested mode")
 	}
+	if vmi.IfName == c.record.IfName {
+		return nil // the caller has checked that one
+	}
 	if taken, err := c.pod.Has(vmi.IfName); !taken {
 		return err
 	}

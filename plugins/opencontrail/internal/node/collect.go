@@ -51,13 +51,16 @@ func (c *Collector) sweepAfterReboot(ctx context.Context) error {
 	if c.dryRun || c.Store.Swept(c.now.Boot) {
 		return nil
 	}
-	earlierBoot := func(key state.Key, ports []string) string {
-		if record, err := c.Store.Read(key); err == nil && record.Started.Boot == c.now.Boot {
-			return ""
+	keys, err := c.Store.Keys()
+	busy := c.busy
+	for _, key := range keys {
+		if record, readErr := c.Store.Read(key); ctx.Err() == nil && (readErr != nil || record.Started.Boot != c.now.Boot) {
+			c.attachment(ctx, key, c.Dead)
 		}
-		return c.Dead(key, ports)
 	}
-	if err := fault.Join(c.attachments(ctx, "", earlierBoot), c.strays(ctx)); err != nil || ctx.Err() != nil {
+	// A pod that is just starting again holds the lock of its old record's port.
+	skipped := c.busy > busy
+	if err := fault.Join(err, c.strays(ctx)); err != nil || skipped || ctx.Err() != nil {
 		return err
 	}
 	return c.Store.MarkSwept(c.now.Boot)

@@ -84,8 +84,8 @@ type Collector struct {
 	// Thorough also lists the debts that this config has no config API to pay.
 	Thorough bool
 
-	busyDebts int             // those that another call was paying
-	cleared   map[string]bool // ports whose debt is part of a leak that is already listed
+	busy    int             // how many things were passed over
+	cleared map[string]bool // ports whose debt is part of a leak that is already listed
 }
 
 // Collector returns an empty Collector.
@@ -111,7 +111,10 @@ func (c *Collector) consider(kind, name string, examine func(*state.Locks) (stri
 		defer locks.Release()
 		reason, err = examine(locks)
 	}
-	if errors.Is(err, state.ErrBusy) || err == nil && reason == "" {
+	if errors.Is(err, state.ErrBusy) {
+		c.busy++
+		return Leak{}
+	} else if err == nil && reason == "" {
 		return Leak{}
 	}
 	if err == nil && !c.dryRun {
@@ -167,7 +170,6 @@ func (c *Collector) debt(ctx context.Context, id string) error {
 	debt, _ := c.Store.Debt(id)
 	leak := c.consider(OwedDelete, id, func(locks *state.Locks) (string, error) {
 		if err := locks.Take(ctx, id); err != nil {
-			c.busyDebts++
 			return "", err
 		}
 		if _, owed := c.Store.Debt(id); !owed {

@@ -65,9 +65,10 @@ func (p *Port) Create(ctx context.Context, source find.Source) error {
 	if fault.CodeOf(err) != fault.Unsatisfied {
 		return err
 	}
+	_ = n.Collector(false).Collect(ctx, "", n.Dead)
 	_ = poll.Until(ctx, poll.Shared, func() error {
 		collector := n.Collector(false)
-		if collector.Collect(ctx, "", n.Dead) == nil && collector.busyDebts > 0 {
+		if collector.debts(ctx, state.All, noLimit) == nil && collector.busy > 0 {
 			return fault.New(fault.TryLater, "other calls are paying debts")
 		}
 		return nil
