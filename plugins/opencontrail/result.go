@@ -51,7 +51,7 @@ func printResult(result *current.Result, ports []*node.Port, netns string, confi
 		podEnd := current.Int(len(result.Interfaces))
 		result.Interfaces = append(result.Interfaces,
 			&current.Interface{Name: port.IfName, Mac: port.Port.MAC.String(), Mtu: mtu, Sandbox: netns},
-			&current.Interface{Name: port.HostLink, Mac: port.HostMAC().String(), Mtu: mtu})
+			&current.Interface{Name: port.HostLink, Mac: port.HostMAC.String(), Mtu: mtu})
 		for _, address := range port.Addresses {
 			result.IPs = append(result.IPs,
 				&current.IPConfig{Interface: podEnd, Address: *link.IPNet(address.Prefix), Gateway: address.Gateway.AsSlice()})

@@ -16,11 +16,14 @@ import (
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/poll"
 )
 
-// Configure gives a pod's link its addresses and routes, and returns the routes
+// Configure brings a pod's link up with its addresses, and returns the routes
 // that it added. A destination that the pod already has a route to is left to
 // that route, so only a primary link of a pod without one gets the default.
-func (l *Link) Configure(ctx context.Context, addresses []ipconfig.Address, primary bool) ([]ipconfig.Route, error) {
-	ns, link, name := l.ns, l.podEnd, l.podEnd.Attrs().Name
+func (ns *Namespace) Configure(ctx context.Context, name string, addresses []ipconfig.Address, primary bool) ([]ipconfig.Route, error) {
+	link, err := ns.bringUp(name, slices.ContainsFunc(addresses, func(a ipconfig.Address) bool { return a.Prefix.Addr().Is6() }))
+	if err != nil {
+		return nil, fmt.Errorf("bring %s up in the pod: %w", name, err)
+	}
 	existing, err := ns.routes(&netlink.Route{Table: unix.RT_TABLE_MAIN})
 	if err != nil {
 		return nil, err
@@ -41,6 +44,19 @@ func (l *Link) Configure(ctx context.Context, addresses []ipconfig.Address, prim
 		}
 	}
 	return added, nil
+}
+
+func (ns *Namespace) bringUp(name string, withIPv6 bool) (netlink.Link, error) {
+	link, err := ns.netlink.LinkByName(name)
+	if err == nil && withIPv6 {
+		// The addresses come from Contrail: they need no duplicate detection, and
+		// vRouter's advertisements must not add addresses or default routes.
+		err = ns.inside(func() error { return setIPv6(name, "0", "accept_dad", "accept_ra") })
+	}
+	if err != nil {
+		return nil, err
+	}
+	return link, ns.netlink.LinkSetUp(link)
 }
 
 func (ns *Namespace) addAddress(ctx context.Context, link netlink.Link, prefix netip.Prefix) error {

@@ -53,42 +53,23 @@ func CheckName(name string) error {
 	return nil
 }
 
-// Link is a pod's interface that Create has made.
-type Link struct {
-	HostMAC net.HardwareAddr
-
-	ns     *Namespace
-	podEnd netlink.Link
+// Create makes both ends, in place of an earlier sandbox's. The pod's stays down
+// until Configure. After an error, Remove clears what is left.
+func (ns *Namespace) Create(spec Spec) error {
+	if spec.Parent != "" {
+		return ns.createMacvlan(spec)
+	}
+	return ns.createVeth(spec)
 }
 
-// Create makes both ends and brings them up, in place of an earlier sandbox's.
-// After an error, Remove clears what is left.
-func (ns *Namespace) Create(spec Spec) (*Link, error) {
-	create := ns.createVeth
-	if spec.Parent != "" {
-		create = ns.createMacvlan
-	}
-	if err := create(spec); err != nil {
-		return nil, err
-	}
-	// The addresses come from Contrail: they need no duplicate detection, and
-	// vRouter's advertisements must not add addresses or default routes.
-	err := ns.inside(func() error { return setIPv6(spec.PodName, "0", "accept_dad", "accept_ra") })
+// HostMAC reads a host link's MAC. Asking for a link also makes the kernel
+// finish a change of carrier, so that packets are not dropped for a while after.
+func HostMAC(name string) (net.HardwareAddr, error) {
+	hostEnd, err := host().LinkByName(name)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read back link %s: %w", name, err)
 	}
-	podEnd, err := ns.netlink.LinkByName(spec.PodName)
-	if err == nil {
-		err = ns.netlink.LinkSetUp(podEnd)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("bring %s up in the pod: %w", spec.PodName, err)
-	}
-	hostEnd, err := host().LinkByName(spec.HostName)
-	if err != nil {
-		return nil, fmt.Errorf("read back link %s: %w", spec.HostName, err)
-	}
-	return &Link{hostEnd.Attrs().HardwareAddr, ns, podEnd}, nil
+	return hostEnd.Attrs().HardwareAddr, nil
 }
 
 // createVeth sets everything in one request. A later move or rename would be

@@ -104,7 +104,8 @@ func byName(handle *netlink.Handle, name string) (netlink.Link, error) {
 // setIPv6 gives some of a link's IPv6 settings one value, in the thread's
 // namespace. A link has none if the kernel lacks IPv6 or the MTU is too small.
 func setIPv6(name, value string, settings ...string) error {
-	// Opened once: the kernel's lookup of this path is linear in the number of pods.
+	// Opened once: the kernel's lookup of this path is linear in the number of
+	// namespaces that have used it.
 	dir, err := os.OpenRoot("/proc/sys/net/ipv6/conf/" + name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -35,15 +35,12 @@ var (
 type Port struct {
 	find.Interface
 	HostLink  string
+	HostMAC   net.HardwareAddr
 	Addresses []ipconfig.Address
 	Routes    []ipconfig.Route
 
 	claim *Claim
-	link  *link.Link
 }
-
-// HostMAC is the MAC of the host link.
-func (p *Port) HostMAC() net.HardwareAddr { return p.link.HostMAC }
 
 func (p *Port) recorded() state.Port {
 	port := state.Port{
@@ -80,13 +77,13 @@ func (p *Port) Create(ctx context.Context, source find.Source) error {
 }
 
 // Link connects the pod to the host.
-func (p *Port) Link() (err error) {
+func (p *Port) Link() error {
 	n := p.claim.node
 	spec := link.Spec{HostName: p.HostLink, PodName: p.IfName, MAC: p.Port.MAC, MTU: n.Config.MTU}
 	if n.nested() {
 		spec.Parent, spec.VLAN = n.Config.ParentInterface, p.VLAN
 	}
-	if p.link, err = p.claim.pod.Create(spec); errors.Is(err, link.ErrNoParent) {
+	if err := p.claim.pod.Create(spec); errors.Is(err, link.ErrNoParent) {
 		return &netconf.KeyError{Key: "parent-interface", Problem: err.Error()}
 	} else if err != nil {
 		return err
@@ -230,7 +227,10 @@ func (p *Port) explain(err error) error {
 
 // Configure gives the pod's link its addresses and routes.
 func (p *Port) Configure(ctx context.Context) (err error) {
-	if p.Routes, err = p.link.Configure(ctx, p.Addresses, p.Index == 0); err != nil {
+	if p.Routes, err = p.claim.pod.Configure(ctx, p.IfName, p.Addresses, p.Index == 0); err != nil {
+		return err
+	}
+	if p.HostMAC, err = link.HostMAC(p.HostLink); err != nil {
 		return err
 	}
 	p.claim.node.Log.Info("configured", "podLink", p.IfName, "addresses", p.recorded().Prefixes(), "routes", p.Routes)
