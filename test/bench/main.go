@@ -10,16 +10,18 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
 
 var (
-	peer   = flag.String("peer", "", "another plugin `binary`, which gets the official plugin's config")
-	chart  = flag.String("chart", "", "draw the results in this SVG `file`")
-	rounds = flag.Int("rounds", 300, "single ADDs and DELs for each plugin")
-	bursts = flag.Int("bursts", 7, "bursts for each plugin")
-	late   = flag.Int("late", 30, "pods whose config is late; the peer gets a tenth as many")
-	crowd  = flag.Int("crowd", 1000, "pods on the full node")
+	peer       = flag.String("peer", "", "another plugin `binary`, which gets the official plugin's config")
+	chart      = flag.String("chart", "", "draw the results in this SVG `file`")
+	rounds     = flag.Int("rounds", 300, "single ADDs and DELs for each plugin")
+	bursts     = flag.Int("bursts", 11, "bursts for each plugin")
+	late       = flag.Int("late", 30, "pods whose config is late; the peer gets a tenth as many")
+	crowd      = flag.Int("crowd", 1000, "pods on the full node")
+	noDatapath = flag.Bool("no-datapath", false, "keep the simulator from bridging the links, to see what that costs")
 )
 
 const burstSize = 110
@@ -39,7 +41,10 @@ func main() {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
-	testbed.Main(testbed.Options{Tools: []string{testbed.PTP, testbed.Static}, Prebuilt: filepath.Join(checkout, "bin"), Disk: disk}, run)
+	testbed.Main(testbed.Options{
+		Sim:   contrailsim.Options{NoDatapath: *noDatapath},
+		Tools: []string{testbed.PTP, testbed.Static}, Prebuilt: filepath.Join(checkout, "bin"), Disk: disk,
+	}, run)
 }
 
 func run(node *testbed.Node) error {

@@ -115,6 +115,9 @@ func (b *bench) readyPods(which, count int) ([]*pod, error) {
 
 // verify keeps a plugin from winning by not doing the work.
 func verify(which int, p *pod) error {
+	if *noDatapath {
+		return nil
+	}
 	gateway := p.Gateways()[0]
 	if which == ptp {
 		gateway = ptpGateway
