@@ -10,6 +10,7 @@ import (
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/find"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/link"
+	"github.com/opencontrail/cni/plugins/opencontrail/internal/poll"
 	"github.com/opencontrail/cni/plugins/opencontrail/internal/state"
 )
 
@@ -44,6 +45,19 @@ func (n *Node) Tidy(ctx context.Context) {
 	if err := fault.Join(c.sweepAfterReboot(ctx), c.sample(ctx), c.debts(ctx, tidyDebts, tidyFailures), c.Err()); err != nil {
 		n.Log.Warn("housekeeping is left to a later call", "reason", err)
 	}
+}
+
+// reclaimDead is Collect for a call that needs what the dead still hold, so it
+// also waits for the debts that other calls are paying.
+func (n *Node) reclaimDead(ctx context.Context) {
+	_ = n.Collector(false).Collect(ctx, "", n.Dead)
+	_ = poll.Until(ctx, poll.Shared, func() error {
+		c := n.Collector(false)
+		if c.debts(ctx, state.All, noLimit) == nil && c.busy > 0 {
+			return fault.New(fault.TryLater, "other calls are paying debts")
+		}
+		return nil
+	})
 }
 
 // sweepAfterReboot looks at everything, once per boot.
