@@ -153,6 +153,8 @@ func TestDoctorJudgesAPodByItsCurrentSandbox(t *testing.T) {
 				t.Errorf("%q does not see that the pod works:\n%s", args, out.stdout)
 			}
 		}
+		assertSays(t, run(t, 1, "ports").stdout, "a later sandbox has replaced this one")
+		assertSays(t, run(t, 0, "gc").stdout, "(demo/web)")
 	})
 }
 

@@ -56,7 +56,7 @@ func loadConfig(path string) (configFile, error) {
 		return file, fault.Advise(err, "name a readable file with --config")
 	}
 	if file.Config, err = netconf.ParseFile(file.data); err != nil {
-		return file, fault.Advise(fmt.Errorf("%s: %w", path, err), "correct the file, or run opencontrail-installer install again")
+		return file, fault.Advise(fmt.Errorf("%s: %w", path, err), "correct the file, or "+reinstall)
 	}
 	return file, nil
 }
@@ -81,11 +81,14 @@ func (o options) findConfig() (configFile, error) {
 		}
 	}
 	return configFile{}, cmp.Or(broken, fault.Advise(fmt.Errorf("%s has no config for this plugin", o.confDir),
-		"run opencontrail-installer install, or name the file with --config"))
+		reinstall+", or name the file with --config"))
 }
 
 // lookOnly is the node, for a command that has nothing to log.
 func (f configFile) lookOnly() (*node.Node, error) {
+	if os.Geteuid() != 0 {
+		return nil, fault.Advise(errors.New("only root can look into the pods' namespaces"), "run this with sudo")
+	}
 	n, err := node.New(f.Config, slog.New(slog.DiscardHandler))
 	if err == nil && n.Blind() {
 		return nil, fault.Advise(errors.New("the pods' host links are in another network namespace than this command"),

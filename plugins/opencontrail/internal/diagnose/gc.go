@@ -14,6 +14,7 @@ import (
 type leak struct {
 	Kind   string `json:"kind"`
 	Name   string `json:"name"`
+	Pod    string `json:"pod,omitempty"`
 	Reason string `json:"reason"`
 	Error  string `json:"error,omitempty"`
 }
@@ -46,7 +47,7 @@ func collect(ctx context.Context, n *node.Node, dryRun bool) (leakList, error) {
 	err := collector.Collect(ctx, "", n.Dead)
 	list := leakList{dryRun, []leak{}}
 	for _, found := range collector.Leaks {
-		entry := leak{Kind: found.Kind, Name: found.Name, Reason: found.Reason}
+		entry := leak{Kind: found.Kind, Name: found.Name, Pod: found.Pod, Reason: found.Reason}
 		if found.Err != nil {
 			entry.Error = fault.Message(found.Err)
 		}
@@ -64,6 +65,9 @@ func (l leakList) print(w io.Writer) {
 		fmt.Fprintln(w, "Nothing to reclaim.")
 	}
 	for _, entry := range l.Leaks {
+		if entry.Pod != "" {
+			entry.Name += " (" + entry.Pod + ")"
+		}
 		switch {
 		case entry.Error != "":
 			fmt.Fprintf(w, "could not reclaim %s %s: %s\n", entry.Kind, entry.Name, entry.Error)

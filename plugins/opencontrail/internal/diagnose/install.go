@@ -17,7 +17,8 @@ import (
 	"github.com/opencontrail/cni/pkg/netconf"
 )
 
-const reinstall = "run opencontrail-installer install"
+// The installer writes the config afresh, so a run without the flags would reset it.
+const reinstall = "run opencontrail-installer install with this node's flags"
 
 // pluginTypes lists the binaries that a config calls, reading it as strictly as a runtime does.
 func pluginTypes(data []byte) ([]string, error) {
@@ -109,7 +110,7 @@ func (c *checkup) checkBinary(ctx context.Context, path, cniVersion string) {
 		if version, ours := strings.CutPrefix(strings.TrimSpace(string(output)), "opencontrail "); ours {
 			c.pass("binary", "%s is version %s", path, version)
 		} else {
-			c.warn("binary", path+" is not this plugin, so its pods have no records here", reinstall+" --replace-official")
+			c.warn("binary", path+" is not this plugin, so its pods have no records here", "run opencontrail-installer install --replace-official")
 		}
 	}
 }

@@ -22,7 +22,7 @@ func (c *checkup) followPod(ctx context.Context, n *node.Node, generation vroute
 			return
 		}
 		for _, r := range all { // a corrupt record names no pod
-			if r.Problems.Record != "" && slices.ContainsFunc(found, func(vmi find.Interface) bool { return vmi.Port.ID == r.VMI }) {
+			if r.Pod == "" && r.Problems.Record != "" && slices.ContainsFunc(found, func(vmi find.Interface) bool { return vmi.Port.ID == r.VMI }) {
 				rows = append(rows, r)
 			}
 		}

@@ -117,7 +117,11 @@ func inspect(ctx context.Context, n *node.Node, key state.Key) (rows []row) {
 		if r.Busy = health.Err() != nil && n.Busy(ctx, key); r.Busy {
 			health = node.Health{Port: health.Port}
 		}
-		rows = append(rows, r.with(health))
+		inspected := r.with(health)
+		if n.Store.OwnedByOther(health.VMI, key) {
+			inspected.Problems = problems{Record: "a later sandbox has replaced this one; its DEL or opencontrail gc removes it"}
+		}
+		rows = append(rows, inspected)
 	}
 	return rows
 }

@@ -47,8 +47,12 @@ func (s *agentSource) Look(ctx context.Context) ([]Interface, error) {
 		configured, err = s.agent.VMConfig(ctx, s.key)
 	}
 	if errors.Is(err, vrouter.ErrNotFound) {
+		byName := `, that "cluster-name" matches its own,`
+		if s.key == s.pod.UID {
+			byName = ""
+		}
 		return nil, fault.Advise(fault.New(fault.TryLater, "the agent at %s is up but has no config for %s", s.agent.Address(), s.key),
-			`check that kube-manager runs, that "cluster-name" matches its own, and that this node's name matches its vRouter's`)
+			"check that kube-manager runs%s and that this node's name matches its vRouter's", byName)
 	} else if err != nil {
 		return nil, err
 	}

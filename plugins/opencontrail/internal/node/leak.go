@@ -13,6 +13,7 @@ import (
 type Leak struct {
 	Kind   string // one of the constants below
 	Name   string // an attachment's key, or a port's uuid
+	Pod    string // if known
 	Reason string
 	Err    error // why it could not be reclaimed
 }
@@ -70,7 +71,7 @@ func (c *Collector) consider(kind, name string, examine func(*state.Locks) (stri
 		c.Log.Info("reclaiming", "kind", kind, "name", name, "reason", reason)
 		err = reclaim()
 	}
-	return Leak{kind, name, reason, err}
+	return Leak{Kind: kind, Name: name, Reason: reason, Err: err}
 }
 
 // note lists a leak, and reports whether there was one.
@@ -85,12 +86,21 @@ func (c *Collector) note(leak Leak) bool {
 // part owed, so that an agent that hangs cannot hold up the others.
 func (c *Collector) attachment(ctx context.Context, key state.Key, judge Judge) bool {
 	var ports []string
-	return c.note(c.consider(LeakedAttachment, key.String(), func(locks *state.Locks) (_ string, err error) {
+	var pod string
+	leak := c.consider(LeakedAttachment, key.String(), func(locks *state.Locks) (reason string, err error) {
 		if ports, err = c.lockAttachment(ctx, locks, key); err != nil || !c.Store.Has(key) {
 			return "", err
 		}
-		return judge(key, ports), nil
-	}, func() error { return c.release(ctx, key, ports, c.clearLocally) }))
+		if reason = judge(key, ports); reason == "" {
+			return "", nil
+		}
+		if record, err := c.Store.Read(key); err == nil {
+			pod = record.Pod
+		}
+		return reason, nil
+	}, func() error { return c.release(ctx, key, ports, c.clearLocally) })
+	leak.Pod = pod
+	return c.note(leak)
 }
 
 // stray clears a port of ours whose record is lost, once its link is gone too.
