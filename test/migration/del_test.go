@@ -99,8 +99,8 @@ func TestDelTouchesNoOtherPod(t *testing.T) {
 		must(t, s.call("DEL", s.attach(t, "db").Sandbox))
 		must(t, s.call("DEL", s.MustSandbox(t, bystander.Pod))) // an earlier sandbox of the same pod
 
-		assertSame(t, "port files", files, filesUnder(t, testbed.PortsDir))
-		assertSame(t, "the agent's ports", ports, s.Sim.Agent.Ports())
+		testbed.AssertSame(t, "port files", files, filesUnder(t, testbed.PortsDir))
+		testbed.AssertSame(t, "the agent's ports", ports, s.Sim.Agent.Ports())
 		bystander.AssertReaches(t, bystander.Gateways()...)
 	})
 }
@@ -113,8 +113,8 @@ func TestDelUnderAMetaPluginRemovesOneInterfaceOfAnOldPod(t *testing.T) {
 
 		must(t, s.delegated("DEL", pod.Sandbox, "blue", "net1"))
 		delete(files, pod.files[1])
-		assertSame(t, "port files", files, filesUnder(t, testbed.PortsDir))
-		assertSame(t, "ports in the agent", 2, len(s.Sim.Agent.Ports()))
+		testbed.AssertSame(t, "port files", files, filesUnder(t, testbed.PortsDir))
+		testbed.AssertSame(t, "ports in the agent", 2, len(s.Sim.Agent.Ports()))
 		pod.AssertReaches(t, gateways[0], gateways[2])
 		pod.AssertCannotReach(t, gateways[1])
 

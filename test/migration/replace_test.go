@@ -32,9 +32,9 @@ func TestReplacingDisturbsNoPod(t *testing.T) {
 		mustRun(t, s.Plugin(), "gc")
 		mustRun(t, s.Plugin(), "doctor")
 
-		assertSame(t, "port files", files, filesUnder(t, testbed.PortsDir))
-		assertSame(t, "configs", configs, filesUnder(t, testbed.ConfDir))
-		assertSame(t, "the agent's ports", ports, s.Sim.Agent.Ports())
+		testbed.AssertSame(t, "port files", files, filesUnder(t, testbed.PortsDir))
+		testbed.AssertSame(t, "configs", configs, filesUnder(t, testbed.ConfDir))
+		testbed.AssertSame(t, "the agent's ports", ports, s.Sim.Agent.Ports())
 		testbed.Must(t, s.Sim.Agent.Restart())
 		web.AssertReaches(t, db.IPs()...)
 	})
@@ -63,7 +63,7 @@ func TestPortsListsOldPodsBesideNewOnes(t *testing.T) {
 			vmi := sandbox.Pod.Interfaces[0]
 			return row{sandbox.Pod.Name, "eth0", link.Attrs().Name, vmi.VMI, []string{vmi.Addresses[0].Prefix.String()}, official}
 		}
-		assertSame(t, "ports", []row{rowOf(fresh, false), rowOf(old.Sandbox, true)}, listed.Ports)
+		testbed.AssertSame(t, "ports", []row{rowOf(fresh, false), rowOf(old.Sandbox, true)}, listed.Ports)
 
 		testbed.Must(t, old.Destroy())
 		if out, err := exec.Command(s.Plugin(), "ports").CombinedOutput(); err == nil || !bytes.Contains(out, []byte("BAD")) {
@@ -95,8 +95,8 @@ func TestUninstallRestoresTheOfficialPluginAfterADrain(t *testing.T) {
 		if err != nil || len(entries) != 2 {
 			t.Errorf("want only the official plugin and loopback, found %v (%v)", entries, err)
 		}
-		assertSame(t, "configs", configs, filesUnder(t, testbed.ConfDir))
-		assertSame(t, "port files", files, filesUnder(t, testbed.PortsDir))
+		testbed.AssertSame(t, "configs", configs, filesUnder(t, testbed.ConfDir))
+		testbed.AssertSame(t, "port files", files, filesUnder(t, testbed.PortsDir))
 		old.AssertReaches(t, old.Gateways()...)
 	})
 }

@@ -95,7 +95,7 @@ func assertUsable(t *testing.T, s *testbed.Sandbox) []netip.Prefix {
 			listener.Close()
 		}
 		acceptRA, err := os.ReadFile("/proc/sys/net/ipv6/conf/eth0/accept_ra")
-		assertSame(t, "accept_ra", "0\n", string(acceptRA))
+		testbed.AssertSame(t, "accept_ra", "0\n", string(acceptRA))
 		return err
 	}))
 	return addresses
@@ -131,14 +131,14 @@ func TestIPv6IsUsableWhenAddReturns(t *testing.T) {
 						}
 					}
 					routes = append(routes, route(everything, gateway))
-					assertSame(t, fmt.Sprint(addresses[i], " lies in ", subnet.Prefix), true, subnet.Prefix.Contains(addresses[i].Addr()))
-					assertSame(t, "the prefix length", bits, addresses[i].Bits())
-					assertSame(t, "the reported gateway", gateway.String(), added.IPs[i].Gateway.String())
+					testbed.AssertSame(t, fmt.Sprint(addresses[i], " lies in ", subnet.Prefix), true, subnet.Prefix.Contains(addresses[i].Addr()))
+					testbed.AssertSame(t, "the prefix length", bits, addresses[i].Bits())
+					testbed.AssertSame(t, "the reported gateway", gateway.String(), added.IPs[i].Gateway.String())
 					db.AssertReaches(t, addresses[i].Addr())
 				}
-				assertSame(t, "reported links", kernelLinks(t, web), reportedLinks(web, added))
-				assertSame(t, "the pod's routes", routes, kernelRoutes(t, web))
-				assertSame(t, "reported routes", routes, reportedRoutes(added))
+				testbed.AssertSame(t, "reported links", kernelLinks(t, web), reportedLinks(web, added))
+				testbed.AssertSame(t, "the pod's routes", routes, kernelRoutes(t, web))
+				testbed.AssertSame(t, "reported routes", routes, reportedRoutes(added))
 
 				testbed.Must(t, node.Sim.Agent.Restart())
 				db.AssertReaches(t, addresses[len(addresses)-1].Addr())
@@ -177,9 +177,9 @@ func TestHostRoutesAndDNSReachThePodAndTheResult(t *testing.T) {
 		}
 		web := from.container(t, node, "web", "routed")
 		added := node.MustAdd(t, web)
-		assertSame(t, "the pod's routes", routes, kernelRoutes(t, web))
-		assertSame(t, "reported routes", routes, reportedRoutes(added))
-		assertSame(t, "DNS servers", servers, added.DNS.Nameservers)
+		testbed.AssertSame(t, "the pod's routes", routes, kernelRoutes(t, web))
+		testbed.AssertSame(t, "reported routes", routes, reportedRoutes(added))
+		testbed.AssertSame(t, "DNS servers", servers, added.DNS.Nameservers)
 
 		testbed.Must(t, node.Check(web, added))
 		last := added.Routes[len(added.Routes)-1]
@@ -195,7 +195,7 @@ func TestSecondNetworkBringsItsHostRoutesButNoDefault(t *testing.T) {
 		web, peer := node.MustPod(t, "web", "six", "routed"), node.MustPod(t, "peer", "routed")
 		node.MustAdd(t, web)
 		node.MustAdd(t, peer)
-		assertSame(t, "the pod's routes", []string{
+		testbed.AssertSame(t, "the pod's routes", []string{
 			"198.51.100.0/26 via 10.3.0.91", "198.51.100.128/26 via 10.3.0.93", "198.51.100.64/26 via 10.3.0.92",
 			"2001:db8::/48 via fd03::91", "::/0 via fd02::1",
 		}, kernelRoutes(t, web))
@@ -208,7 +208,7 @@ func TestSecondNetworkFromTheAgentReachesItsIPv6Gateway(t *testing.T) {
 	testbed.Run(t, testbed.Options{Sim: ipv6Networks}, func(node *testbed.Node) {
 		web := node.MustPod(t, "web", "dual", "six", "six")
 		added := node.MustAdd(t, web)
-		assertSame(t, "the pod's routes", []string{"0.0.0.0/0 via 10.1.0.1", "::/0 via fd01::1"}, kernelRoutes(t, web))
+		testbed.AssertSame(t, "the pod's routes", []string{"0.0.0.0/0 via 10.1.0.1", "::/0 via fd01::1"}, kernelRoutes(t, web))
 		web.AssertReaches(t, web.Gateways()...)
 		testbed.Must(t, node.Check(web, added))
 	})
@@ -239,6 +239,6 @@ func TestFamilyThatReachesTheAgentLate(t *testing.T) {
 
 		db := source("apiserver").container(t, node, "db", "dual")
 		testbed.Must(t, node.Check(db, addWhileTheAgentKnowsOnlyIPv4(db)))
-		assertSame(t, "the pod's links", planned(db, "eth0"), kernelLinks(t, db))
+		testbed.AssertSame(t, "the pod's links", planned(db, "eth0"), kernelLinks(t, db))
 	})
 }

@@ -34,10 +34,10 @@ func TestPrevResultIsCarriedThrough(t *testing.T) {
 				links, dns := planned(web, "eth0"), earlier.DNS.Copy()
 				links["other0"] = podLink{"02:00:00:00:00:07", []string{"198.51.100.7/24"}}
 				dns.Nameservers = append(dns.Nameservers, web.Pod.Interfaces[0].Addresses[0].DNS.String())
-				assertSame(t, "earlier interfaces", earlier.Interfaces, added.Interfaces[:2])
-				assertSame(t, "reported links", links, reportedLinks(web, added))
-				assertSame(t, "reported routes", append(defaultRoute(web), "203.0.113.0/24 via 198.51.100.1"), reportedRoutes(added))
-				assertSame(t, "DNS", *dns, added.DNS)
+				testbed.AssertSame(t, "earlier interfaces", earlier.Interfaces, added.Interfaces[:2])
+				testbed.AssertSame(t, "reported links", links, reportedLinks(web, added))
+				testbed.AssertSame(t, "reported routes", append(defaultRoute(web), "203.0.113.0/24 via 198.51.100.1"), reportedRoutes(added))
+				testbed.AssertSame(t, "DNS", *dns, added.DNS)
 				if version >= "0.4.0" {
 					testbed.Must(t, node.Check(web, added))
 				}
@@ -67,17 +67,17 @@ func TestTuningAndBandwidthRunAfterUs(t *testing.T) {
 
 				podEnd, err := web.Netlink.LinkByName("eth0")
 				testbed.Must(t, err)
-				assertSame(t, "the tuned MTU", 1400, podEnd.Attrs().MTU)
+				testbed.AssertSame(t, "the tuned MTU", 1400, podEnd.Attrs().MTU)
 				testbed.Must(t, web.Do(func() error {
 					value, err := os.ReadFile("/proc/sys/net/ipv4/conf/eth0/arp_notify")
-					assertSame(t, "the tuned sysctl", "1\n", string(value))
+					testbed.AssertSame(t, "the tuned sysctl", "1\n", string(value))
 					return err
 				}))
 				hostEnd, err := web.HostLink("eth0")
 				testbed.Must(t, err)
 				qdiscs, err := netlinksafe.QdiscList(hostEnd)
 				testbed.Must(t, err)
-				assertSame(t, "the host's end is shaped", true, slices.ContainsFunc(qdiscs, func(q netlink.Qdisc) bool { return q.Type() == "tbf" }))
+				testbed.AssertSame(t, "the host's end is shaped", true, slices.ContainsFunc(qdiscs, func(q netlink.Qdisc) bool { return q.Type() == "tbf" }))
 				web.AssertReaches(t, web.Gateways()...)
 
 				if tc.version >= "0.4.0" {
@@ -99,7 +99,7 @@ func TestCheckAllowsAMACThatALaterPluginReported(t *testing.T) {
 		chain := node.Config.Chain(`{"type": "tuning", "mac": "02:00:00:00:00:09"}`).List()
 		_, err := runtime.AddNetworkList(t.Context(), chain, web.Runtime())
 		testbed.Must(t, err)
-		assertSame(t, "the tuned MAC", "02:00:00:00:00:09", kernelLinks(t, web)["eth0"].MAC)
+		testbed.AssertSame(t, "the tuned MAC", "02:00:00:00:00:09", kernelLinks(t, web)["eth0"].MAC)
 		testbed.Must(t, runtime.CheckNetworkList(t.Context(), chain, web.Runtime()))
 	})
 }

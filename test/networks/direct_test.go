@@ -27,11 +27,11 @@ func TestOneAddAttachesEveryNetwork(t *testing.T) {
 		}
 		added := must(t, call("ADD"))
 
-		assertSame(t, "the pod's links", planned(web, names...), kernelLinks(t, web))
-		assertSame(t, "reported links", planned(web, names...), reportedLinks(web, added))
-		assertSame(t, "the first reported address", web.IPs()[0].String(), added.IPs[0].Address.IP.String())
-		assertSame(t, "the pod's routes", defaultRoute(web), kernelRoutes(t, web))
-		assertSame(t, "reported routes", defaultRoute(web), reportedRoutes(added))
+		testbed.AssertSame(t, "the pod's links", planned(web, names...), kernelLinks(t, web))
+		testbed.AssertSame(t, "reported links", planned(web, names...), reportedLinks(web, added))
+		testbed.AssertSame(t, "the first reported address", web.IPs()[0].String(), added.IPs[0].Address.IP.String())
+		testbed.AssertSame(t, "the pod's routes", defaultRoute(web), kernelRoutes(t, web))
+		testbed.AssertSame(t, "reported routes", defaultRoute(web), reportedRoutes(added))
 
 		testbed.Must(t, node.Sim.Agent.Restart())
 		for i, network := range []string{"pods", "blue", "red"} {
@@ -66,12 +66,12 @@ func TestAddWaitsForInterfacesThatArriveOneByOne(t *testing.T) {
 			// More requests than one lookup makes, so the plugin has seen this state and asked again.
 			before := lookups()
 			testbed.Eventually(t, "ADD keeps looking", func() bool { return lookups() > before+6 })
-			assertSame(t, "links before all interfaces exist", planned(web), kernelLinks(t, web))
+			testbed.AssertSame(t, "links before all interfaces exist", planned(web), kernelLinks(t, web))
 			testbed.Must(t, node.Sim.PublishPod(pod.UID, index))
 		}
 		added, err := add.Wait()
 		testbed.Must(t, err)
-		assertSame(t, "reported links", planned(web, "eth0", "eth1", "eth2"), reportedLinks(web, added))
+		testbed.AssertSame(t, "reported links", planned(web, "eth0", "eth1", "eth2"), reportedLinks(web, added))
 		web.AssertReaches(t, web.Gateways()...)
 	})
 }
@@ -109,7 +109,7 @@ func TestAddThatCannotAttachEveryNetworkAttachesNone(t *testing.T) {
 
 				_, err = add.Run()
 				testbed.AssertCNIError(t, err, tc.code, tc.says)
-				assertSame(t, "the first was plugged and undone", tc.refuse, node.Sim.Agent.Count(http.MethodDelete, "/port/"+pod.Interfaces[0].VMI) > 0)
+				testbed.AssertSame(t, "the first was plugged and undone", tc.refuse, node.Sim.Agent.Count(http.MethodDelete, "/port/"+pod.Interfaces[0].VMI) > 0)
 				node.AssertClean(t)
 			})
 		}
@@ -123,7 +123,7 @@ func TestNewSandboxTakesEveryNetworkOver(t *testing.T) {
 		var added *types100.Result
 		for _, s := range []*testbed.Sandbox{old, fresh} {
 			added = node.MustAdd(t, s)
-			assertSame(t, "the pod's links", planned(s, "eth0", "eth1", "eth2"), kernelLinks(t, s))
+			testbed.AssertSame(t, "the pod's links", planned(s, "eth0", "eth1", "eth2"), kernelLinks(t, s))
 		}
 		testbed.Must(t, node.Del(old))
 		testbed.Must(t, node.Check(fresh, added))

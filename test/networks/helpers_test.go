@@ -9,7 +9,6 @@ import (
 
 	types100 "github.com/containernetworking/cni/pkg/types/100"
 	"github.com/containernetworking/plugins/pkg/netlinksafe"
-	"github.com/google/go-cmp/cmp"
 	"github.com/vishvananda/netlink"
 
 	"github.com/opencontrail/cni/test/contrailsim"
@@ -158,11 +157,4 @@ func texts[T fmt.Stringer](items []T) []string {
 		all = append(all, item.String())
 	}
 	return all
-}
-
-func assertSame[T any](t *testing.T, what string, want, got T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }

@@ -39,11 +39,11 @@ func TestEachDelegatedCallHandlesOneInterface(t *testing.T) {
 		for _, a := range []attachment{red, firstBlue, primary, secondBlue} {
 			added := must(t, a.call(node, "ADD", web))
 			checks[a], want[a.ifName] = a.call(node, "CHECK", web).After(added), plan[a.ifName]
-			assertSame(t, "reported links", map[string]podLink{a.ifName: plan[a.ifName]}, reportedLinks(web, added))
-			assertSame(t, "reports a route", a == primary, len(added.Routes) > 0)
-			assertSame(t, "the pod's links", want, kernelLinks(t, web))
+			testbed.AssertSame(t, "reported links", map[string]podLink{a.ifName: plan[a.ifName]}, reportedLinks(web, added))
+			testbed.AssertSame(t, "reports a route", a == primary, len(added.Routes) > 0)
+			testbed.AssertSame(t, "the pod's links", want, kernelLinks(t, web))
 		}
-		assertSame(t, "the pod's routes", defaultRoute(web), kernelRoutes(t, web))
+		testbed.AssertSame(t, "the pod's routes", defaultRoute(web), kernelRoutes(t, web))
 		web.AssertReaches(t, web.Gateways()...)
 
 		_, err := attachment{"blue", "net4"}.call(node, "ADD", web).Run()
@@ -54,10 +54,10 @@ func TestEachDelegatedCallHandlesOneInterface(t *testing.T) {
 
 		// The lower index is free again, and goes to the next call.
 		must(t, firstBlue.call(node, "DEL", web))
-		assertSame(t, "the pod's links", planned(web, "eth0", "", "net2", "net3"), kernelLinks(t, web))
+		testbed.AssertSame(t, "the pod's links", planned(web, "eth0", "", "net2", "net3"), kernelLinks(t, web))
 		web.AssertReaches(t, web.Gateways()...)
 		must(t, firstBlue.call(node, "ADD", web))
-		assertSame(t, "the pod's links", plan, kernelLinks(t, web))
+		testbed.AssertSame(t, "the pod's links", plan, kernelLinks(t, web))
 
 		for _, a := range all {
 			must(t, checks[a])
@@ -90,8 +90,8 @@ func TestConcurrentDelegatedCallsGetDifferentInterfaces(t *testing.T) {
 			for _, vmi := range web.Pod.Interfaces {
 				want = append(want, vmi.Addresses[0].Prefix.String())
 			}
-			assertSame(t, "the pod's addresses", sorted(want), sorted(texts(addresses)))
-			assertSame(t, "the pod's routes", defaultRoute(web), kernelRoutes(t, web))
+			testbed.AssertSame(t, "the pod's addresses", sorted(want), sorted(texts(addresses)))
+			testbed.AssertSame(t, "the pod's routes", defaultRoute(web), kernelRoutes(t, web))
 			web.AssertReaches(t, web.Gateways()...)
 			atOnce("DEL")
 			node.AssertClean(t)
@@ -111,7 +111,7 @@ func TestNewSandboxTakesDelegatedInterfacesOver(t *testing.T) {
 		each("ADD", old)
 		each("ADD", fresh)
 		each("DEL", old)
-		assertSame(t, "the pod's links", planned(fresh, "eth0", "net1", "net2"), kernelLinks(t, fresh))
+		testbed.AssertSame(t, "the pod's links", planned(fresh, "eth0", "net1", "net2"), kernelLinks(t, fresh))
 		testbed.Must(t, node.Sim.Agent.Restart())
 		fresh.AssertReaches(t, fresh.Gateways()...)
 		each("DEL", fresh)
@@ -141,7 +141,7 @@ func TestParentOrConfigDecidesHowManyInterfaces(t *testing.T) {
 				add.Binary, add.Config = filepath.Join(t.TempDir(), tc.parent), tc.config
 				testbed.Must(t, os.Symlink(node.Tool(genie), add.Binary))
 				must(t, add)
-				assertSame(t, "the pod's links", planned(web, tc.want...), kernelLinks(t, web))
+				testbed.AssertSame(t, "the pod's links", planned(web, tc.want...), kernelLinks(t, web))
 			})
 		}
 	})
@@ -167,14 +167,14 @@ func TestGenieCallsUsAsItsSecondPlugin(t *testing.T) {
 		must(t, other)
 
 		added := must(t, attachment{"opencontrail", "eth1"}.call(node, "ADD", web))
-		assertSame(t, "reported links", planned(web, "eth1"), reportedLinks(web, added))
-		assertSame(t, "reported routes", nil, reportedRoutes(added))
-		assertSame(t, "the other plugin's default route stays", true, slices.Contains(kernelRoutes(t, web), "0.0.0.0/0 via 198.51.100.1"))
+		testbed.AssertSame(t, "reported links", planned(web, "eth1"), reportedLinks(web, added))
+		testbed.AssertSame(t, "reported routes", nil, reportedRoutes(added))
+		testbed.AssertSame(t, "the other plugin's default route stays", true, slices.Contains(kernelRoutes(t, web), "0.0.0.0/0 via 198.51.100.1"))
 		web.AssertReaches(t, web.Gateways()...)
 
 		// Genie's DEL numbers the plugins backwards, so ours is given the other one's link.
 		must(t, primary.call(node, "DEL", web))
-		assertSame(t, "the pod's links", []string{"eth0", "eth1"}, slices.Sorted(maps.Keys(kernelLinks(t, web))))
+		testbed.AssertSame(t, "the pod's links", []string{"eth0", "eth1"}, slices.Sorted(maps.Keys(kernelLinks(t, web))))
 		testbed.Must(t, web.Destroy())
 		next := node.MustPod(t, "next")
 		must(t, primary.call(node, "ADD", next))

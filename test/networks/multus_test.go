@@ -125,13 +125,13 @@ func TestRealMultusDelegatesToUs(t *testing.T) {
 		}
 		for _, s := range []*testbed.Sandbox{old, fresh} {
 			added := must(t, multus("ADD", s))
-			assertSame(t, "the pod's links", planned(s, names...), kernelLinks(t, s))
-			assertSame(t, "the pod's routes", defaultRoute(s), kernelRoutes(t, s))
-			assertSame(t, "reported links", planned(s, "eth0"), reportedLinks(s, added))
+			testbed.AssertSame(t, "the pod's links", planned(s, names...), kernelLinks(t, s))
+			testbed.AssertSame(t, "the pod's routes", defaultRoute(s), kernelRoutes(t, s))
+			testbed.AssertSame(t, "reported links", planned(s, "eth0"), reportedLinks(s, added))
 			if len(statuses) != 1 {
 				t.Fatalf("Multus set the pod's status %d times", len(statuses))
 			}
-			assertSame(t, "network-status", want, <-statuses)
+			testbed.AssertSame(t, "network-status", want, <-statuses)
 		}
 		must(t, multus("DEL", old))
 		fresh.AssertReaches(t, fresh.Gateways()...)
