@@ -84,6 +84,15 @@ func (o options) findConfig() (configFile, error) {
 		reinstall+", or name the file with --config"))
 }
 
+// openNode is the node that the chosen config describes.
+func (o options) openNode() (*node.Node, error) {
+	file, err := o.findConfig()
+	if err != nil {
+		return nil, err
+	}
+	return file.lookOnly()
+}
+
 // lookOnly is the node, for a command that has nothing to log.
 func (f configFile) lookOnly() (*node.Node, error) {
 	if os.Geteuid() != 0 {

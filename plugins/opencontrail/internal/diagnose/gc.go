@@ -25,16 +25,12 @@ type leakList struct {
 }
 
 func gc(ctx context.Context, o options) (report, error) {
-	file, err := o.findConfig()
-	if err != nil {
-		return nil, err
-	}
-	n, err := file.lookOnly()
+	n, err := o.openNode()
 	if err != nil {
 		return nil, err
 	}
 	if !o.dryRun {
-		n.Log = logfile.Open(file.LogFile, file.LogLevel).With("command", "gc")
+		n.Log = logfile.Open(n.Config.LogFile, n.Config.LogLevel).With("command", "gc")
 	}
 	return collect(ctx, n, o.dryRun)
 }

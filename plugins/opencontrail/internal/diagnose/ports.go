@@ -67,11 +67,7 @@ type portList struct {
 }
 
 func ports(ctx context.Context, o options) (report, error) {
-	file, err := o.findConfig()
-	if err != nil {
-		return nil, err
-	}
-	n, err := file.lookOnly()
+	n, err := o.openNode()
 	if err != nil {
 		return nil, err
 	}

@@ -22,12 +22,10 @@ func (n *Node) RemovalDeadline(ctx context.Context) (context.Context, context.Ca
 	return context.WithTimeout(ctx, min(limit, n.Config.Timeout))
 }
 
-// Release removes an attachment. It fails only if something on this node cannot
-// be changed; what Contrail or a busy lock does not allow now is owed.
+// Release removes an attachment that the store has. It fails only if something
+// on this node cannot be changed; what Contrail or a busy lock does not allow
+// now is owed.
 func (n *Node) Release(ctx context.Context, key state.Key) error {
-	if !n.Store.Has(key) {
-		return nil
-	}
 	locks, err := n.Store.Locks()
 	if err != nil {
 		return err
