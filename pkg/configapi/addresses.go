@@ -2,6 +2,7 @@ package configapi
 
 import (
 	"context"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -37,10 +38,21 @@ func (c *Client) PrimaryAddresses(ctx context.Context, interfaceID string) ([]ne
 
 // Subnets lists a network's subnets, including those of flat-subnet IPAMs.
 // Find an address's subnet by containment: its subnet_uuid may be a stub's.
+// DNS servers and routes are those that the agent's DHCP server would give.
 func (c *Client) Subnets(ctx context.Context, networkID string) ([]Subnet, error) {
+	return c.SubnetsFor(ctx, networkID, Interface{})
+}
+
+// SubnetsFor is Subnets as one VMI sees them: its own DNS servers and routes come first.
+func (c *Client) SubnetsFor(ctx context.Context, networkID string, vmi Interface) ([]Subnet, error) {
 	network, err := Get[networkJSON](ctx, c, networkID)
 	if err != nil {
 		return nil, err
+	}
+	// The server leaves out a list that was empty, but not one that it has filtered.
+	if network.IPAMs != nil && len(network.IPAMs) == 0 {
+		return nil, &Error{c.String(), "GET " + objectPath(KindNetwork, networkID), ErrDenied, fmt.Errorf(
+			"this user may read network %q but not its network-ipam, which has to be shared too", strings.Join(network.FQName, ":"))}
 	}
 	var ids []string
 	for _, ref := range network.IPAMs {
@@ -57,7 +69,7 @@ func (c *Client) Subnets(ctx context.Context, networkID string) ([]Subnet, error
 			ipam = ipams[i]
 		}
 		for _, entry := range slices.Concat(ref.Attr.Subnets, ipam.Flat.Subnets) {
-			if subnet := entry.subnet(ref.Attr.optionsJSON, ipam.Management); subnet.Prefix.IsValid() {
+			if subnet := entry.subnet(vmi, ref.Attr.HostRoutes, ipam.Management); subnet.Prefix.IsValid() {
 				subnets = append(subnets, subnet)
 			}
 		}
@@ -66,11 +78,12 @@ func (c *Client) Subnets(ctx context.Context, networkID string) ([]Subnet, error
 }
 
 type networkJSON struct {
+	Meta
 	IPAMs []struct {
 		UUID string `json:"uuid"`
 		Attr struct {
-			optionsJSON
-			Subnets []subnetJSON `json:"ipam_subnets"`
+			HostRoutes HostRoutes   `json:"host_routes"`
+			Subnets    []subnetJSON `json:"ipam_subnets"`
 		} `json:"attr"`
 	} `json:"network_ipam_refs"`
 }
@@ -82,7 +95,7 @@ type ipamJSON struct {
 	Flat struct {
 		Subnets []subnetJSON `json:"subnets"`
 	} `json:"ipam_subnets"`
-	Management optionsJSON `json:"network_ipam_mgmt"`
+	Management managementJSON `json:"network_ipam_mgmt"`
 }
 
 type subnetJSON struct {
@@ -95,63 +108,29 @@ type subnetJSON struct {
 	DNS     string `json:"dns_server_address"`
 }
 
-// optionsJSON can sit on a subnet, on the network's ref to its IPAM, and on the IPAM.
-type optionsJSON struct {
-	HostRoutes struct {
-		Routes []struct {
-			Prefix  string `json:"prefix"`
-			NextHop string `json:"next_hop"`
-		} `json:"route"`
-	} `json:"host_routes"`
-	DHCP struct {
-		Options []struct {
-			Name  string `json:"dhcp_option_name"`
-			Value string `json:"dhcp_option_value"`
-		} `json:"dhcp_option"`
-	} `json:"dhcp_option_list"`
-}
-
-// subnet merges the subnet's own options with the inherited ones, nearest
-// first. A flat IPAM's stub gives an invalid Prefix.
-func (j subnetJSON) subnet(inherited ...optionsJSON) Subnet {
+// subnet gives an invalid Prefix for a flat IPAM's stub.
+func (j subnetJSON) subnet(vmi Interface, networkRoutes HostRoutes, ipam managementJSON) Subnet {
 	base, _ := netip.ParseAddr(j.Range.Address)
 	s := Subnet{Prefix: netip.PrefixFrom(base, j.Range.Bits).Masked()}
-	if gateways := s.ofFamily(j.Gateway); gateways != nil {
+	if gateways := ofFamily(base, j.Gateway); gateways != nil {
 		s.Gateway = gateways[0]
 	}
-	for _, options := range append([]optionsJSON{j.optionsJSON}, inherited...) {
-		for _, route := range options.HostRoutes.Routes {
-			s.addRoute(route.Prefix, route.NextHop)
-		}
-		for _, option := range options.DHCP.Options {
-			if s.DNS == nil && (option.Name == "6" || option.Name == "domain-name-servers") {
-				s.DNS = s.ofFamily(option.Value)
-			}
-		}
+	nearestFirst := []optionsJSON{{vmi.HostRoutes, vmi.DHCPOptions}, j.optionsJSON, {HostRoutes: networkRoutes}, ipam.optionsJSON}
+	var set bool
+	if s.DNS, set = nameServers(base, nearestFirst); !set {
+		s.DNS = ipam.nameServers(base, j)
 	}
-	if s.DNS == nil {
-		s.DNS = s.ofFamily(j.DNS)
+	if base.Is4() { // DHCPv6 has no routes
+		s.Routes = hostRoutes(nearestFirst)
 	}
 	return s
 }
 
-func (s *Subnet) addRoute(destination, nextHop string) {
-	prefix, err := netip.ParsePrefix(destination)
-	route := Route{Prefix: prefix.Masked()}
-	if hops := s.ofFamily(nextHop); hops != nil {
-		route.NextHop = hops[0]
-	}
-	known := slices.ContainsFunc(s.Routes, func(r Route) bool { return r.Prefix == route.Prefix })
-	if err == nil && !known && prefix.Addr().Is4() == s.Prefix.Addr().Is4() {
-		s.Routes = append(s.Routes, route)
-	}
-}
-
-// ofFamily picks the addresses of the subnet's family from a list in one string.
-func (s *Subnet) ofFamily(text string) []netip.Addr {
+// ofFamily picks the usable addresses that have the family of like.
+func ofFamily(like netip.Addr, texts ...string) []netip.Addr {
 	var addresses []netip.Addr
-	for _, word := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
-		if addr := optionalAddr(word); addr.IsValid() && addr.Is4() == s.Prefix.Addr().Is4() {
+	for _, text := range texts {
+		if addr := optionalAddr(text); addr.IsValid() && addr.Is4() == like.Is4() {
 			addresses = append(addresses, addr)
 		}
 	}

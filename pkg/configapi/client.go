@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,6 +23,8 @@ import (
 
 // MaxReply is the largest reply body that a Client accepts, in bytes.
 const MaxReply = 4 << 20
+
+const maxCAFile = 4 << 20
 
 // How long one address may stay silent: while others are untried, and otherwise.
 const (
@@ -58,7 +59,7 @@ func NewClient(options Options) (*Client, error) {
 	}
 	secure := &tls.Config{MinVersion: tls.VersionTLS12}
 	if options.CAFile != "" {
-		pem, err := os.ReadFile(options.CAFile)
+		pem, _, err := readFile(options.CAFile, 0, maxCAFile)
 		if err != nil {
 			return nil, err
 		}
@@ -81,6 +82,11 @@ func (c *Client) String() string {
 
 // call makes one request, with a new token if the one at hand has expired.
 func (c *Client) call(ctx context.Context, method, path string, body, result any) error {
+	for _, address := range c.options.Addresses {
+		if who, server := c.options.Credentials, c.urlOf(address); who != nil && !who.allows(server) {
+			return &Error{"config API at " + address, "no request was sent", ErrDenied, fmt.Errorf(`the credentials' "config-api" does not list %s`, server)}
+		}
+	}
 	r := request{method: method, path: path, body: body, result: result}
 	var err error
 	if r.token, err = c.validToken(ctx, ""); err != nil {
@@ -97,16 +103,19 @@ func (c *Client) call(ctx context.Context, method, path string, body, result any
 	return err
 }
 
-func (c *Client) tryAddresses(ctx context.Context, r request) (reply, error) {
-	scheme := "http://"
+func (c *Client) urlOf(address string) string {
 	if c.options.TLS {
-		scheme = "https://"
+		return "https://" + address
 	}
+	return "http://" + address
+}
+
+func (c *Client) tryAddresses(ctx context.Context, r request) (reply, error) {
 	var failures error
 	first, count := int(c.current.Load()), len(c.options.Addresses)
 	for tried := range count {
 		i := (first + tried) % count
-		r.server, r.base = "config API at "+c.options.Addresses[i], scheme+c.options.Addresses[i]
+		r.server, r.base = "config API at "+c.options.Addresses[i], c.urlOf(c.options.Addresses[i])
 		attempt, cancel := shareOfTime(ctx, count-tried)
 		answer, err := c.send(attempt, r)
 		cancel()
@@ -166,19 +175,25 @@ func (c *Client) send(ctx context.Context, r request) (reply, error) {
 	answer := reply{response.StatusCode, response.Header}
 	data, err := io.ReadAll(io.LimitReader(response.Body, MaxReply+1))
 	switch {
-	case err != nil:
-		return answer, fail(ErrUnreachable, err)
 	case len(data) > MaxReply:
 		return answer, fail(ErrBadReply, fmt.Errorf("larger than the limit of %d bytes", MaxReply))
 	case answer.status/100 != 2:
-		kind := classify(answer.status, string(data))
-		if r.secret || answer.status == http.StatusPreconditionFailed || answer.status == http.StatusUnauthorized { // the last two are HTML pages
-			return answer, fail(kind, fmt.Errorf("status %d", answer.status))
-		}
 		if r.token != "" {
 			data = bytes.ReplaceAll(data, []byte(r.token), []byte("(token)"))
 		}
-		return answer, fail(kind, fmt.Errorf("status %d with %.300q", answer.status, data))
+		refused := &refusal{status: answer.status, cutOff: err != nil}
+		if !refused.cutOff { // half a body might end in half a token
+			refused.body = string(data)
+		}
+		// A 412 is a whole HTML page, and a 401 says no more than its status.
+		refused.hide = r.secret || answer.status == http.StatusPreconditionFailed || answer.status == http.StatusUnauthorized
+		kind := refused.kind(r.method)
+		if r.secret {
+			refused.body = ""
+		}
+		return answer, fail(kind, refused)
+	case err != nil:
+		return answer, fail(ErrUnreachable, err)
 	case r.result != nil:
 		if err := json.Unmarshal(data, r.result); err != nil {
 			return answer, fail(ErrBadReply, err)

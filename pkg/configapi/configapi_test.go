@@ -61,6 +61,10 @@ func TestFailureKinds(t *testing.T) {
 		{400, "Unknown reference", ErrRefused},
 		{302, "", ErrRefused},
 		{503, "", ErrUnreachable},
+		{500, "Too many pending updates to RabbitMQ: 4096", ErrUnreachable},
+		{500, "Internal Server Error", ErrUnreachable},
+		{500, "KeyError: 'to'", ErrRefused},
+		{500, "vnc_api.exceptions.NoIdError: Unknown id: virtual_machine nope", ErrRefused},
 		{200, "<html>", ErrBadReply},
 		{200, "{}", ErrBadReply},
 		{200, `{"uuid": "x"}` + strings.Repeat(" ", MaxReply), ErrBadReply},
@@ -70,6 +74,45 @@ func TestFailureKinds(t *testing.T) {
 		if !errors.Is(err, test.want) || !strings.Contains(err.Error(), address) {
 			t.Errorf("%d %.40q: got %v, want %v and the address", test.status, test.body, err, test.want)
 		}
+	}
+}
+
+func TestABodyThatIsCutOffLeavesOnlyDenialsCertain(t *testing.T) {
+	for status, want := range map[int]error{401: ErrDenied, 403: ErrDenied, 200: ErrUnreachable, 404: ErrUnreachable, 409: ErrUnreachable} {
+		address := listen(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Length", "21")
+			w.WriteHeader(status)
+		})
+		if err := connect(t, Options{Addresses: []string{address}}).Delete(t.Context(), KindVM, "x"); !errors.Is(err, want) {
+			t.Errorf("%d: got %v, want %v", status, err, want)
+		}
+	}
+}
+
+func TestEachWayToSayThatAReferenceIsMissing(t *testing.T) {
+	for body, status := range map[string]int{
+		"Name['default-domain', 'nope'] not found": 404, "Unknown id: x": 404, "Unknown reference in resource create": 400,
+		"vnc_api.exceptions.NoIdError: Unknown id: security_group a:b:c": 500,
+	} {
+		err := connect(t, Options{Addresses: []string{listen(t, answer(status, body))}}).Create(t.Context(), Interface{})
+		if !errors.Is(err, ErrMissingReference) || errors.Is(err, ErrUnreachable) {
+			t.Errorf("%d %s: got %v", status, body, err)
+		}
+	}
+}
+
+func TestUnlinkAndDeleteGivesUpOnARefThatComesBack(t *testing.T) {
+	var updates atomic.Int32
+	address := listen(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			updates.Add(1)
+			return
+		}
+		answer(409, "Delete when resource still referred: [u'http://api:8082/alias-ip/d288dbcc-076b-4b40-a777-40ca4c6f36b6']")(w, r)
+	})
+	err := connect(t, Options{Addresses: []string{address}}).DeleteWith(t.Context(), KindInterface, "x", func(Kind, string) bool { return false })
+	if !errors.Is(err, ErrConflict) || updates.Load() != 1 {
+		t.Errorf("got %v after %d ref-updates", err, updates.Load())
 	}
 }
 
@@ -133,7 +176,7 @@ func TestSubnets(t *testing.T) {
 	addr, prefix := netip.MustParseAddr, netip.MustParsePrefix
 	want := []Subnet{
 		{prefix("10.1.0.0/24"), addr("10.1.0.254"), []netip.Addr{addr("10.1.0.53"), addr("10.1.0.54")}, []Route{{prefix("192.0.2.0/24"), addr("10.1.0.9")}}},
-		{Prefix: prefix("fd01::/64"), Routes: []Route{{Prefix: prefix("fd99::/64")}}},
+		{Prefix: prefix("fd01::/64")},
 		{prefix("10.32.0.0/12"), addr("10.47.255.254"), []netip.Addr{addr("10.47.255.253")}, nil},
 	}
 	got, err := client.Subnets(t.Context(), "vn")
@@ -180,7 +223,7 @@ func TestLoadCredentials(t *testing.T) {
 func FuzzCredentials(f *testing.F) {
 	f.Add([]byte(goodCredentials))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if c, err := parseCredentials(data); err == nil && (c.Password == "" || !strings.HasPrefix(strings.ToLower(c.AuthURL), "http")) {
+		if c, err := ParseCredentials(data); err == nil && (c.Password == "" || !strings.HasPrefix(strings.ToLower(c.AuthURL), "http")) {
 			t.Errorf("accepted %v", c)
 		}
 	})

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"os"
+	"slices"
 	"strings"
 )
 
@@ -25,6 +25,10 @@ type Credentials struct {
 	Project       string `json:"project"`
 	UserDomain    string `json:"user-domain"`    // v3 only; "Default" if empty
 	ProjectDomain string `json:"project-domain"` // likewise
+
+	// ConfigAPI, if set, lists the only servers that may get a token: URLs such
+	// as https://HOST:PORT, separated by commas.
+	ConfigAPI string `json:"config-api,omitempty"`
 }
 
 // String leaves the password out.
@@ -35,29 +39,23 @@ func (c Credentials) String() string {
 // LoadCredentials reads a JSON file that only its owner may read. Its errors
 // quote no value from the file.
 func LoadCredentials(path string) (*Credentials, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a file", path)
-	case info.Mode().Perm()&0o077 != 0:
-		return nil, fmt.Errorf("%s holds a password but has mode %04o; run chmod 600 on it", path, info.Mode().Perm())
-	case info.Size() > MaxCredentials:
-		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", path, MaxCredentials)
-	}
-	data, err := os.ReadFile(path)
+	data, info, err := readFile(path, 0, MaxCredentials)
 	if err != nil {
 		return nil, err
 	}
-	credentials, err := parseCredentials(bytes.TrimPrefix(data, byteOrderMark))
+	if info.Mode().Perm()&0o077 != 0 {
+		return nil, fmt.Errorf("%s holds a password but has mode %04o; run chmod 600 on it", path, info.Mode().Perm())
+	}
+	credentials, err := ParseCredentials(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return credentials, nil
 }
 
-func parseCredentials(data []byte) (*Credentials, error) {
+// ParseCredentials checks the content of a credentials file. Its errors quote no value.
+func ParseCredentials(data []byte) (*Credentials, error) {
+	data = bytes.TrimPrefix(data, byteOrderMark)
 	var c Credentials
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
@@ -91,7 +89,28 @@ func (c Credentials) validate() error {
 	if !c.isV2() && !strings.HasSuffix(c.AuthURL, "/v3") {
 		return errors.New(`"auth-url" must end in /v3 or /v2.0, which says how to log in`)
 	}
+	for _, server := range c.allowedServers() {
+		u, err := url.Parse(server)
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Port() == "" || server != u.Scheme+"://"+u.Host {
+			return errors.New(`"config-api" must be URLs of the form https://HOST:PORT, separated by commas`)
+		}
+	}
 	return nil
+}
+
+func (c Credentials) allowedServers() (servers []string) {
+	if c.ConfigAPI == "" {
+		return nil
+	}
+	for server := range strings.SplitSeq(strings.ToLower(c.ConfigAPI), ",") {
+		servers = append(servers, strings.TrimRight(strings.TrimSpace(server), "/"))
+	}
+	return servers
+}
+
+// allows reports whether a token may be sent to the server at a URL.
+func (c Credentials) allows(server string) bool {
+	return c.ConfigAPI == "" || slices.Contains(c.allowedServers(), strings.ToLower(server))
 }
 
 func (c Credentials) isV2() bool { return strings.HasSuffix(c.AuthURL, "/v2.0") }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 )
 
@@ -34,6 +35,11 @@ var (
 	ErrBadReply = errors.New("bad reply")
 )
 
+// ErrMissingReference means that a new object's parent, or an object that it
+// refers to, does not exist. It comes beside ErrNotFound or ErrRefused, since
+// the server says this with a 404, a 400 or a 500.
+var ErrMissingReference = errors.New("it refers to an object that does not exist")
+
 // Error is a failed request. It never holds a password or a token.
 type Error struct {
 	Server  string // such as "config API at 192.0.2.10:8082"
@@ -51,26 +57,63 @@ func (e *Error) Is(target error) bool { return target == e.Kind }
 
 func (e *Error) Unwrap() error { return e.Cause }
 
-// classify reads an error reply, whose body is plain text or HTML.
-func classify(status int, body string) error {
+// refusal is an error reply, whose body is plain text or HTML.
+type refusal struct {
+	status int
+	body   string
+	hide   bool // keep the body out of messages
+	cutOff bool // the body did not arrive whole
+}
+
+func (r *refusal) Error() string {
 	switch {
-	case strings.Contains(body, "address already in use"): // 409, but 403 on 3.0
-		return ErrAddressTaken
-	case strings.Contains(body, "has exhausted subnet"):
-		return ErrPoolExhausted
+	case r.hide:
+		return fmt.Sprintf("status %d", r.status)
+	case r.cutOff && r.status == http.StatusForbidden:
+		return "status 403 with its body cut off, which is how aaa_mode cloud-admin refuses a user who is not an admin"
 	}
-	switch status {
-	case http.StatusUnauthorized, http.StatusForbidden:
+	return fmt.Sprintf("status %d with %.300q", r.status, r.body)
+}
+
+// badRequest matches the exceptions that a POST's own content raises, as a 500
+// names them. Any other 500, such as a message-queue backlog, may pass.
+var badRequest = regexp.MustCompile(`(?m)^[\w.]*(NoIdError|KeyError): `)
+
+// kind classifies the reply to a request with the given method.
+func (r *refusal) kind(method string) error {
+	switch {
+	case strings.Contains(r.body, "address already in use"): // 409, but 403 on 3.0
+		return ErrAddressTaken
+	case strings.Contains(r.body, "has exhausted subnet"):
+		return ErrPoolExhausted
+	case r.status == http.StatusUnauthorized, r.status == http.StatusForbidden:
 		return ErrDenied
+	case r.cutOff: // what the other statuses mean depends on the body
+		return ErrUnreachable
+	case method == http.MethodPost && badRequest.MatchString(r.body):
+		return ErrRefused
+	}
+	switch r.status {
 	case http.StatusNotFound:
 		return ErrNotFound
 	case http.StatusConflict:
 		return ErrConflict
 	case http.StatusPreconditionFailed:
 		return ErrQuota
-	case http.StatusInternalServerError, // also how a message-queue backlog shows
-		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return ErrUnreachable
 	}
 	return ErrRefused
+}
+
+var missingReference = regexp.MustCompile(`Unknown id|Unknown reference|^Name ?\[|^Parent `)
+
+// markMissingReference adds ErrMissingReference to a create's error, if it applies.
+func markMissingReference(err error) error {
+	failed, ok := errors.AsType[*Error](err)
+	reply, answered := errors.AsType[*refusal](err)
+	if ok && answered && !errors.Is(err, ErrUnreachable) && missingReference.MatchString(reply.body) {
+		failed.Cause = fmt.Errorf("%w: %w", ErrMissingReference, failed.Cause)
+	}
+	return err
 }

@@ -9,9 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/opencontrail/cni/pkg/wholefile"
 )
+
+// maxToken is far more than even a PKI token with its catalog needs, in bytes.
+const maxToken = 1 << 20
 
 // validToken returns a token other than the rejected one: from memory, from
 // the cache, or from Keystone. Without credentials it returns "".
@@ -36,10 +40,11 @@ func (c *Client) validToken(ctx context.Context, rejected string) (string, error
 	return token, err
 }
 
-// tokenFile differs by identity, so that no network acts with another's token.
+// tokenFile differs by identity, so that no network acts with another's token, and by
+// ConfigAPI, so that credentials without that limit cannot pick up a token that has it.
 func (c *Client) tokenFile() string {
 	who := c.options.Credentials
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %q", who, who.UserDomain, who.ProjectDomain))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %q%s", who, who.UserDomain, who.ProjectDomain, who.ConfigAPI))
 	return filepath.Join(c.options.TokenDir, fmt.Sprintf("token-%x", sum[:8]))
 }
 
@@ -47,8 +52,12 @@ func (c *Client) cachedToken() string {
 	if c.options.TokenDir == "" {
 		return ""
 	}
-	data, err := os.ReadFile(c.tokenFile())
-	if err != nil || !isToken(string(data)) {
+	// What is read here is sent to a server, so it has to be a file as validToken writes them.
+	data, info, err := readFile(c.tokenFile(), syscall.O_NOFOLLOW, maxToken)
+	if err != nil || info.Mode().Perm() != 0o600 || !isToken(string(data)) {
+		return ""
+	}
+	if stat := info.Sys().(*syscall.Stat_t); int(stat.Uid) != os.Geteuid() || stat.Nlink > 1 {
 		return ""
 	}
 	return string(data)
@@ -114,6 +123,9 @@ func (c *Client) logIn(ctx context.Context) (string, error) {
 	answer, err := c.send(ctx, r)
 	if failed, ok := errors.AsType[*Error](err); ok && errors.Is(err, ErrNotFound) {
 		failed.Kind = ErrDenied // a wrong auth-url must not pass for "the object is gone"
+		if who.isV2() {
+			failed.Cause = fmt.Errorf("%w; a newer Keystone has no v2.0, so try an auth-url that ends in /v3", failed.Cause)
+		}
 	}
 	if err != nil {
 		return "", err

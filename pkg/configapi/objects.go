@@ -21,6 +21,7 @@ const (
 	KindSecurityGroup Kind = "security-group"
 	KindFloatingIP    Kind = "floating-ip"
 	KindVirtualRouter Kind = "virtual-router"
+	KindProject       Kind = "project"
 )
 
 // Ref points at an object. A write needs both fields.
@@ -43,15 +44,32 @@ type Object interface {
 	Kind() Kind
 }
 
+// Ownership says whose an object is. Unless it is given, an object gets its
+// parent's owner, or without a parent the project of the caller's token.
+type Ownership struct {
+	Owner string `json:"owner"` // a project's uuid, with or without dashes, or "cloud-admin"
+}
+
+// Project holds VMIs, networks and security groups.
+type Project struct {
+	Meta
+	Ownership Ownership `json:"perms2,omitzero"`
+}
+
+// Kind is KindProject.
+func (Project) Kind() Kind { return KindProject }
+
 // VM is a virtual-machine: a pod or a container.
 type VM struct {
 	Meta
+	Ownership Ownership `json:"perms2,omitzero"`
 }
 
 // Kind is KindVM.
 func (VM) Kind() Kind { return KindVM }
 
-// Interface is a virtual-machine-interface (VMI).
+// Interface is a virtual-machine-interface (VMI). In one that was read, a list
+// of refs that is empty but not nil had only refs that the caller may not read.
 type Interface struct {
 	Meta
 	ParentType     string        `json:"parent_type,omitempty"`
@@ -61,6 +79,8 @@ type Interface struct {
 	VMs            []Ref         `json:"virtual_machine_refs,omitempty"`
 	SecurityGroups []Ref         `json:"security_group_refs,omitempty"`
 	Annotations    KeyValuePairs `json:"annotations,omitzero"`
+	DHCPOptions    DHCPOptions   `json:"virtual_machine_interface_dhcp_option_list,omitzero"`
+	HostRoutes     HostRoutes    `json:"virtual_machine_interface_host_routes,omitzero"`
 }
 
 // Kind is KindInterface.
@@ -89,6 +109,8 @@ type InstanceIP struct {
 	HealthCheck bool   `json:"service_health_check_ip,omitempty"`
 	Networks    []Ref  `json:"virtual_network_refs,omitempty"`
 	Interfaces  []Ref  `json:"virtual_machine_interface_refs,omitempty"`
+
+	Ownership Ownership `json:"perms2,omitzero"`
 }
 
 // Kind is KindInstanceIP.
@@ -151,32 +173,5 @@ func list[T any](ctx context.Context, c *Client, kind Kind, selector, ids string
 // Create stores a new object. The server accepts a uuid of the caller's choice,
 // which makes it safe to try again after ErrUnreachable.
 func (c *Client) Create(ctx context.Context, object Object) error {
-	return c.call(ctx, http.MethodPost, collectionPath(object.Kind()), map[Kind]Object{object.Kind(): object}, nil)
-}
-
-// Delete removes an object; one that is already gone is no error. While other
-// objects refer to it, the answer is ErrConflict: see Unlink.
-func (c *Client) Delete(ctx context.Context, kind Kind, id string) error {
-	if err := c.call(ctx, http.MethodDelete, objectPath(kind, id), nil, nil); !errors.Is(err, ErrNotFound) {
-		return err
-	}
-	return nil
-}
-
-// Unlink drops every ref to an object that objects of the kind from hold. It
-// deletes nothing.
-func (c *Client) Unlink(ctx context.Context, from, kind Kind, id string) error {
-	holders, err := list[Meta](ctx, c, from, "back_ref_id", id)
-	if err != nil {
-		return err
-	}
-	for _, holder := range holders {
-		update := map[string]string{
-			"operation": "DELETE", "type": string(from), "uuid": holder.UUID, "ref-type": string(kind), "ref-uuid": id,
-		}
-		if err := c.call(ctx, http.MethodPost, "/ref-update", update, nil); err != nil && !errors.Is(err, ErrNotFound) {
-			return err
-		}
-	}
-	return nil
+	return markMissingReference(c.call(ctx, http.MethodPost, collectionPath(object.Kind()), map[Kind]Object{object.Kind(): object}, nil))
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -59,12 +60,15 @@ type Config struct {
 
 	VRouter   VRouter
 	APIServer APIServer
+	// Introspect is the host:port of the agent's introspect pages, or empty if they are not to be read.
+	Introspect string
 
 	Dir         string // the agent's port files
 	OfficialDir string // the official plugin's files
 	StateDir    string
 
 	Timeout      time.Duration
+	GatewayWait  time.Duration // how long ADD waits for the gateway's answer; 0 for not at all
 	ClusterName  string
 	DockerSocket string
 	MTU          int
@@ -73,6 +77,7 @@ type Config struct {
 	// Network is domain, project and name. When it is set, the plugin creates
 	// each container's objects itself.
 	Network        []string
+	Project        []string   // domain and name of the project that holds and owns those objects
 	SecurityGroups [][]string // each like Network
 
 	Interfaces      Interfaces
@@ -83,8 +88,16 @@ type Config struct {
 	LogFile  string
 	LogLevel slog.Level
 
+	// Bare means that the config has no "contrail" object. See Inherit.
+	Bare bool
 	// Unknown lists the keys that were ignored.
 	Unknown []string
+}
+
+// Misspelt is Unknown without the keys that only the official plugin has a use for.
+func (c *Config) Misspelt() []string {
+	official := []string{"contrail.mode", "contrail.network-name", "contrail.mesos-ip", "contrail.mesos-port"}
+	return slices.DeleteFunc(slices.Clone(c.Unknown), func(key string) bool { return slices.Contains(official, key) })
 }
 
 // VRouter locates the node's vRouter agent.

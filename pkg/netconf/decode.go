@@ -40,46 +40,46 @@ func decodeObject(data []byte) (object, error) {
 type given struct {
 	text    map[string]string
 	unknown []string
+	err     error // the first bad value
+}
+
+// check notes a key's problem, and reports whether it has none.
+func (g *given) check(key string, problem error) bool {
+	if problem != nil && g.err == nil {
+		g.err = &KeyError{key, problem.Error()}
+	}
+	return problem == nil
 }
 
 // flatten collects the settings of a whole config.
-func flatten(top object) (*given, error) {
+func flatten(top object) *given {
 	g := &given{text: map[string]string{}}
 	// "log" goes first, so that one inside "contrail" overrides it.
-	if err := g.addGroup("log", "log.", top["log"]); err != nil {
-		return nil, err
-	}
-	if err := g.addGroup("contrail", "", top["contrail"]); err != nil {
-		return nil, err
-	}
+	g.addGroup("log", "log.", top["log"])
+	g.addGroup("contrail", "", top["contrail"])
 	for _, name := range slices.Sorted(maps.Keys(top)) {
 		if name != "log" && name != "contrail" && !slices.Contains(runtimeKeys, name) {
 			g.unknown = append(g.unknown, name)
 		}
 	}
-	return g, nil
+	return g
 }
 
-func (g *given) addGroup(group, prefix string, raw json.RawMessage) error {
+func (g *given) addGroup(group, prefix string, raw json.RawMessage) {
 	var members object
 	if raw != nil && json.Unmarshal(raw, &members) != nil {
-		return &KeyError{group, "must be an object, in braces"}
+		g.check(group, errors.New("must be an object, in braces"))
 	}
 	for _, member := range slices.Sorted(maps.Keys(members)) {
-		var err error
 		switch name := prefix + member; {
 		case name == "vrouter" || name == "apiserver" || name == "log":
-			err = g.addGroup(name, name+".", members[member])
+			g.addGroup(name, name+".", members[member])
 		case known(name):
-			err = g.addValue(name, members[member])
+			g.check(name, g.addValue(name, members[member]))
 		default:
 			g.unknown = append(g.unknown, "contrail."+name)
 		}
-		if err != nil {
-			return err
-		}
 	}
-	return nil
 }
 
 // addValue keeps a value as text, which is how a number may be written as a
@@ -92,11 +92,11 @@ func (g *given) addValue(name string, raw json.RawMessage) error {
 	case raw[0] != '{' && raw[0] != '[':
 		text = string(raw)
 	case !isList(name):
-		return &KeyError{name, "must be a single value, not a list or an object"}
+		return errors.New("must be a single value, not a list or an object")
 	case json.Unmarshal(raw, &items) == nil:
 		text = strings.Join(items, ",")
 	default:
-		return &KeyError{name, "must be a string or a list of strings"}
+		return errors.New("must be a string or a list of strings")
 	}
 	if text = strings.TrimSpace(text); text != "" {
 		g.text[name] = text

@@ -25,6 +25,7 @@ func defaults() netconf.Config {
 		VRouter:   netconf.VRouter{IP: "127.0.0.1", Port: 9091},
 		APIServer: netconf.APIServer{Port: 8082, DefaultDomain: "default-domain"},
 		Dir:       "/var/lib/contrail/ports", OfficialDir: "/var/lib/contrail/ports/vm", StateDir: "/var/lib/contrail/cni",
+		Introspect: "127.0.0.1:8085", GatewayWait: 2 * time.Second,
 		Timeout: time.Minute, ClusterName: "k8s", DockerSocket: "/var/run/docker.sock", MTU: 1500,
 		Lookup: "auto", Interfaces: "auto", VIFType: "veth", ParentInterface: "eth0",
 		LogFile: "/var/log/contrail/cni/opencontrail.log", LogLevel: slog.LevelInfo,
@@ -62,6 +63,7 @@ func TestParse(t *testing.T) {
 				"poll-timeout": 9, "timeout": "2s", "log-file": "/x.log", "log": {"dir": "/l"}`),
 			func(c *config) {
 				c.VRouter, c.Timeout, c.LogFile = netconf.VRouter{IP: "::1", Port: 2}, 2*time.Second, "/l/opencontrail.log"
+				c.Introspect = "[::1]:8085"
 				c.Dir, c.OfficialDir, c.StateDir = "/b/ports", "/b/ports/vm", "/b/cni"
 			},
 		},
@@ -86,8 +88,22 @@ func TestParse(t *testing.T) {
 			func(c *config) {
 				c.APIServer.Port, c.APIServer.Addresses = 9, []string{"a.example:9", "[fd00::1]:1", "[fd00::2]:9"}
 				c.Network, c.SecurityGroups = []string{"d", "p", "blue"}, [][]string{{"d", "p", "web"}, {"d", "q", "db"}}
+				c.Project = []string{"d", "p"}
 			},
 		},
+		"another project's network": {
+			withContrail(`"apiserver": {"address": "a"}, "network": "d:p:blue", "project": "d:mine", "security-groups": "web"`),
+			func(c *config) {
+				c.APIServer.Addresses, c.Network = []string{"a:8082"}, []string{"d", "p", "blue"}
+				c.Project, c.SecurityGroups = []string{"d", "mine"}, [][]string{{"d", "mine", "web"}}
+			},
+		},
+		"introspect on another port": {withContrail(`"vrouter": {"introspect": 9085}`), func(c *config) { c.Introspect = "127.0.0.1:9085" }},
+		"introspect on another host": {withContrail(`"vrouter": {"introspect": "192.0.2.1"}`), func(c *config) { c.Introspect = "192.0.2.1:8085" }},
+		"switched off": {withContrail(`"vrouter": {"introspect": "off"}, "gateway-wait": false`), func(c *config) {
+			c.Introspect, c.GatewayWait = "", 0
+		}},
+		"no wait for the gateway": {withContrail(`"gateway-wait": 0`), func(c *config) { c.GatewayWait = 0 }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := netconf.Parse(test.data)
@@ -114,6 +130,11 @@ func TestBadValueNamesItsKey(t *testing.T) {
 		{"mtu", `"mtu": [1500]`},
 		{"timeout", `"timeout": "0s"`},
 		{"timeout", `"timeout": "soon"`},
+		{"gateway-wait", `"gateway-wait": "-1s"`},
+		{"vrouter.introspect", `"vrouter": {"introspect": "https://admin:hunter2@node:8085"}`},
+		{"vrouter.introspect", `"vrouter": {"introspect": 80850}`},
+		{"project", `"project": "d:p"`},
+		{"project", `"network": "d:p:blue", "project": "demo"`},
 		{"poll-retries", `"poll-retries": -1`},
 		{"dir", `"dir": "ports"`},
 		{"state-dir", `"state-dir": "/var/lib/contrail/ports/"`},

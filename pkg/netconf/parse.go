@@ -19,12 +19,23 @@ var ErrNotOurs = errors.New(`the config has no plugin of type "` + Type + `" or 
 
 // Parse validates one plugin's config, as a runtime sends it on stdin. A bad
 // value gives a *KeyError; any other error means that data is not a config.
-func Parse(data []byte) (*Config, error) {
+func Parse(data []byte) (*Config, error) { return strict(ParseLeniently(data)) }
+
+// ParseLeniently is Parse for a caller that must go on. Beside a *KeyError, for the
+// first bad value, it returns a Config in which each bad value has its default.
+func ParseLeniently(data []byte) (*Config, error) {
 	top, err := decodeObject(data)
 	if err != nil {
 		return nil, err
 	}
-	return parse(top)
+	return parse(top, flatten(top))
+}
+
+func strict(c *Config, err error) (*Config, error) {
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 // ParseFile validates this plugin's part of a .conf or .conflist file.
@@ -33,6 +44,15 @@ func ParseFile(data []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	plugin, err := ourPart(top)
+	if err != nil {
+		return nil, err
+	}
+	return strict(parse(plugin, flatten(plugin)))
+}
+
+// ourPart finds this plugin in a file, and gives it the file's name and version.
+func ourPart(top object) (object, error) {
 	plugins := []object{top}
 	if raw, isList := top["plugins"]; isList {
 		plugins = nil
@@ -45,61 +65,55 @@ func ParseFile(data []byte) (*Config, error) {
 		var kind string
 		if json.Unmarshal(plugin["type"], &kind) == nil && (kind == Type || kind == OfficialType) {
 			plugin["name"], plugin["cniVersion"] = top["name"], top["cniVersion"]
-			return parse(plugin)
+			return plugin, nil
 		}
 		others = append(others, kind)
 	}
 	return nil, fmt.Errorf("%w, only %.80q", ErrNotOurs, others)
 }
 
-func parse(top object) (*Config, error) {
-	g, err := flatten(top)
-	if err != nil {
-		return nil, err
-	}
-	c := &Config{Unknown: g.unknown}
-	if err := c.setHeader(top); err != nil {
-		return nil, err
-	}
+func parse(top object, g *given) (*Config, error) {
+	c := &Config{Bare: top["contrail"] == nil || string(top["contrail"]) == "null", Unknown: g.unknown}
+	c.setHeader(g, top)
 	for _, s := range settings {
 		name := s.Name
 		if !g.has(name) && g.has(s.flat) {
 			name = s.flat
 		}
-		if text := cmp.Or(g.text[name], s.Default); text != "" {
-			if err := s.set(c, text); err != nil {
-				return nil, &KeyError{name, err.Error()}
-			}
+		if s.Default != "" {
+			_ = s.set(c, s.Default)
+		}
+		if changed := *c; g.has(name) && g.check(name, s.set(&changed, g.text[name])) {
+			*c = changed
 		}
 	}
-	if err := c.setFlatOnly(g); err != nil {
-		return nil, err
-	}
+	c.setFlatOnly(g)
 	c.OfficialDir = cmp.Or(c.OfficialDir, filepath.Join(c.Dir, "vm"))
-	c.StateDir = cmp.Or(c.StateDir, filepath.Join(filepath.Dir(c.Dir), "cni"))
-	if err := c.checkCombination(); err != nil {
-		return nil, err
+	err := cmp.Or(g.err, c.checkCombination())
+	if c.StateDir == "" || c.StateDir == c.Dir {
+		c.StateDir = filepath.Join(filepath.Dir(c.Dir), "cni")
 	}
-	return c, nil
+	return c, cmp.Or(err, c.checkCombination())
 }
 
-func (c *Config) setHeader(top object) error {
+func (c *Config) setHeader(g *given, top object) {
 	for name, field := range map[string]*string{"cniVersion": &c.CNIVersion, "name": &c.Name, "type": &c.Type} {
 		if raw := top[name]; raw != nil && json.Unmarshal(raw, field) != nil {
-			return &KeyError{name, "must be a string"}
+			g.check(name, errors.New("must be a string"))
 		}
 	}
 	c.CNIVersion = cmp.Or(c.CNIVersion, "0.1.0") // as the spec says
 	if supported := version.All.SupportedVersions(); !slices.Contains(supported, c.CNIVersion) {
-		return &KeyError{"cniVersion", fmt.Sprintf("%.80q is not one of %q", c.CNIVersion, supported)}
+		g.check("cniVersion", fmt.Errorf("%.80q is not one of %q", c.CNIVersion, supported))
+		c.CNIVersion = version.Current()
 	}
 	if c.Name == "" {
-		return &KeyError{"name", "it is not set"}
+		g.check("name", errors.New("it is not set"))
 	}
 	if !IsIdentifier(c.Name) {
-		return &KeyError{"name", fmt.Sprintf("%.80q is not a letter or digit followed by letters, digits and _.-", c.Name)}
+		g.check("name", fmt.Errorf("%.80q is not a letter or digit followed by letters, digits and _.-", c.Name))
+		c.Name = Type
 	}
-	return nil
 }
 
 // IsIdentifier reports whether the CNI spec allows text as a network's name or
@@ -110,37 +124,27 @@ func IsIdentifier(text string) bool {
 }
 
 // setFlatOnly applies the keys in flatOnly, unless a nested key overrides them.
-func (c *Config) setFlatOnly(g *given) (err error) {
-	if g.has("config-dir") && !g.has("dir") {
-		if c.OfficialDir, err = parsePath(g.text["config-dir"]); err != nil {
-			return &KeyError{"config-dir", err.Error()}
-		}
-		if c.Dir = c.OfficialDir; filepath.Base(c.Dir) == "vm" {
-			c.Dir = filepath.Dir(c.Dir)
+func (c *Config) setFlatOnly(g *given) {
+	if dir, err := parsePath(g.text["config-dir"]); g.has("config-dir") && !g.has("dir") && g.check("config-dir", err) {
+		if c.OfficialDir, c.Dir = dir, dir; filepath.Base(dir) == "vm" {
+			c.Dir = filepath.Dir(dir)
 		}
 	}
-	if g.has("log-file") && !g.has("log.dir") {
-		if c.LogFile, err = parsePath(g.text["log-file"]); err != nil {
-			return &KeyError{"log-file", err.Error()}
-		}
+	if file, err := parsePath(g.text["log-file"]); g.has("log-file") && !g.has("log.dir") && g.check("log-file", err) {
+		c.LogFile = file
 	}
 	if !g.has("timeout") {
 		// The official plugin's defaults, whose product is ours.
-		seconds, err := between(1, 3600)(cmp.Or(g.text["poll-timeout"], "3"))
-		if err != nil {
-			return &KeyError{"poll-timeout", err.Error()}
+		seconds, secondsErr := between(1, 3600)(cmp.Or(g.text["poll-timeout"], "3"))
+		retries, retriesErr := between(1, 100000)(cmp.Or(g.text["poll-retries"], "20"))
+		if g.check("poll-timeout", secondsErr) && g.check("poll-retries", retriesErr) {
+			c.Timeout = min(time.Duration(seconds*retries)*time.Second, maxTimeout)
 		}
-		retries, err := between(1, 100000)(cmp.Or(g.text["poll-retries"], "20"))
-		if err != nil {
-			return &KeyError{"poll-retries", err.Error()}
-		}
-		c.Timeout = min(time.Duration(seconds*retries)*time.Second, maxTimeout)
 	}
 	// Releases 5.1 to 1912 have a boolean here, which names no process.
 	if _, err := strconv.ParseBool(g.text["meta-plugin"]); err != nil {
 		c.MetaPlugin = g.text["meta-plugin"]
 	}
-	return nil
 }
 
 func (c *Config) checkCombination() error {

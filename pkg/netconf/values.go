@@ -92,17 +92,64 @@ func setAPIAddresses(c *Config, text string) error {
 		return errors.New(`give HOST or HOST:PORT, not a URL; for HTTPS set "apiserver.tls"`)
 	}
 	for _, item := range split(text, ",") {
-		host, port, err := net.SplitHostPort(item)
+		address, err := parseAddress(item, c.APIServer.Port)
 		if err != nil {
-			host, port = item, strconv.Itoa(c.APIServer.Port)
-		}
-		if host, err = parseHost(host); err != nil {
 			return err
 		}
-		if _, err = parsePort(port); err != nil {
-			return fmt.Errorf("the port of %s: %w", host, err)
-		}
-		c.APIServer.Addresses = append(c.APIServer.Addresses, net.JoinHostPort(host, port))
+		c.APIServer.Addresses = append(c.APIServer.Addresses, address)
+	}
+	return nil
+}
+
+// parseAddress turns HOST or HOST:PORT into the latter.
+func parseAddress(text string, defaultPort int) (string, error) {
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		host, port = text, strconv.Itoa(defaultPort)
+	}
+	if host, err = parseHost(host); err != nil {
+		return "", err
+	}
+	number, err := parsePort(port)
+	if err != nil {
+		return "", fmt.Errorf("the port of %s: %w", host, err)
+	}
+	return net.JoinHostPort(host, strconv.Itoa(number)), nil
+}
+
+// isOff also takes false, which is what YAML makes of a bare off.
+func isOff(text string) bool {
+	return strings.EqualFold(text, "off") || strings.EqualFold(text, "false")
+}
+
+func setIntrospect(c *Config, text string) (err error) {
+	if isOff(text) {
+		c.Introspect = ""
+		return nil
+	}
+	if strings.ContainsAny(text, "/@") {
+		return errors.New("give PORT, HOST or HOST:PORT, not a URL; pages behind TLS cannot be read, so for those give off")
+	}
+	if _, notPort := strconv.ParseFloat(text, 64); notPort == nil {
+		text = net.JoinHostPort(c.VRouter.IP, text)
+	}
+	c.Introspect, err = parseAddress(text, 8085)
+	return err
+}
+
+func setNetwork(c *Config, text string) (err error) {
+	if c.Network, err = parseFQName(text); err == nil {
+		c.Project = slices.Clone(c.Network[:2])
+	}
+	return err
+}
+
+func setProject(c *Config, text string) error {
+	if c.Network == nil {
+		return errors.New(`needs "network"; a Kubernetes manager chooses its pods' project itself`)
+	}
+	if c.Project = split(text, ":"); len(c.Project) != 2 || strings.Count(text, ":") != 1 {
+		return fmt.Errorf("%.80q is not of the form domain:project", text)
 	}
 	return nil
 }
@@ -113,7 +160,7 @@ func setSecurityGroups(c *Config, text string) error {
 	}
 	for _, item := range split(text, ",") {
 		if !strings.Contains(item, ":") {
-			item = c.Network[0] + ":" + c.Network[1] + ":" + item
+			item = strings.Join(c.Project, ":") + ":" + item
 		}
 		group, err := parseFQName(item)
 		if err != nil {
@@ -124,11 +171,26 @@ func setSecurityGroups(c *Config, text string) error {
 	return nil
 }
 
-func setTimeout(c *Config, text string) error {
-	timeout, err := time.ParseDuration(text)
+// parseTime takes a bare number as seconds.
+func parseTime(text string) (time.Duration, error) {
 	if _, notBare := strconv.ParseFloat(text, 64); notBare == nil {
-		timeout, err = time.ParseDuration(text + "s")
+		text += "s"
 	}
+	return time.ParseDuration(text)
+}
+
+func setGatewayWait(c *Config, text string) (err error) {
+	if isOff(text) {
+		text = "0"
+	}
+	if c.GatewayWait, err = parseTime(text); err != nil || c.GatewayWait < 0 || c.GatewayWait > maxTimeout {
+		return fmt.Errorf(`%.80q is neither off nor a time up to 24h, such as "2s"`, text)
+	}
+	return nil
+}
+
+func setTimeout(c *Config, text string) error {
+	timeout, err := parseTime(text)
 	if err != nil || timeout <= 0 || timeout > maxTimeout {
 		return fmt.Errorf(`%.80q is not a time above zero and up to 24h, such as "60s"`, text)
 	}

@@ -80,24 +80,11 @@ func (c *Client) Address() string { return c.address }
 // do makes one request, and hands the body of a 200 to decode, if there is one.
 func (c *Client) do(ctx context.Context, method, path string, body []byte, decode func([]byte) error) error {
 	fail := func(kind, cause error) error { return &Error{c.address, method + " " + path, kind, cause} }
-	request, err := http.NewRequest(method, "http://"+c.address+path, bytes.NewReader(body))
-	if err != nil {
-		return fail(ErrUnreachable, err)
-	}
-	if method == http.MethodGet {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, ReadTimeout)
-		defer cancel()
-	}
-	status, reply, err := c.exchange(ctx, request)
+	status, reply, err := c.send(ctx, method, path, body)
 	var failure struct{ Error string }
 	switch {
-	case err != nil && ctx.Err() != nil:
-		return fail(ErrUnreachable, fmt.Errorf("no answer in time: %w", ctx.Err()))
-	case isCutOff(err):
-		return fail(ErrUnreachable, err)
 	case err != nil:
-		return fail(ErrBadReply, fmt.Errorf("%.200s", err.Error()))
+		return err
 	case status == http.StatusOK && decode == nil:
 		return nil
 	case status == http.StatusOK:
@@ -113,9 +100,37 @@ func (c *Client) do(ctx context.Context, method, path string, body []byte, decod
 		return fail(ErrRefused, fmt.Errorf("status %d with %.200q", status, failure.Error))
 	case failure.Error == "Unknown Request":
 		return fail(ErrNoRoute, nil)
+	case failure.Error != "{ Not Found }": // some other server's
+		return fail(ErrBadReply, fmt.Errorf("status %d with %.80q", status, reply))
 	default:
 		return fail(ErrNotFound, nil)
 	}
+}
+
+// send makes one request, and returns whatever HTTP reply it gets.
+func (c *Client) send(ctx context.Context, method, path string, body []byte) (int, []byte, error) {
+	fail := func(kind, cause error) (int, []byte, error) {
+		return 0, nil, &Error{c.address, method + " " + path, kind, cause}
+	}
+	request, err := http.NewRequest(method, "http://"+c.address+path, bytes.NewReader(body))
+	if err != nil {
+		return fail(ErrUnreachable, err)
+	}
+	if method == http.MethodGet {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, ReadTimeout)
+		defer cancel()
+	}
+	status, reply, err := c.exchange(ctx, request)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return fail(ErrUnreachable, fmt.Errorf("no answer in time: %w", ctx.Err()))
+	case isCutOff(err):
+		return fail(ErrUnreachable, err)
+	case err != nil:
+		return fail(ErrBadReply, fmt.Errorf("%.200s", err.Error()))
+	}
+	return status, reply, nil
 }
 
 // exchange uses a connection of its own, because the agent can lose a second

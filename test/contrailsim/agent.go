@@ -2,7 +2,9 @@ package contrailsim
 
 import (
 	"cmp"
+	"errors"
 	"maps"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +14,11 @@ import (
 type Timing struct {
 	// Subscribe is how long config takes to follow a subscription.
 	Subscribe time.Duration
+	// Resolve is how long a new interface waits for config that the agent has, as
+	// on a busy agent. Until then it cannot be told from a wedged one.
+	Resolve time.Duration
+	// Activate is how long traffic takes to follow config and carrier.
+	Activate time.Duration
 	// Delete is how long a DELETE stays queued, while GET still answers 200.
 	Delete time.Duration
 	// Linger is how long a deleted interface stays in the table. A POST in
@@ -19,15 +26,25 @@ type Timing struct {
 	Linger time.Duration
 }
 
+// Realistic is the real agent at its quickest: it activates a port after GET
+// says 200, and a deleted interface lingers after GET says 404.
+var Realistic = Timing{Activate: 20 * time.Millisecond, Linger: 100 * time.Millisecond}
+
 // Agent is the vRouter agent.
 type Agent struct {
 	*Server
+	// Introspect serves the introspect pages. It starts and stops with the agent.
+	Introspect *Server
+
 	sim      *Sim
 	dir      string
 	starting sync.Mutex
 
 	// Guarded by sim.mu.
 	timing Timing
+	// frozen is nil while a control node is connected. Otherwise it holds the VMs
+	// whose config had arrived.
+	frozen map[string]bool
 	*agentMemory
 }
 
@@ -47,6 +64,7 @@ type vif struct {
 	name   string
 	post   *portPost // nil if it came through /vm
 	wedged bool
+	busy   bool // its config is yet to be applied
 	// flowsEnd is when the last flow lets go of a deleted interface.
 	flowsEnd time.Time
 }
@@ -59,6 +77,11 @@ type operation struct {
 func newAgent(s *Sim, opts Options) *Agent {
 	a := &Agent{sim: s, dir: cmp.Or(opts.PortsDir, "/var/lib/contrail/ports"), timing: opts.Timing, agentMemory: newMemory()}
 	a.Server = &Server{addrs: []string{cmp.Or(opts.Agent, "127.0.0.1:9091")}, handle: a.route, agentLike: true}
+	host, port, _ := net.SplitHostPort(a.Addr())
+	if port != "0" {
+		port = "8085"
+	}
+	a.Introspect = &Server{addrs: []string{cmp.Or(opts.Introspect, net.JoinHostPort(host, port))}, handle: a.introspect}
 	return a
 }
 
@@ -96,6 +119,7 @@ func (a *Agent) Start() error {
 	a.sim.mu.Lock()
 	old := a.agentMemory
 	a.agentMemory = newMemory()
+	clear(a.frozen)
 	for _, replay := range files {
 		replay()
 	}
@@ -103,7 +127,13 @@ func (a *Agent) Start() error {
 		a.program(id)
 	}
 	a.sim.mu.Unlock()
-	return a.Server.Start()
+	return errors.Join(a.Introspect.Start(), a.Server.Start())
+}
+
+// Stop stops the agent. Its ports go on carrying traffic.
+func (a *Agent) Stop() {
+	a.Server.Stop()
+	a.Introspect.Stop()
 }
 
 // Restart is Stop followed by Start.
@@ -179,8 +209,10 @@ func (a *Agent) addInterface(id, name string, post *portPost) {
 		if old := a.lingering[id]; v == nil && old != nil && time.Now().Before(old.flowsEnd) {
 			v = &vif{name: old.name, wedged: true, flowsEnd: old.flowsEnd}
 		}
-		// An interface that exists keeps its name, whatever is posted.
-		v = cmp.Or(v, &vif{name: name})
+		if v == nil { // an interface that exists keeps its name, whatever is posted
+			v = &vif{name: name, busy: true}
+			a.after(a.timing.Resolve, func() { v.busy = false; a.program(id) })
+		}
 		v.post = cmp.Or(post, v.post)
 		a.interfaces[id] = v
 	})

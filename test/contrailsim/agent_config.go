@@ -13,9 +13,41 @@ func (a *Agent) knows(vm *object) bool {
 	if vm == nil {
 		return false
 	}
+	if a.frozen != nil {
+		return a.frozen[vm.id]
+	}
 	_, linked := a.sim.router.refs[vm]
 	return linked || a.subscribers[vm.id] > 0
 }
+
+// SetControlNode connects or cuts the agent's control node. While it is away the
+// agent learns of no further VM, and a restart makes it forget the others.
+func (a *Agent) SetControlNode(connected bool) {
+	a.sim.mu.Lock()
+	defer a.sim.mu.Unlock()
+	known := map[string]bool{}
+	for id, o := range a.sim.store.byID {
+		known[id] = o.kind == kindVM && a.knows(o)
+	}
+	if a.frozen = known; connected {
+		a.frozen = nil
+	}
+	for id := range a.interfaces {
+		a.program(id)
+	}
+}
+
+// RemoveRoutingInstance takes a VMI off its routing instance. Its port then
+// carries nothing, although GET /port still answers 200.
+func (s *Sim) RemoveRoutingInstance(vmi string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o := s.store.get(kindVMI, vmi)
+	s.store.unlink(o, o.ref(kindRoutingInstance))
+}
+
+// MakeLayer2 silences a network's gateway, by uuid, as forwarding mode "l2" does.
+func (s *Sim) MakeLayer2(networkID string) error { return s.datapath.RemoveGateway(networkID) }
 
 // vmisOf returns the VM's interfaces in uuid order, if the agent knows the VM.
 func (a *Agent) vmisOf(vm *object) []*object {
@@ -42,6 +74,9 @@ func (a *Agent) configChanged(o *object) {
 		}
 		a.bindVMPort(o)
 	case kindVMI:
+		if v := a.interfaces[o.id]; v != nil {
+			v.wedged = false // any change to its config cures it
+		}
 		a.program(o.id)
 	}
 }
@@ -51,6 +86,7 @@ type resolution struct {
 	*vif
 	vmi, vm, network *object
 	vlan             int
+	mac              string
 	v4, v6           lease // with a nil pool if no subnet holds the address
 }
 
@@ -65,12 +101,12 @@ func (a *Agent) resolve(id string) (resolution, bool) {
 	if r.vlan = property[vmiProperties](r.vmi, propVMIProperties).VLAN; r.vlan != 0 && r.vif == nil {
 		r.vif = &vif{}
 	}
-	if r.vif == nil || r.wedged || r.network == nil || !a.knows(r.vm) {
+	if r.vif == nil || r.wedged || r.busy || r.network == nil || !a.knows(r.vm) {
 		return r, false
 	}
 	var posted4, posted6 string
-	if r.post != nil {
-		posted4, posted6 = r.post.IP, r.post.IP6
+	if r.mac = macOf(r.vmi); r.post != nil { // what is posted overrides the config
+		posted4, posted6, r.mac = r.post.IP, r.post.IP6, r.post.MAC
 	}
 	r.v4, r.v6 = r.primary("v4", posted4), r.primary("v6", posted6)
 	return r, r.v4.pool != nil || r.v6.pool != nil && a.sim.Release != R41
@@ -94,12 +130,16 @@ func (r resolution) primary(family, posted string) lease {
 
 // program tells the datapath, which does its slow work later, about one VMI.
 func (a *Agent) program(id string) {
+	r, ok := a.resolve(id)
+	if r.vif != nil && !a.knows(r.vm) {
+		r.wedged = false // its config is still to come, which cures it
+	}
 	path := a.sim.datapath
 	if path == nil {
 		return
 	}
-	if r, ok := a.resolve(id); ok {
-		path.Plug(datapath.Port{ID: id, Link: r.name, VLAN: r.vlan, Network: r.network.id, MAC: macOf(r.vmi)})
+	if ok && r.vmi.ref(kindRoutingInstance) != nil {
+		path.Plug(datapath.Port{ID: id, Link: r.name, VLAN: r.vlan, Network: r.network.id, MAC: r.mac}, a.timing.Activate)
 	} else {
 		path.Unplug(id)
 	}

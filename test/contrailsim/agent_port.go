@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
-	"net/http"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -57,6 +57,8 @@ func (a *Agent) parsePort(body []byte) (*portPost, error) {
 		return nil, errors.New("neither IPv4 nor IPv6 address is correct")
 	case errMAC != nil || len(mac) != 6 || !old && bytes.Equal(mac, make([]byte, 6)):
 		return nil, errors.New("invalid MAC, Use xx:xx:xx:xx:xx:xx format")
+	case p.RxVLAN != noVLAN && p.TxVLAN == noVLAN-1:
+		return nil, errors.New("invalid request. RX (isolated) vlan set, but TX vlan not set")
 	}
 	return p, nil
 }
@@ -139,10 +141,10 @@ func (a *Agent) syncPorts([]string, []byte) reply {
 
 func (a *Agent) getPort(ids []string, _ []byte) reply {
 	if post := a.ports[ids[0]]; post != nil && a.sim.Release == R32 {
-		return jsonReply(http.StatusOK, post)
+		return agentReply(post)
 	}
 	if status, ok := a.status(ids[0]); ok && a.sim.Release != R32 {
-		return jsonReply(http.StatusOK, status)
+		return agentReply(status)
 	}
 	return agentNotFound()
 }
@@ -176,9 +178,9 @@ func (a *Agent) status(id string) (portStatus, bool) {
 		return portStatus{}, false
 	}
 	s := portStatus{
-		ID: id, VM: r.vm.id, Network: r.network.id, Project: nilUUID, MAC: macOf(r.vmi), Link: r.name,
+		ID: id, VM: r.vm.id, Network: r.network.id, Project: nilUUID, MAC: r.mac, Link: r.name,
 		RxVLAN: vlanID(r.vlan), TxVLAN: vlanID(r.vlan),
-		Author: "/usr/bin/contrail-vrouter-agent", Time: time.Now().UTC().Format(time.DateTime),
+		Author: "contrail-vrouter-agent", Time: fmt.Sprint(time.Now().Unix()/3600, time.Now().UTC().Format(":04:05.000000")),
 	}
 	if r.post != nil {
 		s.Project = r.post.Project

@@ -1,6 +1,7 @@
 package contrailsim
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -58,11 +59,19 @@ func (a *Agent) route(req Request) reply {
 	return agentError(http.StatusNotFound, "Unknown Request")
 }
 
+var agentHeader = http.Header{"Content-Type": {"application/json; charset=UTF-8"}}
+
 func agentError(status int, text string) reply {
-	return jsonReply(status, map[string]string{"error": text})
+	return reply{status, agentHeader, string(encode(map[string]string{"error": text}))}
 }
 
-func agentOK() reply       { return jsonReply(http.StatusOK, struct{}{}) }
+func agentReply(v any) reply {
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, encode(v), "", "    ") // it is JSON
+	return reply{http.StatusOK, agentHeader, indented.String()}
+}
+
+func agentOK() reply       { return agentReply(struct{}{}) }
 func agentNotFound() reply { return agentError(http.StatusNotFound, "{ Not Found }") }
 
 // agentRefuses answers a bad request, which the agent does with 500.
@@ -95,9 +104,14 @@ func asUUID(text string) string {
 
 // gateway checks only the body's shape: virtual gateways have no effect here.
 func (a *Agent) gateway(_ []string, body []byte) reply {
-	var gateways []struct{}
+	var gateways []json.RawMessage
 	if err := json.Unmarshal(body, &gateways); err != nil {
 		return agentRefuses(err)
+	}
+	for _, gateway := range gateways {
+		if err := decodeStrict(gateway, &struct{}{}, "interface", "routing-instance", "subnets", "routes"); err != nil {
+			return agentRefuses(err)
+		}
 	}
 	return agentOK()
 }

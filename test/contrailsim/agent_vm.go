@@ -1,7 +1,6 @@
 package contrailsim
 
 import (
-	"net/http"
 	"os"
 	"path/filepath"
 )
@@ -115,7 +114,7 @@ func (a *Agent) getVM(ids []string, _ []byte) reply {
 
 func (a *Agent) getVMPort(ids []string, _ []byte) reply {
 	if status, ok := a.status(ids[1]); ok {
-		return jsonReply(http.StatusOK, []portStatus{status})
+		return agentReply([]portStatus{status})
 	}
 	return agentNotFound()
 }
@@ -170,7 +169,7 @@ func listReply[T any](release Release, list []T) reply {
 	case len(list) == 0:
 		return agentNotFound()
 	case release.AtLeast(R51):
-		return jsonReply(http.StatusOK, list)
+		return agentReply(list)
 	}
-	return jsonReply(http.StatusOK, list[0])
+	return agentReply(list[0])
 }

@@ -29,46 +29,69 @@ func apiCrash() reply { return apiError(http.StatusInternalServerError, "Interna
 func pythonList(items []string) string { return "['" + strings.Join(items, "', '") + "']" }
 
 func (s *Sim) serveAPI(req Request) reply {
+	who, known := s.Keystone.identify(req.Header.Get("X-Auth-Token"))
 	switch {
 	case req.Method == http.MethodGet && req.Path == "/":
 		return jsonReply(http.StatusOK, map[string]string{"href": "http://" + req.Local})
-	case s.Keystone != nil && !s.Keystone.accepts(req.Header.Get("X-Auth-Token")):
-		return reply{status: http.StatusUnauthorized, body: "Authentication required"}
+	case !known:
+		return keystoneError(http.StatusUnauthorized)
+	case who.Member && who.rules == nil:
+		return reply{status: http.StatusForbidden, header: http.Header{"Content-Length": {"21"}}}
 	case len(req.Body) > apiBodyLimit:
 		return apiError(http.StatusRequestEntityTooLarge, "Request too large")
 	case req.Method == http.MethodPost && !strings.HasPrefix(req.Header.Get("Content-Type"), "application/json"):
 		return apiCrash()
 	}
-	query, _ := url.ParseQuery(req.Query)
-	kind, id, hasID := strings.Cut(strings.TrimPrefix(req.Path, "/"), "/")
-	singular, plural := strings.CutSuffix(kind, "s")
-	isCollection := !hasID && plural && slices.Contains(kinds, singular)
-
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
-	case req.Method == http.MethodPost && req.Path == "/fqname-to-id":
-		return s.nameToID(req.Body)
-	case req.Method == http.MethodPost && req.Path == "/ref-update":
-		return s.updateRef(req.Body)
-	case req.Method == http.MethodPost && isCollection:
-		return s.createObject(singular, req.Body)
-	case req.Method == http.MethodGet && isCollection:
-		return s.listObjects(singular, query)
+	if project := s.store.find(kindProject, defaultDomain, who.Project); project != nil {
+		who.owner = ownerID(project.id)
 	}
-	o := s.store.get(kind, id)
+	return s.routeAPI(who, req)
+}
+
+func (s *Sim) routeAPI(who caller, req Request) reply {
+	query, _ := url.ParseQuery(req.Query)
+	kind, id, hasID := strings.Cut(strings.TrimPrefix(req.Path, "/"), "/")
+	if !hasID {
+		kind = strings.TrimSuffix(kind, "s")
+	}
+	isPost := req.Method == http.MethodPost
 	switch {
+	case isPost && req.Path == "/fqname-to-id": // the default rules open it to all
+		return s.nameToID(who, req.Body)
+	case !slices.Contains(kinds, kind) && req.Path != "/ref-update":
+		return apiError(http.StatusNotFound, "Not found: '%s'", req.Path)
+	}
+	if refused := who.checkRule(req.Method, kind); refused != nil {
+		return *refused
+	}
+	switch {
+	case isPost && req.Path == "/ref-update":
+		return s.updateRef(who, req.Body)
+	case isPost && !hasID:
+		return s.createObject(who, kind, req.Body)
+	case req.Method == http.MethodGet && !hasID:
+		return s.listObjects(who, kind, query)
+	}
+	switch o := s.store.byID[id]; {
+	case o == nil && req.Method == http.MethodDelete:
+		return apiError(http.StatusNotFound, "ID %s does not exist", id)
 	case o == nil:
+		return unknownID(id)
+	case o.kind != kind:
 		return apiError(http.StatusNotFound, "No %s object found for id %s", kind, id)
 	case req.Method == http.MethodGet:
-		return s.readObject(o, query)
+		return s.readObject(who, o, query)
 	case req.Method == http.MethodDelete:
-		return s.deleteObject(o)
+		return s.deleteObject(who, o)
 	}
 	return apiError(http.StatusMethodNotAllowed, "The simulator does not serve %s", req.Method)
 }
 
-func (s *Sim) nameToID(body []byte) reply {
+func unknownID(id string) reply { return apiError(http.StatusNotFound, "Unknown id: %s", id) }
+
+func (s *Sim) nameToID(who caller, body []byte) reply {
 	var req struct {
 		Type   string   `json:"type"`
 		FQName []string `json:"fq_name"`
@@ -76,14 +99,20 @@ func (s *Sim) nameToID(body []byte) reply {
 	if json.Unmarshal(body, &req) != nil {
 		return apiCrash()
 	}
-	o := s.store.find(strings.ReplaceAll(req.Type, "_", "-"), req.FQName...)
-	if o == nil {
+	kind := strings.ReplaceAll(req.Type, "_", "-")
+	o := s.store.find(kind, req.FQName...)
+	switch {
+	case !slices.Contains(kinds, kind):
+		return apiError(http.StatusNotFound, "Resource type '%s' not found", req.Type)
+	case o == nil:
 		return apiError(http.StatusNotFound, "Name %s not found", pythonList(req.FQName))
+	case !who.mayRead(o):
+		return who.denied("read", o)
 	}
 	return jsonReply(http.StatusOK, map[string]string{"uuid": o.id})
 }
 
-func (s *Sim) updateRef(body []byte) reply {
+func (s *Sim) updateRef(who caller, body []byte) reply {
 	var req struct {
 		Type      string          `json:"type"`
 		UUID      string          `json:"uuid"`
@@ -96,17 +125,21 @@ func (s *Sim) updateRef(body []byte) reply {
 	if json.Unmarshal(body, &req) != nil {
 		return apiCrash()
 	}
-	if req.Type == "" || req.UUID == "" || req.RefType == "" || req.RefUUID == "" && req.RefName == nil ||
-		req.Operation != "ADD" && req.Operation != "DELETE" {
-		return apiError(http.StatusBadRequest, "Bad Request: type, uuid, ref-type, ref-uuid or operation is missing or wrong")
+	if req.Type == "" || req.UUID == "" || req.RefType == "" || req.RefUUID == "" && req.RefName == nil {
+		return apiError(http.StatusBadRequest, "Bad Request: type, uuid, ref-type or ref-uuid is missing")
+	}
+	if req.Operation != "ADD" && req.Operation != "DELETE" {
+		return apiError(http.StatusBadRequest, "Bad Request: operation should be add or delete: %s", req.Operation)
 	}
 	from := s.store.get(req.Type, req.UUID)
 	to := cmp.Or(s.store.get(req.RefType, req.RefUUID), s.store.find(req.RefType, req.RefName...))
 	switch {
 	case from == nil:
-		return apiError(http.StatusNotFound, "Object Not Found: %s", req.UUID)
+		return unknownID(req.UUID)
 	case req.Operation == "ADD" && to == nil:
-		return apiError(http.StatusNotFound, "Object Not Found: %s", req.RefUUID)
+		return unknownID(req.RefUUID)
+	case !who.mayWrite(from):
+		return who.denied("write", from)
 	case req.Operation == "ADD":
 		s.store.link(from, to, req.Attr)
 	case to != nil:
@@ -115,8 +148,11 @@ func (s *Sim) updateRef(body []byte) reply {
 	return jsonReply(http.StatusOK, map[string]string{"uuid": from.id})
 }
 
-func (s *Sim) deleteObject(o *object) reply {
+func (s *Sim) deleteObject(who caller, o *object) reply {
 	switch {
+	// Ownership is checked on the parent, so a VM or an instance-ip has no such guard.
+	case o.parent != nil && !who.mayWrite(o.parent):
+		return who.denied("write", o.parent)
 	case len(o.children) > 0:
 		return apiError(http.StatusConflict, "Delete when children still present: %s", hrefs(o.children))
 	case len(o.backRefs) > 0:
@@ -129,9 +165,10 @@ func (s *Sim) deleteObject(o *object) reply {
 // href names a host that no client can reach, as a real server's often does.
 func href(o *object) string { return "http://config.invalid:8082/" + o.kind + "/" + o.id }
 
+// hrefs lists the objects of only one kind, as a 409 does.
 func hrefs(e edges) string {
 	var list []string
-	for _, o := range sorted(e, "") {
+	for _, o := range sorted(e, sorted(e, "")[0].kind) {
 		list = append(list, href(o))
 	}
 	return pythonList(list)

@@ -17,7 +17,7 @@ func refusal(status int, format string, args ...any) *reply {
 	return &r
 }
 
-func (s *Sim) createObject(kind string, body []byte) reply {
+func (s *Sim) createObject(who caller, kind string, body []byte) reply {
 	if !slices.Contains([]string{kindVM, kindVMI, kindInstanceIP, kindSecurityGroup}, kind) {
 		return apiError(http.StatusMethodNotAllowed, "The simulator does not create a %s for a client", kind)
 	}
@@ -29,14 +29,21 @@ func (s *Sim) createObject(kind string, body []byte) reply {
 	if refused := s.takeIdentity(o); refused != nil {
 		return *refused
 	}
-	refs, refused := s.takeRefs(o)
+	o.owner = ownerID(property[permissions](o, "perms2").Owner)
+	delete(o.props, "perms2")
+	if o.parent == nil {
+		o.owner = cmp.Or(o.owner, who.owner)
+	} else if !who.mayWrite(o.parent) {
+		return who.denied("write", o.parent)
+	}
+	refs, refused := s.takeRefs(who, o)
 	if refused != nil {
 		return *refused
 	}
 	network := (&object{refs: refs}).ref(kindNetwork)
 	switch {
 	case network == nil && (kind == kindVMI || kind == kindInstanceIP):
-		refused = refusal(http.StatusBadRequest, "A %s must refer to a virtual-network", kind)
+		refused = refusal(http.StatusInternalServerError, "KeyError: 'virtual_network_refs'")
 	case kind == kindVMI:
 		refused = completeVMI(o, network, refs)
 	case kind == kindInstanceIP:
@@ -64,7 +71,7 @@ func (s *Sim) takeIdentity(o *object) *reply {
 	case !isUUID(o.id):
 		return refusal(http.StatusBadRequest, "Invalid UUID format: %s", o.id)
 	case strings.Contains(o.name(), ":"):
-		return refusal(http.StatusBadRequest, "Bad Request, name has one of invalid chars ':'")
+		return refusal(http.StatusBadRequest, "Bad Request, name has one of invalid chars {':'}")
 	}
 	if other := s.store.find(o.kind, o.fqName...); other != nil {
 		return refusal(http.StatusConflict, "%s already exists with uuid: %s", pythonList(o.fqName), other.id)
@@ -77,24 +84,31 @@ func (s *Sim) takeIdentity(o *object) *reply {
 	}
 	parentName := o.fqName[:len(o.fqName)-1]
 	if o.parent = s.store.find(parentKind, parentName...); o.parent == nil {
-		return refusal(http.StatusBadRequest, "Parent %s type %q does not exist", pythonList(parentName), parentKind)
+		return refusal(http.StatusNotFound, "Name%s not found", pythonList(parentName))
 	}
 	return nil
 }
 
 // takeRefs moves the refs out of the posted properties. They are resolved by
-// name alone.
-func (s *Sim) takeRefs(o *object) (edges, *reply) {
+// name, but a VMI's network is first read by its uuid.
+func (s *Sim) takeRefs(who caller, o *object) (edges, *reply) {
 	refs := edges{}
 	for _, kind := range kinds {
 		field := fieldName(kind, "_refs")
 		for _, ref := range property[[]reference](o, field) {
-			if len(ref.To) == 0 {
-				return nil, refusal(http.StatusInternalServerError, "Internal Server Error")
-			}
 			target := s.store.find(kind, ref.To...)
-			if target == nil {
+			switch {
+			case len(ref.To) == 0:
+				return nil, refusal(http.StatusInternalServerError, "KeyError: 'to'")
+			case target == nil && ref.UUID == "":
 				return nil, refusal(http.StatusBadRequest, "Unknown reference in resource create %s: %s", o.kind, pythonList(ref.To))
+			case o.kind == kindVMI && kind == kindNetwork && ref.UUID != "" && s.store.get(kind, ref.UUID) == nil:
+				return nil, new(unknownID(ref.UUID))
+			case target == nil:
+				return nil, refusal(http.StatusInternalServerError, "vnc_api.exceptions.NoIdError: Unknown id: %s %s",
+					fieldName(kind, ""), strings.Join(ref.To, ":"))
+			case !who.mayRead(target):
+				return nil, new(who.denied("link", target))
 			}
 			refs[target] = nil
 		}
@@ -126,7 +140,7 @@ func (s *Sim) completeInstanceIP(ip, network *object) *reply {
 		case p == nil && subnet != "" && s.Release == R32:
 			return refusal(http.StatusBadRequest, "Virtual-Network(%s) has invalid subnet(%s)", pythonList(network.fqName), subnet)
 		case p == nil:
-			return refusal(http.StatusBadRequest, "Virtual-Network(%s) has exhausted subnet(all)", pythonList(network.fqName))
+			return refusal(http.StatusBadRequest, "Virtual-Network(%s) has exhausted subnet([])", pythonList(network.fqName))
 		}
 		s.setAddress(ip, addr, p)
 		return nil
@@ -135,11 +149,11 @@ func (s *Sim) completeInstanceIP(ip, network *object) *reply {
 	p := poolOf(network, addr)
 	switch {
 	case p == nil:
-		return refusal(http.StatusBadRequest, "Virtual-Network(%s) has no subnet that holds %s", pythonList(network.fqName), requested)
+		return refusal(http.StatusBadRequest, "Virtual-Network(%s) has exhausted subnet([])", pythonList(network.fqName))
 	case addr == p.Gateway:
 		return refusal(http.StatusBadRequest, "Gateway IP cannot be used by VM port")
 	case p.used[addr] || addr.Less(p.first) || p.last.Less(addr):
-		return refusal(http.StatusConflict, "Ip address already in use")
+		return refusal(http.StatusConflict, "IP address already in use")
 	}
 	p.used[addr] = true
 	s.setAddress(ip, addr, p)

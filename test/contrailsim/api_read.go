@@ -14,18 +14,22 @@ type view struct {
 	own, backRefs, children bool // own: properties and refs
 	fields                  []string
 	noHrefs                 bool
+	who                     caller
 }
 
-func newView(query url.Values) view {
-	return view{fields: commaList(query, "fields"), noHrefs: query.Has("exclude_hrefs")}
+func newView(who caller, query url.Values) view {
+	return view{who: who, fields: commaList(query, "fields"), noHrefs: query.Has("exclude_hrefs")}
 }
 
 func commaList(query url.Values, key string) []string {
 	return strings.FieldsFunc(query.Get(key), func(r rune) bool { return r == ',' })
 }
 
-func (s *Sim) readObject(o *object, query url.Values) reply {
-	v := newView(query)
+func (s *Sim) readObject(who caller, o *object, query url.Values) reply {
+	if !who.mayRead(o) {
+		return who.denied("read", o)
+	}
+	v := newView(who, query)
 	if query.Has("fields") {
 		v.own = !s.Release.AtLeast(R51)
 	} else {
@@ -35,7 +39,7 @@ func (s *Sim) readObject(o *object, query url.Values) reply {
 	return jsonReply(http.StatusOK, map[string]properties{o.kind: v.render(o)})
 }
 
-func (s *Sim) listObjects(kind string, query url.Values) reply {
+func (s *Sim) listObjects(who caller, kind string, query url.Values) reply {
 	found := edges{}
 	switch {
 	case query.Has("obj_uuids"):
@@ -55,13 +59,13 @@ func (s *Sim) listObjects(kind string, query url.Values) reply {
 			found[o] = nil
 		}
 	}
-	v := newView(query)
+	v := newView(who, query)
 	v.own = strings.EqualFold(query.Get("detail"), "true")
 	items := []any{}
 	// The order is unspecified, and a map's is as unkind as any.
 	for o := range found {
 		switch {
-		case o.kind != kind:
+		case o.kind != kind || !who.mayRead(o):
 		case v.own:
 			items = append(items, map[string]properties{kind: v.render(o)})
 		default:
@@ -95,6 +99,9 @@ func (v view) render(o *object) properties {
 	if o.parent != nil {
 		out["parent_type"], out["parent_uuid"] = encode(o.parent.kind), encode(o.parent.id)
 	}
+	if v.own {
+		out["perms2"] = encode(permissions{o.owner})
+	}
 	for name, value := range o.props {
 		if v.own || slices.Contains(v.fields, name) {
 			out[name] = value
@@ -108,23 +115,27 @@ func (v view) render(o *object) properties {
 
 func fieldName(kind, suffix string) string { return strings.ReplaceAll(kind, "-", "_") + suffix }
 
-// addEdges leaves out empty lists, and never walks a group that is not wanted:
-// a network's back-refs are as many as its pods.
+// addEdges leaves out empty lists, but not those that it empties of what the
+// caller may not read. It never walks a group that is not wanted: a network's
+// back-refs are as many as its pods.
 func (v view) addEdges(out properties, e edges, suffix string, all bool) {
 	for _, kind := range kinds {
 		field := fieldName(kind, suffix)
 		if !all && !slices.Contains(v.fields, field) {
 			continue
 		}
-		var list []reference
-		for _, o := range sorted(e, kind) {
+		ends, list := sorted(e, kind), []reference{}
+		for _, o := range ends {
+			if !v.who.mayRead(o) {
+				continue
+			}
 			ref := reference{To: o.fqName, UUID: o.id, Attr: e[o]}
 			if !v.noHrefs {
 				ref.Href = href(o)
 			}
 			list = append(list, ref)
 		}
-		if len(list) > 0 {
+		if len(ends) > 0 {
 			out[field] = encode(list)
 		}
 	}

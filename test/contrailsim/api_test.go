@@ -72,7 +72,7 @@ func TestReadsByRelease(t *testing.T) {
 }
 
 func TestKeystoneOverTLS(t *testing.T) {
-	c := start(t, contrailsim.Options{TLS: true, Keystone: &contrailsim.Credentials{User: "u", Password: "right", Project: "p", Port: "0"}})
+	c := start(t, contrailsim.Options{TLS: true, Keystone: &contrailsim.Credentials{User: "u", Password: "right", Project: "p", Port: "0", V2: true}})
 	const v2 = `{"auth": {"tenantName": "p", "passwordCredentials": {"username": "u", "password": %q}}}`
 	const v3 = `{"auth": {"identity": {"methods": ["password"], "password": {"user": {"name": "u", "password": %q,
 		"domain": {"name": "Default"}}}}, "scope": {"project": {"name": "p", "domain": {"name": "Default"}}}}}`

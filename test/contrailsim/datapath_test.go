@@ -14,7 +14,7 @@ import (
 func TestNetworksAreApart(t *testing.T) {
 	t.Parallel()
 	opts := testbed.Options{Sim: contrailsim.Options{Networks: []contrailsim.Network{
-		{Name: "blue", Subnets: contrailsim.Subnets("10.1.0.0/24", "fd01::/64")},
+		{Name: "blue", Subnets: contrailsim.Subnets("10.1.0.0/24", "fd01::/64"), DualStackPods: true},
 		{Name: "red", Subnets: []contrailsim.Subnet{{Prefix: netip.MustParsePrefix("10.2.0.0/24"), Gateway: netip.MustParseAddr("10.9.9.9")}}},
 	}}}
 	testbed.Run(t, opts, func(node *testbed.Node) {
@@ -51,7 +51,7 @@ func TestTrafficNeedsMACPortAndConfig(t *testing.T) {
 	})
 }
 
-func TestLinkJoinsWheneverItAppears(t *testing.T) {
+func TestLinkJoinsWheneverItHasCarrier(t *testing.T) {
 	t.Parallel()
 	testbed.Isolate(t, func() {
 		c := startWithDatapath(t, contrailsim.Options{})
@@ -62,10 +62,16 @@ func TestLinkJoinsWheneverItAppears(t *testing.T) {
 			veth := &netlink.Veth{LinkAttrs: netlink.NewLinkAttrs(), PeerName: "peer0"}
 			veth.Name = "tap0"
 			testbed.Must(t, netlink.LinkAdd(veth))
-			testbed.Eventually(t, "the link is on a bridge", func() bool {
+			joined := func() bool {
 				link, err := netlink.LinkByName("tap0")
 				return err == nil && link.Attrs().MasterIndex != 0
-			})
+			}
+			testbed.Must(t, netlink.LinkSetUp(veth))
+			if testbed.Must(t, c.Settle()); joined() {
+				t.Fatal("a link without carrier is on a bridge")
+			}
+			testbed.Must(t, netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "peer0"}}))
+			testbed.Eventually(t, "the link is on a bridge", joined)
 			testbed.Must(t, netlink.LinkDel(veth))
 		}
 	})

@@ -1,8 +1,10 @@
 package contrailsim_test
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -48,7 +50,7 @@ func (c *client) do(server *contrailsim.Server, request, body string) (string, h
 	c.t.Helper()
 	method, path, _ := strings.Cut(request, " ")
 	scheme := "http://"
-	if c.CA != nil && server != c.Agent.Server {
+	if c.CA != nil && server != c.Agent.Server && server != c.Agent.Introspect {
 		scheme = "https://"
 	}
 	req, err := http.NewRequest(method, scheme+server.Addr()+path, strings.NewReader(body))
@@ -60,6 +62,10 @@ func (c *client) do(server *contrailsim.Server, request, body string) (string, h
 	defer resp.Body.Close()
 	data, err := io.ReadAll(resp.Body)
 	testbed.Must(c.t, err)
+	var compact bytes.Buffer
+	if server == c.Agent.Server && json.Compact(&compact, data) == nil { // the agent indents
+		data = compact.Bytes()
+	}
 	return resp.Status + " " + string(data), resp.Header
 }
 

@@ -11,21 +11,30 @@ import (
 	"time"
 )
 
-// Credentials are the one account that Keystone knows.
+// Credentials are an account that Keystone knows.
 type Credentials struct {
 	User, Password, Project string
 	Domain                  string        // of the user and the project; default "Default"
 	Lifetime                time.Duration // of a token; default an hour
 	Port                    string        // on the config API's first address; default 5000
+	V2                      bool          // also serve v2.0, which Keystone 22 does not
+	Member                  bool          // the user is no admin: see SetRules
 }
 
 // Keystone issues the tokens that the config API demands, over v2 and v3.
 type Keystone struct {
 	*Server
-	account Credentials
+	account Credentials // the first, whose domain, lifetime and protocols hold for all
 
 	tokensMu sync.Mutex
-	tokens   map[string]time.Time
+	accounts []Credentials
+	tokens   map[string]session
+	rules    Rules
+}
+
+type session struct {
+	Credentials
+	expires time.Time
 }
 
 func startKeystone(account Credentials, api *Server) (*Keystone, error) {
@@ -35,7 +44,7 @@ func startKeystone(account Credentials, api *Server) (*Keystone, error) {
 	}
 	account.Domain = cmp.Or(account.Domain, "Default")
 	account.Lifetime = cmp.Or(account.Lifetime, time.Hour)
-	k := &Keystone{account: account, tokens: map[string]time.Time{}}
+	k := &Keystone{account: account, accounts: []Credentials{account}, tokens: map[string]session{}}
 	k.Server = &Server{addrs: []string{net.JoinHostPort(host, cmp.Or(account.Port, "5000"))}, handle: k.route, tls: api.tls}
 	return k, k.Start()
 }
@@ -55,28 +64,45 @@ func (k *Keystone) ExpireTokens() {
 	clear(k.tokens)
 }
 
-func (k *Keystone) accepts(token string) bool {
+// AddAccount adds a user. Only its name, password, project and Member count.
+func (k *Keystone) AddAccount(account Credentials) {
 	k.tokensMu.Lock()
 	defer k.tokensMu.Unlock()
-	return time.Now().Before(k.tokens[token])
+	k.accounts = append(k.accounts, account)
 }
 
-func (k *Keystone) issue() (token, expires string) {
+// identify says whose token this is. Without Keystone, everybody is an admin.
+func (k *Keystone) identify(token string) (who caller, known bool) {
+	if k == nil {
+		return caller{}, true
+	}
 	k.tokensMu.Lock()
 	defer k.tokensMu.Unlock()
-	token = rand.Text()
-	k.tokens[token] = time.Now().Add(k.account.Lifetime)
-	return token, k.tokens[token].UTC().Format(time.RFC3339)
+	return caller{Credentials: k.tokens[token].Credentials, rules: k.rules}, time.Now().Before(k.tokens[token].expires)
+}
+
+// issue returns no token unless there is such an account.
+func (k *Keystone) issue(user, password, project string) (token, expires string) {
+	k.tokensMu.Lock()
+	defer k.tokensMu.Unlock()
+	for _, account := range k.accounts {
+		if account.User == user && account.Password == password && account.Project == project {
+			token = rand.Text()
+			k.tokens[token] = session{account, time.Now().Add(k.account.Lifetime)}
+			return token, k.tokens[token].expires.UTC().Format(time.RFC3339)
+		}
+	}
+	return "", ""
 }
 
 func (k *Keystone) route(req Request) reply {
 	switch {
-	case req.Method == http.MethodPost && req.Path == "/v2.0/tokens":
+	case req.Method == http.MethodPost && req.Path == "/v2.0/tokens" && k.account.V2:
 		return k.loginV2(req.Body)
 	case req.Method == http.MethodPost && req.Path == "/v3/auth/tokens":
 		return k.loginV3(req.Body)
 	}
-	return keystoneError(http.StatusNotFound)
+	return reply{http.StatusNotFound, http.Header{"Content-Type": {"text/html; charset=utf-8"}}, "<!doctype html>\n<title>404 Not Found</title>\n"}
 }
 
 func keystoneError(status int) reply {
@@ -98,10 +124,10 @@ func (k *Keystone) loginV2(body []byte) reply {
 		return keystoneError(http.StatusBadRequest)
 	}
 	user := req.Auth.PasswordCredentials
-	if user.Username != k.account.User || user.Password != k.account.Password || req.Auth.TenantName != k.account.Project {
+	token, expires := k.issue(user.Username, user.Password, req.Auth.TenantName)
+	if token == "" {
 		return keystoneError(http.StatusUnauthorized)
 	}
-	token, expires := k.issue()
 	return jsonReply(http.StatusOK, map[string]properties{"access": {"token": encode(map[string]string{"id": token, "expires": expires})}})
 }
 
@@ -123,11 +149,10 @@ func (k *Keystone) loginV3(body []byte) reply {
 		return keystoneError(http.StatusBadRequest)
 	}
 	user, project := req.Auth.Identity.Password.User, req.Auth.Scope.Project
-	if user.Name != k.account.User || user.Password != k.account.Password || project.Name != k.account.Project ||
-		user.Domain.Name != k.account.Domain || project.Domain.Name != k.account.Domain {
+	token, expires := k.issue(user.Name, user.Password, project.Name)
+	if token == "" || user.Domain.Name != k.account.Domain || project.Domain.Name != k.account.Domain {
 		return keystoneError(http.StatusUnauthorized)
 	}
-	token, expires := k.issue()
 	r := jsonReply(http.StatusCreated, map[string]properties{"token": {"expires_at": encode(expires)}})
 	r.header.Set("X-Subject-Token", token)
 	return r

@@ -26,6 +26,9 @@ type Pod struct {
 	Delay time.Duration `json:"delay,omitempty"`
 	// Interfaces defaults to one on the default network. Several need 5.1.
 	Interfaces []Interface `json:"interfaces"`
+	// Networks is the pod's k8s.v1.cni.cncf.io/networks annotation, as a list of
+	// [NAMESPACE/]NAME[@INTERFACE]. It adds interfaces: see DefineAttachment.
+	Networks string `json:"networks,omitempty"`
 }
 
 // Interface is one VMI of a pod.
@@ -38,6 +41,9 @@ type Interface struct {
 	VLAN       int    `json:"vlan,omitempty"` // makes it a sub-interface, as in nested mode
 	// Annotations, unless nil, replace those that the manager would write.
 	Annotations []Annotation `json:"annotations,omitempty"`
+	// The VMI's own routes and DHCP options, which no manager sets by itself.
+	HostRoutes []Route      `json:"hostRoutes,omitempty"`
+	Options    []DHCPOption `json:"options,omitempty"`
 
 	// Delay is added to the pod's. AddressDelay holds back the last
 	// instance-ip for longer still.
@@ -48,7 +54,7 @@ type Interface struct {
 	VMI       string    `json:"vmi"`
 	NetworkID string    `json:"networkID"`
 	MAC       string    `json:"mac"`
-	Addresses []Address `json:"addresses"` // one for each family, IPv4 first
+	Addresses []Address `json:"addresses"` // one, or with Network.DualStackPods one for each family, IPv4 first
 }
 
 // Address is an interface's address, with the facts of its subnet.
@@ -72,6 +78,8 @@ type podState struct {
 	Pod
 	vm      *object   // nil until the pod is published
 	objects []*object // in order of creation
+	total   int       // in the index annotation; more than the interfaces if the manager gives up
+	stepped int       // the writes that StepPod has made
 	// reserved holds the addresses that no instance-ip owns yet.
 	reserved map[lease]bool
 }
@@ -130,6 +138,29 @@ func (s *Sim) PublishPod(uid string, indexes ...int) error {
 	return nil
 }
 
+// StepPod makes only the next write for a planned pod, in kube-manager's order,
+// and returns the type of the object or "annotations". After the last it returns "".
+func (s *Sim) StepPod(uid string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	state := s.pods[uid]
+	if state == nil {
+		return ""
+	}
+	writes := s.vmWrites(state)
+	for i := range state.Interfaces {
+		writes = append(writes, s.interfaceWrites(state, i)...)
+	}
+	writes = append(writes, write{kindRouter, func() { s.linkToRouter(state) }})
+	if state.stepped == len(writes) {
+		return ""
+	}
+	next := writes[state.stepped]
+	state.stepped++
+	next.do()
+	return next.what
+}
+
 // RemovePod deletes a pod's objects, if there are any. Its ports stay in the agent.
 func (s *Sim) RemovePod(uid string) {
 	s.mu.Lock()
@@ -158,6 +189,9 @@ func (s *Sim) plan(pod Pod) (*podState, error) {
 	if len(pod.Interfaces) == 0 {
 		pod.Interfaces = []Interface{{}}
 	}
+	requested, unserved := s.requestedInterfaces(pod)
+	pod.Interfaces = append(pod.Interfaces, requested...)
+	pod.Unlinked = pod.Unlinked || unserved > 0
 	switch {
 	case pod.Name == "":
 		return nil, fmt.Errorf("a pod needs a name")
@@ -168,7 +202,7 @@ func (s *Sim) plan(pod Pod) (*podState, error) {
 	case len(pod.Interfaces) > 1 && !s.Release.AtLeast(R51):
 		return nil, fmt.Errorf("pod %s: release %s gives a pod only one interface", pod.key(), s.Release)
 	}
-	state := &podState{Pod: pod, reserved: map[lease]bool{}}
+	state := &podState{Pod: pod, total: len(pod.Interfaces) + unserved, reserved: map[lease]bool{}}
 	s.pods[pod.UID] = state
 	for i := range pod.Interfaces {
 		if err := s.planInterface(state, i); err != nil {
@@ -195,18 +229,29 @@ func (s *Sim) planInterface(state *podState, i int) error {
 		return fmt.Errorf("VMI %q is not a uuid", iface.VMI)
 	}
 	iface.NetworkID, iface.MAC, iface.Addresses = network.id, defaultMAC(iface.VMI), nil
-	for _, family := range []string{"v4", "v6"} {
-		if !slices.ContainsFunc(network.pools, func(p *pool) bool { return familyOf(p.Prefix.Addr()) == family }) {
-			continue
-		}
+	for _, family := range podFamilies(network) {
 		addr, p := allocate(network, family, "")
 		if p == nil {
-			return fmt.Errorf("network %q has no IP%s address left", iface.Network, family)
+			return fmt.Errorf("network %q has no address left", iface.Network)
 		}
 		state.reserved[lease{addr, p}] = true
 		iface.Addresses = append(iface.Addresses, Address{netip.PrefixFrom(addr, p.Prefix.Bits()), p.Gateway, p.DNS})
 	}
 	return nil
+}
+
+// podFamilies has an entry for each instance-ip of a manager's VMI. The real
+// manager names no family, and so gets the first subnet's.
+func podFamilies(network *object) []string {
+	var families []string
+	for _, p := range network.pools {
+		if !network.dualStackPods {
+			return []string{""}
+		}
+		families = append(families, familyOf(p.Prefix.Addr()))
+	}
+	slices.Sort(families)
+	return slices.Compact(families)
 }
 
 func (s *Sim) removePod(state *podState) {

@@ -1,6 +1,7 @@
 package contrailsim
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -19,6 +20,13 @@ type Network struct {
 	Flat bool
 	// HostRoutes sit on the network's ref to its IPAM, and IPAMRoutes on the IPAM.
 	HostRoutes, IPAMRoutes []Route
+	// IPAM is the IPAM's name in the project; by default the network's, with "-ipam".
+	IPAM        string
+	IPAMOptions []DHCPOption
+	TenantDNS   []netip.Addr // sets the IPAM's DNS method to tenant-dns-server
+	// DualStackPods gives each of the manager's VMIs an address of every family,
+	// as somebody would have to by hand. The real manager gives one in all.
+	DualStackPods bool
 }
 
 // Subnet is one address range of a network. Only Prefix is required.
@@ -30,6 +38,7 @@ type Subnet struct {
 	FromStart    bool
 	HostRoutes   []Route
 	NameServers  []netip.Addr // offered as DHCP option 6
+	Options      []DHCPOption
 }
 
 // Subnets makes plain subnets from literal prefixes. It panics on a bad one.
@@ -95,10 +104,18 @@ func (s *Sim) storeNetwork(n Network) (*object, error) {
 	}
 
 	project := s.store.ensureProject(name[0], name[1])
-	ipam := s.store.ensure(kindIPAM, project, name[0], name[1], name[2]+"-ipam")
-	ipam.props["network_ipam_mgmt"] = encode(ipamManagement{"default-dns-server", newRouteTable(n.IPAMRoutes)})
 	network := s.store.ensure(kindNetwork, project, name...)
-	network.pools = pools
+	network.pools, network.dualStackPods = pools, n.DualStackPods
+	s.store.ensure(kindRoutingInstance, network, append(slices.Clone(name), name[2])...)
+	if len(pools) == 0 {
+		return network, nil
+	}
+	ipam := s.store.ensure(kindIPAM, project, name[0], name[1], cmp.Or(n.IPAM, name[2]+"-ipam"))
+	management := ipamManagement{HostRoutes: newRouteTable(n.IPAMRoutes), DHCP: newOptionList(n.IPAMOptions)}
+	if n.TenantDNS != nil {
+		management.DNSMethod, management.DNSServer.Tenant.Addresses = "tenant-dns-server", n.TenantDNS
+	}
+	ipam.props["network_ipam_mgmt"] = encode(management)
 	if n.Flat {
 		ipam.props["ipam_subnet_method"] = encode("flat-subnet")
 		ipam.props["ipam_subnets"] = encode(ipamSubnets{entries})
@@ -106,7 +123,6 @@ func (s *Sim) storeNetwork(n Network) (*object, error) {
 		entries = []subnetType{{UUID: stub}}
 	}
 	s.store.link(network, ipam, encode(ipamAttr{entries, newRouteTable(n.HostRoutes)}))
-	s.store.ensure(kindRoutingInstance, network, append(slices.Clone(name), name[2])...)
 	return network, nil
 }
 
@@ -122,18 +138,45 @@ func (s *Sim) AddSecurityGroup(name string) (string, error) {
 	return s.store.ensure(kindSecurityGroup, s.store.ensureProject(fqName[0], fqName[1]), fqName...).id, nil
 }
 
-// AddFloatingIP points a new floating-ip at a VMI, as another controller
-// might, and returns its uuid. The VMI cannot be deleted while that ref stands.
-func (s *Sim) AddFloatingIP(vmi string) (string, error) {
+// AddProject creates a project in the default domain, and returns its uuid.
+func (s *Sim) AddProject(name string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	target := s.store.get(kindVMI, vmi)
-	if target == nil {
-		return "", fmt.Errorf("no VMI %s", vmi)
+	return s.store.ensureProject(defaultDomain, name).id
+}
+
+// AddFloatingIP is AddReferrer for a floating-ip.
+func (s *Sim) AddFloatingIP(vmi string) (string, error) { return s.AddReferrer(kindFloatingIP, vmi) }
+
+// AddReferrer points a new object of some type at the one with the given uuid,
+// as another controller might, and returns its uuid. The target cannot be
+// deleted while that ref stands. A virtual-router belongs to the admin, and any
+// other referrer to the target's owner.
+func (s *Sim) AddReferrer(kind, target string) (string, error) {
+	return s.addBlocker(kind, target, func(o, target *object) {
+		if kind != kindRouter {
+			o.owner = target.owner
+		}
+		s.store.add(o, target)
+	})
+}
+
+// AddChild is AddReferrer for a child, such as an instance-ip's floating-ip.
+func (s *Sim) AddChild(kind, parent string) (string, error) {
+	return s.addBlocker(kind, parent, func(o, parent *object) {
+		o.parent = parent
+		s.store.add(o)
+	})
+}
+
+func (s *Sim) addBlocker(kind, blocked string, add func(o, blocked *object)) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.store.byID[blocked] == nil || !slices.Contains(kinds, kind) {
+		return "", fmt.Errorf("no object %s, or no type %s", blocked, kind)
 	}
 	id := uuid.NewString()
-	name := append(qualify("public"), "pool", id)
-	s.store.add(&object{kind: kindFloatingIP, id: id, fqName: name, creator: ByAdmin}, target)
+	add(&object{kind: kind, id: id, fqName: qualify(id), creator: ByAdmin}, s.store.byID[blocked])
 	return id, nil
 }
 

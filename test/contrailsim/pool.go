@@ -14,7 +14,7 @@ type pool struct {
 	Subnet
 	id          string
 	first, last netip.Addr // usable
-	cursor      netip.Addr
+	start       netip.Addr // the end from which addresses are handed out
 	used        map[netip.Addr]bool
 }
 
@@ -29,12 +29,12 @@ func newPool(subnet Subnet) (*pool, error) {
 	}
 	broadcast, _ := netip.AddrFromSlice(top)
 	p := &pool{Subnet: subnet, id: uuid.NewString(), first: subnet.Prefix.Addr().Next(), last: broadcast.Prev()}
-	p.cursor = p.last
+	p.start = p.last
 	if p.FromStart {
-		p.cursor = p.first
+		p.start = p.first
 	}
-	p.Gateway = cmp.Or(p.Gateway, p.cursor)
-	p.DNS = cmp.Or(p.DNS, p.step(p.cursor))
+	p.Gateway = cmp.Or(p.Gateway, p.start)
+	p.DNS = cmp.Or(p.DNS, p.step(p.start))
 	p.used = map[netip.Addr]bool{p.Gateway: true, p.DNS: true}
 	return p, nil
 }
@@ -51,16 +51,15 @@ func (p *pool) step(addr netip.Addr) netip.Addr {
 	return addr.Prev()
 }
 
-// take goes round the pool, so that a freed address is reused last and no
-// neighbour cache still holds its old MAC.
+// take returns the first free address, so a freed one is reused at once.
 func (p *pool) take() (netip.Addr, bool) {
+	addr := p.start
 	for range len(p.used) + 1 {
-		addr := p.cursor
-		p.cursor = p.step(addr)
 		if !p.used[addr] {
 			p.used[addr] = true
 			return addr, true
 		}
+		addr = p.step(addr)
 	}
 	return netip.Addr{}, false
 }
@@ -74,9 +73,11 @@ func (p *pool) entry() subnetType {
 	for _, server := range p.NameServers {
 		servers = append(servers, server.String())
 	}
+	options := p.Options
 	if len(servers) > 0 {
-		entry.DHCP = &dhcpOptionList{[]dhcpOption{{"6", strings.Join(servers, " ")}}}
+		options = append([]DHCPOption{{"6", strings.Join(servers, " ")}}, options...)
 	}
+	entry.DHCP = newOptionList(options)
 	return entry
 }
 

@@ -13,6 +13,10 @@ const (
 	propAnnotations   = "annotations"
 )
 
+type permissions struct {
+	Owner string `json:"owner"`
+}
+
 type macList struct {
 	MACs []string `json:"mac_address"`
 }
@@ -53,13 +57,21 @@ func newRouteTable(routes []Route) *routeTable {
 	return &routeTable{routes}
 }
 
-type dhcpOption struct {
+// DHCPOption is an option for the agent's DHCP server, by number or by name.
+type DHCPOption struct {
 	Name  string `json:"dhcp_option_name"`
 	Value string `json:"dhcp_option_value"`
 }
 
 type dhcpOptionList struct {
-	Options []dhcpOption `json:"dhcp_option"`
+	Options []DHCPOption `json:"dhcp_option"`
+}
+
+func newOptionList(options []DHCPOption) *dhcpOptionList {
+	if len(options) == 0 {
+		return nil
+	}
+	return &dhcpOptionList{options}
 }
 
 type subnetType struct {
@@ -82,8 +94,16 @@ type ipamSubnets struct {
 }
 
 type ipamManagement struct {
-	DNSMethod  string      `json:"ipam_dns_method"`
-	HostRoutes *routeTable `json:"host_routes"`
+	DNSMethod  string          `json:"ipam_dns_method,omitempty"`
+	DNSServer  ipamDNSServer   `json:"ipam_dns_server,omitzero"`
+	HostRoutes *routeTable     `json:"host_routes"`
+	DHCP       *dhcpOptionList `json:"dhcp_option_list,omitempty"`
+}
+
+type ipamDNSServer struct {
+	Tenant struct {
+		Addresses []netip.Addr `json:"ip_address"`
+	} `json:"tenant_dns_server_address"`
 }
 
 type reference struct {

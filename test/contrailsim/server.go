@@ -26,7 +26,8 @@ const logLimit = 100_000
 type Server struct {
 	handle func(Request) reply
 	tls    *tls.Config
-	// agentLike makes every reason phrase "OK" and ignores "Connection: close".
+	// agentLike makes every reason phrase "OK", ignores "Connection: close", loses
+	// a pipelined request, and leaves a malformed one unanswered.
 	agentLike bool
 
 	mu    sync.Mutex
@@ -174,12 +175,18 @@ var errHangUp = errors.New("the server ends the connection")
 func (s *Server) serve(ctx context.Context, conn net.Conn, reader *bufio.Reader) error {
 	raw, err := http.ReadRequest(reader)
 	if err != nil {
+		if s.agentLike {
+			_, _ = io.Copy(io.Discard, reader) // until the client leaves
+		}
 		return err
 	}
 	req := Request{Time: time.Now(), Local: conn.LocalAddr().String(), Method: raw.Method, Header: raw.Header}
 	req.Path, req.Query, _ = strings.Cut(raw.RequestURI, "?")
 	if req.Body, err = io.ReadAll(raw.Body); err != nil {
 		return err
+	}
+	if s.agentLike {
+		_, _ = reader.Discard(reader.Buffered())
 	}
 	var fault Fault
 	if hook := s.record(req); hook != nil {
@@ -226,6 +233,10 @@ func (s *Server) write(conn net.Conn, r reply) error {
 		reason = "OK"
 	}
 	w := bufio.NewWriter(conn)
+	if length := r.header.Get("Content-Length"); length != "" { // promises a body, and never sends it
+		_, err := fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %s\r\n\r\n", r.status, reason, length)
+		return cmp.Or(err, errHangUp)
+	}
 	fmt.Fprintf(w, "HTTP/1.1 %d %s\r\nContent-Length: %d\r\n", r.status, reason, len(r.body))
 	if err := r.header.Write(w); err != nil {
 		return err

@@ -1,12 +1,3 @@
-// Package contrailsim stands in for Contrail on one node: the vRouter agent and
-// its datapath, the config API, and the manager that gives pods their objects.
-//
-// It is a test double, written from Contrail's source and never compared with
-// a live vRouter. It shares no wire types with this project's clients, so that
-// one misreading cannot agree with itself.
-//
-// Unless Options.NoDatapath is set, it makes links and changes sysctls. Run it
-// only in a network namespace of its own; package testbed provides one.
 package contrailsim
 
 import (
@@ -42,11 +33,12 @@ func (r Release) AtLeast(other Release) bool {
 // Options describe the Contrail to simulate. The zero value is release 2008 on
 // Contrail's usual ports. In an address, port 0 picks a free port.
 type Options struct {
-	Release  Release
-	Agent    string   // default 127.0.0.1:9091
-	API      []string // default 127.0.0.1:8082
-	PortsDir string   // default /var/lib/contrail/ports
-	Cluster  string   // the manager's cluster name; default k8s
+	Release    Release
+	Agent      string   // default 127.0.0.1:9091
+	Introspect string   // default port 8085 of the agent's host
+	API        []string // default 127.0.0.1:8082
+	PortsDir   string   // default /var/lib/contrail/ports
+	Cluster    string   // the manager's cluster name; default k8s
 
 	// Networks are created at start, and the first is the pods' default.
 	// With none there is "pod-network", 10.32.0.0/12.

@@ -30,6 +30,8 @@ const (
 var kinds = []string{
 	kindDomain, kindProject, kindNetwork, kindIPAM, kindRoutingInstance, kindRouter,
 	kindVM, kindVMI, kindInstanceIP, kindFloatingIP, kindSecurityGroup,
+	"alias-ip", "bgp-as-a-service", "bgp-router", "customer-attachment", "link-aggregation-group", "loadbalancer",
+	"loadbalancer-pool", "logical-interface", "logical-router", "port-tuple", "service-instance", "virtual-ip", "virtual-port-group",
 }
 
 // Creator says who made an object.
@@ -48,6 +50,7 @@ type Object struct {
 	UUID    string     `json:"uuid"`
 	Name    string     `json:"name"` // the fq_name, joined with colons
 	Creator Creator    `json:"creator"`
+	Owner   string     `json:"owner"`            // a project's uuid without dashes, or "cloud-admin"
 	Refs    []string   `json:"refs,omitempty"`   // uuids
 	Address netip.Addr `json:"address,omitzero"` // of an instance-ip
 }
@@ -58,7 +61,7 @@ func (s *Sim) Objects() []Object {
 	defer s.mu.Unlock()
 	list := []Object{}
 	for _, o := range s.store.byID {
-		summary := Object{Type: o.kind, UUID: o.id, Name: o.fullName(), Creator: o.creator, Address: o.address}
+		summary := Object{Type: o.kind, UUID: o.id, Name: o.fullName(), Creator: o.creator, Owner: o.owner, Address: o.address}
 		for _, target := range sorted(o.refs, "") {
 			summary.Refs = append(summary.Refs, target.id)
 		}
@@ -81,12 +84,16 @@ type object struct {
 	parent   *object
 	props    properties
 
+	owner      string
+	sharedWith []string // owners who may read it and refer to it
+
 	refs, backRefs, children edges
 
-	pools   []*pool    // of a network
-	address netip.Addr // of an instance-ip, with the pool that gave it
-	pool    *pool
-	quota   *int // of a project: the most VMIs it may hold
+	pools         []*pool // of a network
+	dualStackPods bool
+	address       netip.Addr // of an instance-ip, with the pool that gave it
+	pool          *pool
+	quota         *int // of a project: the most VMIs it may hold
 }
 
 func (o *object) fullName() string { return strings.Join(o.fqName, ":") }
@@ -123,12 +130,14 @@ type store struct {
 	byID    map[string]*object
 	byName  map[nameKey]*object
 	changed func(*object)
+
+	attachments map[string]string // the network of each attachment that the manager took, by namespace/name
 }
 
 type nameKey struct{ kind, name string }
 
 func newStore(changed func(*object)) *store {
-	return &store{byID: map[string]*object{}, byName: map[nameKey]*object{}, changed: changed}
+	return &store{byID: map[string]*object{}, byName: map[nameKey]*object{}, changed: changed, attachments: map[string]string{}}
 }
 
 func (s *store) get(kind, id string) *object {
@@ -144,6 +153,14 @@ func (s *store) find(kind string, fqName ...string) *object {
 
 func (s *store) add(o *object, refs ...*object) *object {
 	o.id = cmp.Or(o.id, uuid.NewString())
+	switch {
+	case o.kind == kindProject:
+		o.owner = ownerID(o.id)
+	case o.parent != nil:
+		o.owner = cmp.Or(o.owner, o.parent.owner)
+	default:
+		o.owner = cmp.Or(o.owner, cloudAdmin)
+	}
 	o.refs, o.backRefs, o.children = edges{}, edges{}, edges{}
 	if o.props == nil {
 		o.props = properties{}

@@ -18,7 +18,11 @@ import (
 	"github.com/opencontrail/cni/test/contrailsim"
 )
 
-const relistPause = 500 * time.Millisecond
+const (
+	relistPause     = 500 * time.Millisecond
+	podsPath        = "/api/v1/pods"
+	attachmentsPath = "/apis/k8s.cni.cncf.io/v1/network-attachment-definitions"
+)
 
 // kubeWatcher learns of pods as the real manager does, so that their config
 // races the kubelet.
@@ -34,8 +38,11 @@ type kubeWatcher struct {
 }
 
 type kubePod struct {
-	Metadata struct{ Namespace, Name, UID string }
-	Spec     struct {
+	Metadata struct {
+		Namespace, Name, UID string
+		Annotations          map[string]string
+	}
+	Spec struct {
 		NodeName    string
 		HostNetwork bool
 	}
@@ -72,23 +79,24 @@ func (k *kubeWatcher) follow(ctx context.Context) error {
 		Metadata struct{ ResourceVersion string }
 		Items    []kubePod
 	}
-	if err := k.get(ctx, nil, func(d *json.Decoder) error { return d.Decode(&list) }); err != nil {
+	if err := k.get(ctx, podsPath, func(d *json.Decoder) error { return d.Decode(&list) }); err != nil {
 		return err
 	}
 	listed := map[string]bool{}
 	for _, pod := range list.Items {
 		listed[pod.Metadata.UID] = true
-		k.add(pod)
+		k.add(ctx, pod)
 	}
 	for uid := range k.known {
 		if !listed[uid] {
 			k.remove(uid)
 		}
 	}
-	return k.get(ctx, url.Values{"watch": {"true"}, "resourceVersion": {list.Metadata.ResourceVersion}}, k.apply)
+	watch := url.Values{"watch": {"true"}, "resourceVersion": {list.Metadata.ResourceVersion}}
+	return k.get(ctx, podsPath+"?"+watch.Encode(), func(d *json.Decoder) error { return k.apply(ctx, d) })
 }
 
-func (k *kubeWatcher) apply(events *json.Decoder) error {
+func (k *kubeWatcher) apply(ctx context.Context, events *json.Decoder) error {
 	for {
 		var event struct {
 			Type   string
@@ -101,7 +109,7 @@ func (k *kubeWatcher) apply(events *json.Decoder) error {
 		}
 		switch event.Type {
 		case "ADDED", "MODIFIED":
-			k.add(event.Object)
+			k.add(ctx, event.Object)
 		case "DELETED":
 			k.remove(event.Object.Metadata.UID)
 		case "ERROR":
@@ -110,8 +118,8 @@ func (k *kubeWatcher) apply(events *json.Decoder) error {
 	}
 }
 
-func (k *kubeWatcher) get(ctx context.Context, query url.Values, read func(*json.Decoder) error) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(k.URL, "/")+"/api/v1/pods?"+query.Encode(), nil)
+func (k *kubeWatcher) get(ctx context.Context, path string, read func(*json.Decoder) error) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(k.URL, "/")+path, nil)
 	if err != nil {
 		return err
 	}
@@ -134,17 +142,32 @@ func (k *kubeWatcher) get(ctx context.Context, query url.Values, read func(*json
 }
 
 // add waits for the pod to have a node, since the manager links it to that node's vRouter.
-func (k *kubeWatcher) add(pod kubePod) {
+func (k *kubeWatcher) add(ctx context.Context, pod kubePod) {
 	meta := pod.Metadata
 	if k.known[meta.UID] || pod.Spec.HostNetwork || pod.Spec.NodeName == "" {
 		return
 	}
-	if _, err := k.sim.AddPod(contrailsim.Pod{Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, Delay: k.Delay}); err != nil {
+	networks := meta.Annotations["k8s.v1.cni.cncf.io/networks"]
+	if networks != "" {
+		if err := k.get(ctx, attachmentsPath, k.defineAttachments); err != nil {
+			log.Printf("list network attachments: %v", err)
+		}
+	}
+	if _, err := k.sim.AddPod(contrailsim.Pod{Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, Networks: networks, Delay: k.Delay}); err != nil {
 		log.Print(err)
 		return
 	}
 	k.known[meta.UID] = true
 	log.Printf("added pod %s/%s, %s", meta.Namespace, meta.Name, meta.UID)
+}
+
+func (k *kubeWatcher) defineAttachments(reply *json.Decoder) error {
+	var list struct{ Items []json.RawMessage }
+	err := reply.Decode(&list)
+	for _, definition := range list.Items {
+		err = errors.Join(err, k.sim.DefineAttachment("default", definition))
+	}
+	return err
 }
 
 func (k *kubeWatcher) remove(uid string) {

@@ -28,6 +28,9 @@ func TestServeFollowsKubernetes(t *testing.T) {
 		switch {
 		case r.Header.Get("Authorization") != "Bearer secret":
 			w.WriteHeader(http.StatusUnauthorized)
+		case r.URL.Path == attachmentsPath:
+			fmt.Fprint(w, `{"items": [{"metadata": {"namespace": "demo", "name": "blue", "annotations": {"opencontrail.org/cidr": "10.1.0.0/24"}},
+				"spec": {"config": "{\"type\": \"contrail-k8s-cni\"}"}}]}`)
 		case r.FormValue("resourceVersion") != "7":
 			fmt.Fprintf(w, `{"metadata": {"resourceVersion": "7"}, "items": [%s, %s, %s]}`,
 				podJSON("host", scheduled+`, "hostNetwork": true`), podJSON("pending", ""), podJSON("web", scheduled))
@@ -64,15 +67,16 @@ func TestServeFollowsKubernetes(t *testing.T) {
 			err := socket.call(ctx, http.MethodGet, "/pods", nil, &pods)
 			var names []string
 			for _, pod := range pods {
-				names = append(names, pod.Name)
+				names = append(names, pod.Name+strings.Repeat("+", len(pod.Interfaces)-1))
 			}
 			return err == nil && strings.Join(names, " ") == want
 		})
 	}
 	expect("web")
-	events <- `{"type": "MODIFIED", "object": ` + podJSON("new", scheduled) + `}`
+	onBlue := strings.Replace(podJSON("new", scheduled), `"name"`, `"annotations": {"k8s.v1.cni.cncf.io/networks": "blue"}, "name"`, 1)
+	events <- `{"type": "MODIFIED", "object": ` + onBlue + `}`
 	events <- `{"type": "DELETED", "object": ` + podJSON("web", scheduled) + `}`
-	expect("new")
+	expect("new+")
 	events <- `{"type": "ERROR", "object": {"code": 410}}`
 	expect("web")
 }

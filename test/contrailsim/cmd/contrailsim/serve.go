@@ -18,6 +18,7 @@ import (
 type serveCmd struct {
 	Release    contrailsim.Release `default:"2008" enum:"3.2,4.1,5.1,2008" help:"Contrail release: ${enum}."`
 	Agent      string              `default:"127.0.0.1:9091" help:"The agent's address."`
+	Introspect string              `help:"The address of the agent's introspect pages; by default port 8085 of its host."`
 	API        []string            `name:"api" default:"127.0.0.1:8082" help:"The config API's addresses."`
 	PortsDir   string              `default:"/var/lib/contrail/ports" help:"Folder of the port files."`
 	Cluster    string              `default:"k8s" help:"The manager's cluster name."`
@@ -28,8 +29,9 @@ type serveCmd struct {
 	NoDatapath bool                `help:"Make no links and carry no traffic."`
 
 	SubscribeDelay time.Duration `group:"Timing" help:"How long config takes to follow a subscription."`
+	ActivateDelay  time.Duration `group:"Timing" default:"20ms" help:"How long traffic takes to follow a port's config and carrier."`
 	DeleteDelay    time.Duration `group:"Timing" help:"How long a DELETE stays queued."`
-	Linger         time.Duration `group:"Timing" help:"For how long after a DELETE a POST wedges the port."`
+	Linger         time.Duration `group:"Timing" default:"100ms" help:"For how long after a DELETE a POST wedges the port."`
 
 	TLSCAFile        string `name:"tls-ca-file" group:"Security" placeholder:"FILE" help:"Serve the config API and Keystone over TLS, and write the generated CA here."`
 	KeystoneUser     string `group:"Security" and:"keystone" help:"Demand tokens, and serve Keystone v2 and v3 for this user."`
@@ -42,9 +44,9 @@ type serveCmd struct {
 
 func (c *serveCmd) options() (contrailsim.Options, error) {
 	opts := contrailsim.Options{
-		Release: c.Release, Agent: c.Agent, API: c.API, PortsDir: c.PortsDir, Cluster: c.Cluster,
+		Release: c.Release, Agent: c.Agent, Introspect: c.Introspect, API: c.API, PortsDir: c.PortsDir, Cluster: c.Cluster,
 		Trunk: c.Trunk, NoDatapath: c.NoDatapath, TLS: c.TLSCAFile != "",
-		Timing: contrailsim.Timing{Subscribe: c.SubscribeDelay, Delete: c.DeleteDelay, Linger: c.Linger},
+		Timing: contrailsim.Timing{Subscribe: c.SubscribeDelay, Activate: c.ActivateDelay, Delete: c.DeleteDelay, Linger: c.Linger},
 	}
 	if c.KeystoneUser != "" {
 		opts.Keystone = &contrailsim.Credentials{User: c.KeystoneUser, Password: c.KeystonePassword, Project: c.KeystoneProject, Port: c.KeystonePort}

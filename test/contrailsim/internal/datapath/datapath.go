@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"time"
 )
 
 // Port is an interface that should carry traffic.
@@ -27,16 +28,19 @@ type Datapath struct {
 	trunk   string
 	events  *os.File
 	workers sync.WaitGroup
-	joined  map[string]membership // by link; only the worker touches it
+	// Only the worker touches these two, which are by link.
+	joined  map[string]membership
+	pending map[string]activation
 
 	mu       sync.Mutex
 	changed  *sync.Cond
 	closed   bool
 	networks map[string]*network
-	linkOf   map[string]string // by port ID
-	wanted   map[string]Port   // by link
-	dirty    map[string]bool   // links to look at
-	begun    int               // rounds of the worker
+	linkOf   map[string]string        // by port ID
+	wanted   map[string]Port          // by link
+	delays   map[string]time.Duration // by link
+	dirty    map[string]bool          // links to look at
+	begun    int                      // rounds of the worker
 	finished int
 	err      error
 }
@@ -50,7 +54,7 @@ func Start(trunk string) (*Datapath, error) {
 		}
 	}
 	d := &Datapath{
-		trunk: trunk, joined: map[string]membership{},
+		trunk: trunk, joined: map[string]membership{}, pending: map[string]activation{}, delays: map[string]time.Duration{},
 		networks: map[string]*network{}, linkOf: map[string]string{}, wanted: map[string]Port{}, dirty: map[string]bool{},
 	}
 	d.changed = sync.NewCond(&d.mu)
@@ -71,8 +75,8 @@ func sysctl(key, value string) error {
 	return nil
 }
 
-// Plug joins the port's link to its network, now or when the link appears.
-func (d *Datapath) Plug(port Port) {
+// Plug joins the port's link to its network, once the link has had carrier for the delay.
+func (d *Datapath) Plug(port Port, delay time.Duration) {
 	if port.VLAN != 0 {
 		if d.trunk == "" {
 			return
@@ -83,7 +87,7 @@ func (d *Datapath) Plug(port Port) {
 	defer d.mu.Unlock()
 	if d.wanted[port.Link] != port {
 		d.unplug(port.ID)
-		d.linkOf[port.ID], d.wanted[port.Link] = port.Link, port
+		d.linkOf[port.ID], d.wanted[port.Link], d.delays[port.Link] = port.Link, port, delay
 		d.mark(port.Link)
 	}
 }
@@ -98,6 +102,7 @@ func (d *Datapath) Unplug(id string) {
 func (d *Datapath) unplug(id string) {
 	if link, ok := d.linkOf[id]; ok && d.wanted[link].ID == id {
 		delete(d.wanted, link)
+		delete(d.delays, link)
 		d.mark(link)
 	}
 	delete(d.linkOf, id)

@@ -44,6 +44,13 @@ func (d *Datapath) AddNetwork(id string, subnets []netip.Prefix, gateways []neti
 	return nil
 }
 
+// RemoveGateway cuts a network's gateway off. Its ports still reach each other.
+func (d *Datapath) RemoveGateway(id string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return netlink.LinkSetDown(d.networks[id].uplink)
+}
+
 func (n *network) create(suffix string, subnets []netip.Prefix, gateways []netip.Addr) (err error) {
 	snooping := false
 	bridge := &netlink.Bridge{LinkAttrs: netlink.NewLinkAttrs(), MulticastSnooping: &snooping}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"time"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netlink/nl"
@@ -14,6 +15,13 @@ import (
 type membership struct {
 	Port
 	link netlink.Link
+}
+
+// activation is a port whose link has carrier, and that is about to join.
+type activation struct {
+	Port
+	index int
+	due   time.Time
 }
 
 func (m membership) leave() error {
@@ -40,7 +48,7 @@ func unlessGone(link netlink.Link, err error) error {
 // reconcile makes the kernel agree with what is wanted of one link.
 func (d *Datapath) reconcile(name string) error {
 	d.mu.Lock()
-	port := d.wanted[name]
+	port, delay := d.wanted[name], d.delays[name]
 	network := d.networks[port.Network]
 	d.mu.Unlock()
 
@@ -52,6 +60,8 @@ func (d *Datapath) reconcile(name string) error {
 			return err
 		}
 	}
+	pending := d.pending[name]
+	delete(d.pending, name)
 	if network == nil || name == "" || len(name) >= unix.IFNAMSIZ {
 		return nil
 	}
@@ -65,6 +75,20 @@ func (d *Datapath) reconcile(name string) error {
 	case err != nil:
 		return err
 	case wasJoined && link.Attrs().MasterIndex == network.bridge.Index:
+		return nil
+	case port.VLAN == 0 && link.Attrs().RawFlags&unix.IFF_LOWER_UP == 0:
+		return nil
+	}
+	if pending.Port != port || pending.index != link.Attrs().Index {
+		pending = activation{port, link.Attrs().Index, time.Now().Add(delay)}
+	}
+	if wait := time.Until(pending.due); wait > 0 {
+		d.pending[name] = pending
+		time.AfterFunc(wait, func() {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.mark(name)
+		})
 		return nil
 	}
 	d.joined[name] = membership{port, link}
@@ -96,6 +120,12 @@ func (n *network) join(link netlink.Link, mac string) error {
 	if err := netlink.LinkSetMasterByIndex(link, n.bridge.Index); err != nil {
 		return fmt.Errorf("join bridge %s: %w", n.bridge.Name, err)
 	}
+	err = netlink.NeighSet(&netlink.Neigh{
+		LinkIndex: index, Family: unix.AF_BRIDGE, State: netlink.NUD_NOARP, Flags: netlink.NTF_MASTER, HardwareAddr: hardware,
+	})
+	if err != nil {
+		return err
+	}
 
 	flags := nl.NewRtAttr(unix.IFLA_PROTINFO|unix.NLA_F_NESTED, nil)
 	flags.AddRtAttr(unix.IFLA_BRPORT_LEARNING, []byte{0})
@@ -114,7 +144,5 @@ func (n *network) join(link netlink.Link, mac string) error {
 	if _, err := req.Execute(unix.NETLINK_ROUTE, 0); err != nil {
 		return fmt.Errorf("set bridge port flags: %w", err)
 	}
-	return netlink.NeighSet(&netlink.Neigh{
-		LinkIndex: index, Family: unix.AF_BRIDGE, State: netlink.NUD_NOARP, Flags: netlink.NTF_MASTER, HardwareAddr: hardware,
-	})
+	return nil
 }

@@ -1,0 +1,26 @@
+package configapi
+
+import "strings"
+
+// An Exposure is a secret that would cross the network without TLS.
+type Exposure struct {
+	Problem, Advice string
+}
+
+// Exposures lists them for a client with these options. A caller that cannot read
+// the credentials passes empty ones, and learns of the token alone.
+func (o Options) Exposures() (all []Exposure) {
+	if o.Credentials == nil {
+		return nil
+	}
+	if strings.HasPrefix(strings.ToLower(o.Credentials.AuthURL), "http:") {
+		all = append(all, Exposure{"the Keystone password will travel without TLS", "give the credentials an https auth-url"})
+	}
+	if len(o.Addresses) > 0 && !o.TLS {
+		all = append(all, Exposure{"the Keystone token will travel without TLS to the config API", `set "apiserver.tls", as --apiserver-tls does`})
+	}
+	return all
+}
+
+// Exposures is Options.Exposures for this client.
+func (c *Client) Exposures() []Exposure { return c.options.Exposures() }

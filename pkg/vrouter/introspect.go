@@ -1,0 +1,149 @@
+package vrouter
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+// Introspect reads an agent's introspect pages, which tell what the port API
+// does not. Sites may move them or put them behind TLS, so expect ErrUnreachable
+// and ErrBadReply from an agent that is well. It is safe for concurrent use.
+type Introspect struct {
+	client Client
+}
+
+// NewIntrospect returns a reader of the pages at host:port. Agents usually serve them on port 8085.
+func NewIntrospect(address string) *Introspect { return &Introspect{Client{address}} }
+
+// Activity says whether a port carries traffic.
+type Activity struct {
+	Active bool
+	// Reasons are the agent's words for why it does not, such as "vrf-null" (no
+	// routing instance) or "os-state-down" (the link has no carrier).
+	Reasons []string
+}
+
+// Unconfigured reports whether the agent has not applied the port's config. It
+// may be about to, or the port is wedged, or it is deleted and still lingers.
+func (a Activity) Unconfigured() bool { return slices.Contains(a.Reasons, "vn-null") }
+
+// Activity reads a port's entry in the agent's table of interfaces. A deleted
+// port keeps its entry for some seconds; after that the answer is ErrNotFound.
+func (i *Introspect) Activity(ctx context.Context, id string) (Activity, error) {
+	if err := checkUUID("port", id); err != nil {
+		return Activity{}, err
+	}
+	type entry struct {
+		ID     string `xml:"uuid"`
+		Active string `xml:"active"` // "Active", or "Inactive < reasons >"
+	}
+	page := "/Snh_ItfReq?uuid=" + id
+	entries, err := readPage[entry](ctx, i, page, "ItfResp", "ItfSandeshData")
+	at := slices.IndexFunc(entries, func(e entry) bool { return e.ID == id })
+	if at < 0 {
+		return Activity{}, cmp.Or(err, i.fail(page, ErrNotFound, nil))
+	}
+	words := strings.Fields(strings.NewReplacer("<", " ", ">", " ").Replace(entries[at].Active))
+	if len(words) == 0 || words[0] != "Active" && words[0] != "Inactive" {
+		return Activity{}, i.fail(page, ErrBadReply, fmt.Errorf("active is %.80q", entries[at].Active))
+	}
+	// Words such as "ipv4_inactive" follow every reason, and only repeat the verdict.
+	reasons := slices.DeleteFunc(words[1:], func(word string) bool { return strings.HasSuffix(word, "_inactive") })
+	return Activity{words[0] == "Active", reasons}, nil
+}
+
+// ControlNode is one of the servers from which an agent gets config and routes.
+type ControlNode struct {
+	Address   string
+	Connected bool
+}
+
+// ControlNodes lists the control nodes that the agent is set to use.
+func (i *Introspect) ControlNodes(ctx context.Context) ([]ControlNode, error) {
+	type peer struct {
+		Address string `xml:"controller_ip"`
+		State   string `xml:"state"`
+	}
+	peers, err := readPage[peer](ctx, i, "/Snh_AgentXmppConnectionStatusReq", "AgentXmppConnectionStatus", "AgentXmppData")
+	var nodes []ControlNode
+	for _, p := range peers {
+		nodes = append(nodes, ControlNode{p.Address, p.State == "Established"})
+	}
+	return nodes, err
+}
+
+// Subnets lists the prefixes of a virtual network that the agent has a port on.
+func (i *Introspect) Subnets(ctx context.Context, networkID string) ([]netip.Prefix, error) {
+	if err := checkUUID("network", networkID); err != nil {
+		return nil, err
+	}
+	type network struct {
+		ID      string `xml:"uuid"`
+		Subnets []struct {
+			Address string `xml:"ip_prefix"`
+			Bits    int    `xml:"prefix_len"`
+		} `xml:"ipam_data>list>VnIpamData"`
+	}
+	networks, err := readPage[network](ctx, i, "/Snh_VnListReq?uuid="+networkID, "VnListResp", "VnSandeshData")
+	var prefixes []netip.Prefix
+	for _, n := range networks {
+		for _, subnet := range n.Subnets {
+			if prefix := netip.PrefixFrom(optionalAddr(subnet.Address), subnet.Bits); n.ID == networkID && prefix.IsValid() {
+				prefixes = append(prefixes, prefix.Masked())
+			}
+		}
+	}
+	return prefixes, err
+}
+
+func (i *Introspect) fail(page string, kind, cause error) error {
+	return &Error{i.client.address, "GET " + page, kind, cause}
+}
+
+// readPage returns the items of a page that holds the named response.
+func readPage[T any](ctx context.Context, i *Introspect, page, response, item string) ([]T, error) {
+	status, body, err := i.client.send(ctx, http.MethodGet, page, nil)
+	if err != nil {
+		return nil, err
+	} else if status != http.StatusOK {
+		return nil, i.fail(page, ErrBadReply, fmt.Errorf("status %d with %.80q", status, body))
+	}
+	items, err := decodePage[T](body, response, item)
+	if err != nil {
+		return nil, i.fail(page, ErrBadReply, fmt.Errorf("%.200q", err.Error()))
+	}
+	return items, nil
+}
+
+// decodePage looks at any depth, since the agent wraps a response that it pages in a list.
+func decodePage[T any](body []byte, response, item string) ([]T, error) {
+	var items []T
+	answered := false
+	for decoder := xml.NewDecoder(bytes.NewReader(body)); ; {
+		token, err := decoder.Token()
+		start, _ := token.(xml.StartElement)
+		switch {
+		case errors.Is(err, io.EOF) && answered:
+			return items, nil
+		case errors.Is(err, io.EOF):
+			return nil, errors.New("it holds no " + response)
+		case start.Name.Local == response:
+			answered = true
+		case start.Name.Local == item:
+			items = append(items, *new(T))
+			err = decoder.DecodeElement(&items[len(items)-1], &start)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}

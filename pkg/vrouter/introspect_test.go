@@ -1,0 +1,60 @@
+package vrouter_test
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/opencontrail/cni/pkg/vrouter"
+)
+
+// recorded reads a page that a real agent served.
+func recorded(t *testing.T, name string) string {
+	t.Helper()
+	page, err := os.ReadFile("../../test/contrailsim/testdata/" + name + ".xml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(page)
+}
+
+func pages(t *testing.T, page string) *vrouter.Introspect {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, page) }))
+	t.Cleanup(server.Close)
+	return vrouter.NewIntrospect(server.Listener.Addr().String())
+}
+
+func TestActivityOfRecordedPorts(t *testing.T) {
+	for name, c := range map[string]struct {
+		id   string
+		want vrouter.Activity
+	}{
+		"active":   {"0349addc-fef4-42db-82b2-761ec3a637a3", vrouter.Activity{Active: true, Reasons: []string{}}},
+		"inactive": {"0923a8ee-8423-49f5-b5d8-36e5dd82036b", vrouter.Activity{Reasons: []string{"os-state-down"}}},
+		"wedged":   {"7509d36f-1785-4c5d-8e53-ca13b600eb62", vrouter.Activity{Reasons: []string{"vn-null", "vrf-null"}}},
+	} {
+		got, err := pages(t, recorded(t, "interface-"+name)).Activity(t.Context(), c.id)
+		if diff := cmp.Diff(c.want, got); err != nil || diff != "" || got.Unconfigured() != (name == "wedged") {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestOnlyTheAgentsOwnPageSaysThatAPortIsGone(t *testing.T) {
+	active := recorded(t, "interface-active")
+	for page, want := range map[string]error{
+		active:                         vrouter.ErrNotFound, // it lists another port
+		active[:len(active)/2]:         vrouter.ErrBadReply,
+		"":                             vrouter.ErrBadReply,
+		"<html><p>It works</p></html>": vrouter.ErrBadReply,
+	} {
+		if _, err := pages(t, page).Activity(t.Context(), "11111111-2222-4333-8444-555555555555"); !errors.Is(err, want) {
+			t.Errorf("%.40q: got %v, want %v", page, err, want)
+		}
+	}
+}

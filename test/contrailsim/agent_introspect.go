@@ -1,0 +1,104 @@
+package contrailsim
+
+import (
+	"cmp"
+	"fmt"
+	"html"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// introspect serves three of the agent's pages, each with a few of its fields.
+func (a *Agent) introspect(req Request) reply {
+	query, _ := url.ParseQuery(req.Query)
+	var page string
+	switch req.Path {
+	case "/Snh_ItfReq":
+		page = paged("ItfResp", list("itf_list", "ItfSandeshData", a.interfaceEntry(query.Get("uuid"))...))
+	case "/Snh_VnListReq":
+		page = paged("VnListResp", list("vn_list", "VnSandeshData", a.networkEntry(query.Get("uuid"))...))
+	case "/Snh_AgentXmppConnectionStatusReq":
+		page = element("AgentXmppConnectionStatus", "sandesh", list("peer", "AgentXmppData", a.controlNodeEntry()))
+	default:
+		return reply{status: http.StatusNotFound}
+	}
+	const stylesheet = `<?xml-stylesheet type="text/xsl" href="/universal_parse.xsl"?>`
+	return reply{http.StatusOK, http.Header{"Content-Type": {"text/xml"}}, stylesheet + page}
+}
+
+func (a *Agent) interfaceEntry(id string) []string {
+	a.sim.mu.Lock()
+	r, _ := a.resolve(id)
+	configured := r.mac != ""
+	v := cmp.Or(r.vif, a.lingering[id])
+	var reasons []string
+	if !configured {
+		reasons = append(reasons, "vn-null")
+	}
+	if !configured || r.vmi.ref(kindRoutingInstance) == nil {
+		reasons = append(reasons, "vrf-null")
+	}
+	a.sim.mu.Unlock()
+	if v == nil {
+		return nil
+	}
+	if r.vlan == 0 {
+		switch link, err := netlink.LinkByName(v.name); {
+		case err != nil:
+			reasons = append(reasons, "no-dev", "os-state-down")
+		case link.Attrs().RawFlags&unix.IFF_LOWER_UP == 0:
+			reasons = append(reasons, "os-state-down")
+		}
+	}
+	active := "Active"
+	if reasons != nil {
+		active = "Inactive < " + strings.Join(reasons, " ") + " ipv4_inactive ipv6_inactive l2_inactive  >"
+	}
+	return []string{text("name", v.name) + text("uuid", id) + text("active", active)}
+}
+
+func (a *Agent) networkEntry(id string) []string {
+	a.sim.mu.Lock()
+	defer a.sim.mu.Unlock()
+	network := a.sim.store.get(kindNetwork, id)
+	if network == nil {
+		return nil
+	}
+	var subnets []string
+	for _, p := range network.pools {
+		subnets = append(subnets, text("ip_prefix", p.Prefix.Addr().String())+element("prefix_len", "i32", fmt.Sprint(p.Prefix.Bits())))
+	}
+	return []string{text("name", network.fullName()) + text("uuid", id) + list("ipam_data", "VnIpamData", subnets...)}
+}
+
+func (a *Agent) controlNodeEntry() string {
+	a.sim.mu.Lock()
+	defer a.sim.mu.Unlock()
+	state := "Established"
+	if a.frozen != nil {
+		state = "Down"
+	}
+	return text("controller_ip", "192.0.2.11") + text("state", state)
+}
+
+func element(name, kind, content string) string {
+	return fmt.Sprintf("<%s type=%q>%s</%s>", name, kind, content, name)
+}
+
+func text(name, value string) string { return element(name, "string", html.EscapeString(value)) }
+
+func list(name, item string, entries ...string) string {
+	var content strings.Builder
+	for _, entry := range entries {
+		fmt.Fprintf(&content, "<%s>%s</%s>", item, entry, item)
+	}
+	return element(name, "list", fmt.Sprintf(`<list type="struct" size="%d">%s</list>`, len(entries), &content))
+}
+
+func paged(response, content string) string {
+	return element("__"+response+"_list", "slist", element(response, "sandesh", content)+element("Pagination", "sandesh", ""))
+}

@@ -1,0 +1,119 @@
+// Package contrailsim stands in for Contrail 3.2, 4.1, 5.1 and 2008 on one node: the
+// vRouter agent and its datapath, the config API, and the manager that gives pods
+// their objects.
+//
+// It is a test double. Its newest release is held to recordings of real servers,
+// and the older ones follow Contrail's source. It shares no wire types with this
+// project's clients, so that one misreading cannot agree with itself.
+//
+// Unless Options.NoDatapath is set, it makes links and changes sysctls. Run it
+// only in a network namespace of its own; package testbed provides one.
+//
+// # What it reproduces
+//
+//   - Agent: Each release's routes and reply shapes, /vm included. Two kinds of 404. A 200
+//     that did nothing. A second POST keeps the first name. A port becomes active after GET
+//     /port says 200, and only with carrier. DELETE is queued, the entry lingers after the
+//     404, and a POST meanwhile wedges the port. Introspect has the true state. Only type 0
+//     subscribes to config. A port outlives its config. A restart replays the port files
+//     whose link exists.
+//   - Managers: Each release's names and annotations. Late config, interfaces that arrive
+//     one by one, a pod recreated under its old name, static pods, a pod not linked to its
+//     vRouter, the 3.x addr-alloc helper. One instance-ip for each VMI, unless a network
+//     sets DualStackPods. kube-manager's rule for network attachments, and with StepPod its
+//     order of writes, in which a VMI briefly has no index.
+//   - Config API: Lookups, reads, lists, creates, deletes and ref-update on the objects
+//     that the agent sees too. Flat-subnet IPAMs, host routes, DHCP options, taken
+//     addresses, full pools and a quota of interfaces. A freed address is reused at once. A
+//     bad ref gives 400, 404 or 500. A 409 names one type of referrer at a time.
+//   - Access: TLS. Keystone v3, and v2 on request. cloud-admin mode, whose 403 has its body
+//     cut off. RBAC rules, owners and shared objects, with unreadable refs and list items
+//     left out.
+//   - Datapath: One Linux bridge for each virtual network. A link is on it only while its
+//     port is plugged and has config, and hears answers only at the interface's MAC.
+//
+// Each network's gateway sits alone in a namespace, with one link to that network's bridge.
+// So it routes within the network, has nowhere else to forward to, and keeps pods' packets
+// away from the host's stack. In nested mode, a sub-interface's VLAN on the trunk link
+// joins the bridge; that needs a kernel with 802.1Q.
+//
+// # Recordings
+//
+// testdata/agent.jsonl and testdata/interface-*.xml are replies of OpenSDN master's vRouter
+// agent (tf-controller fbb63bc), running with its kernel module (tf-vrouter e6e94a6) and a
+// stand-in control node. Tests compare the simulated agent's with them.
+//
+// Tests also replay testdata/config-*.jsonl and testdata/keystone.jsonl against the
+// simulator, and compare the status, the type, the text of each bare error, and the fields
+// that a plugin reads. The exchanges were recorded from the config API and kube-manager of
+// OpenSDN master (tf-controller fbb63bc), with Keystone 22 and ZooKeeper. Cassandra,
+// RabbitMQ, the Kubernetes API and the agent were faked, and no schema transformer ran. The
+// config API of every simulated release answers as that one did, unless an older release's
+// source differs.
+//
+// # What it leaves out
+//
+//   - The gateway answers pings on its own and the DNS address, but serves no DNS, DHCP or
+//     router advertisements.
+//   - Security groups, floating IPs, virtual gateways and remote ports have no effect on
+//     traffic. Source addresses are not checked.
+//   - ARP and neighbour discovery are flooded on the bridge, where vRouter answers most
+//     requests itself.
+//   - There is one node and no DPDK. A network holds at most 1,022 ports, the limit of a
+//     Linux bridge.
+//   - The config API has no PUT, only the roles admin and member, and clients cannot create
+//     networks or projects.
+//   - The agent's delays are fixed settings, in Timing, and do not grow with load.
+//
+// # The command
+//
+// From the checkout, in a shell that has its own network namespace:
+//
+//		go build -o bin/ ./test/contrailsim/cmd/contrailsim
+//		unshare --user --map-root-user --net bash
+//
+//		ip link set lo up
+//		dir=$(mktemp -d)
+//		export CONTRAILSIM_CONTROL=$dir/control
+//		bin/contrailsim serve --release 5.1 --ports-dir "$dir/ports" --network blue=10.20.0.0/24,fd20::/64 &
+//		until [ -S "$CONTRAILSIM_CONTROL" ]; do sleep 0.1; done
+//		bin/contrailsim add-pod demo/web
+//		bin/contrailsim objects --creator manager
+//		kill $!
+//
+//	  - serve: Runs until a signal. The control socket appears once it is ready. --help lists
+//	    the flags for addresses, networks, pods, delays, TLS and Keystone.
+//	  - ports, objects, pods: Print one line for each item, and nothing if there is none.
+//	    They take --json.
+//	  - add-pod NAMESPACE/NAME[=NETWORK,...], remove-pod: Act as the manager.
+//	  - agent stop, start, restart: A stopped agent's ports go on carrying traffic until it
+//	    starts again.
+//
+// With --kube-url, --kube-ca-file and --kube-token-file, serve learns of pods by watching a
+// Kubernetes API server, so their config races the kubelet. Each scheduled pod that is not
+// on the host network gets one interface on the first network, and those that its
+// k8s.v1.cni.cncf.io/networks annotation lists in the short form, after --kube-delay.
+//
+// # In tests
+//
+// test/testbed runs the test binary again for one test, in fresh network and mount
+// namespaces (and a user namespace, unless it is root). There it has a private /etc/cni,
+// /opt, /run, /var/lib and /var/log, a running simulator with its config API on 192.0.2.10,
+// and the plugin as the real installer places it. Binaries are built into .cache/testbed.
+//
+//	testbed.Run(t, testbed.Options{Release: contrailsim.R51}, func(node *testbed.Node) {
+//		web, db := node.MustPod(t, "web"), node.MustPod(t, "db")
+//		node.MustAdd(t, web)
+//		node.MustAdd(t, db)
+//		web.AssertReaches(t, db.IPs()...)
+//
+//		node.Sim.Agent.SetHook(func(r contrailsim.Request) contrailsim.Fault {
+//			return contrailsim.Fault{Hang: r.Is("DELETE", "/port/")}
+//		})
+//		testbed.Must(t, node.Del(web))
+//	})
+//
+// A hook can delay a request, hang, drop the connection or answer in the server's place. A
+// delayed request takes effect even if its client has gone. Programs such as the demo use
+// testbed.Main in place of Run.
+package contrailsim
