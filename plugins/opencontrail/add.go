@@ -1,18 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
+	"unicode/utf8"
 
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/find"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/link"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/node"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/state"
+	"github.com/opencontrail/cni/internal/attach"
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/store"
 )
 
-// add finds a container's interfaces in Contrail, links them to the host, and
-// plugs them into the agent.
 func add(ctx context.Context, c *call) error {
 	result, err := c.prevResult()
 	if err != nil {
@@ -24,98 +24,46 @@ func add(ctx context.Context, c *call) error {
 	}
 	defer pod.Close()
 
-	if err := c.node.MakeRoom(ctx, c.request.Key); err != nil {
-		return err
-	}
-	// Only afterwards: this pod's last sandbox is better taken over than deleted.
-	defer c.node.Tidy(context.WithoutCancel(ctx))
-
-	source, choice, err := c.find(ctx)
+	ports, err := attach.Add(ctx, c.node, c.request, pod)
 	if err != nil {
 		return err
 	}
-	claim, err := c.node.Claim(ctx, c.request, pod, choice)
-	if err != nil {
-		return err
+	if err := printResult(result, ports, pod.Path, c.node.Config); err != nil {
+		return fault.Join(err, attach.Del(context.WithoutCancel(ctx), c.node, c.request, pod.Path))
 	}
-	defer claim.Unlock()
-
-	err = attach(ctx, source, claim)
-	if err == nil {
-		err = printResult(result, claim.Ports, pod.Path, c.node.Config)
-	}
-	if err != nil {
-		claim.Undo(ctx)
-	}
-	return err
-}
-
-// attach makes every change that ADD makes. The record comes first, so the one
-// undo for all of them is to release it, just as DEL does.
-func attach(ctx context.Context, source find.Source, claim *node.Claim) error {
-	if err := claim.Record(); err != nil {
-		return err
-	}
-	for _, port := range claim.Ports {
-		if err := port.Create(ctx, source); err != nil {
-			return err
-		}
-		if err := node.Together(port.Link, port.WriteFile); err != nil {
-			return err
-		}
-		if err := port.Plug(ctx); err != nil {
-			return err
-		}
-		if err := port.Configure(ctx); err != nil {
-			return err
-		}
-	}
-	return claim.Commit(ctx)
+	return nil
 }
 
 // validateAdd refuses bad input before anything waits or changes, and opens the pod's namespace.
 func (c *call) validateAdd() (*link.Namespace, error) {
-	key := c.request.Key
-	if c.argsErr != nil {
-		return nil, c.argsErr
-	}
-	if len(key.String()) > state.MaxKey {
-		return nil, fault.New(fault.BadEnvironment, `CNI_CONTAINERID, CNI_IFNAME and the config's "name" together exceed %d bytes`, state.MaxKey-2)
-	}
-	if err := link.CheckName(key.IfName); err != nil {
-		return nil, fault.New(fault.BadEnvironment, "CNI_IFNAME %q: %w", key.IfName, err)
-	}
-	if c.node.Config.Network != nil {
-		if err := c.readFixedAddress(); err != nil {
-			return nil, err
-		}
-	}
-	pod, err := link.OpenNamespace(os.Getenv("CNI_NETNS"))
-	if err != nil {
-		return nil, fault.New(fault.BadEnvironment, "CNI_NETNS: %w", err)
-	}
-	taken, err := pod.Has(key.IfName)
-	if taken {
-		err = fault.New(fault.BadEnvironment, "CNI_IFNAME: %s already has an interface named %s", pod.Path, key.IfName)
-	}
-	if err != nil {
-		pod.Close()
+	if err := cmp.Or(c.argsErr, c.readFixedAddress()); err != nil {
 		return nil, err
 	}
-	return pod, nil
+	return c.openPod(os.Getenv("CNI_NETNS"), inputNames{"CNI_CONTAINERID", "CNI_IFNAME", `the config's "name"`, "CNI_NETNS"})
 }
 
-// find waits until Contrail has the container's interfaces, and picks this call's.
-func (c *call) find(ctx context.Context) (find.Source, find.Choice, error) {
-	source, err := c.node.Source(ctx, c.request)
-	if err != nil {
-		return nil, find.Choice{}, err
+// inputNames are what a caller's protocol calls the parts of a call.
+type inputNames struct{ containerID, ifName, network, netns string }
+
+// openPod refuses names that cannot be recorded or given to a link.
+func (c *call) openPod(netns string, names inputNames) (*link.Namespace, error) {
+	key := c.request.Key
+	if len(key.String()) > store.MaxKey {
+		return nil, fault.New(fault.BadEnvironment, "%s, %s and %s together exceed %d bytes", names.containerID, names.ifName, names.network, store.MaxKey-2)
 	}
-	found, err := find.Wait(ctx, source)
-	if err != nil {
-		return nil, find.Choice{}, err
+	if err := link.CheckName(key.IfName); err != nil {
+		return nil, fault.New(fault.BadEnvironment, "%s %q: %w", names.ifName, key.IfName, err)
 	}
-	c.node.Log.Info("found", "source", source.String(), "interfaces", len(found))
-	choice, err := find.Choose(found, c.request.Key, c.oneInterface())
-	return source, choice, err
+	if !utf8.ValidString(netns) {
+		return nil, fault.New(fault.BadEnvironment, "%s %.80q is not UTF-8, so it cannot be recorded", names.netns, netns)
+	}
+	pod, err := link.OpenNamespace(netns)
+	if err != nil {
+		return nil, fault.New(fault.BadEnvironment, "%s: %w", names.netns, err)
+	}
+	if err := attach.CheckFree(c.node, key, pod); err != nil {
+		pod.Close()
+		return nil, fmt.Errorf("%s: %w", names.ifName, err)
+	}
+	return pod, nil
 }

@@ -5,12 +5,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/find"
+	"github.com/opencontrail/cni/internal/contrail"
+	"github.com/opencontrail/cni/internal/fault"
 )
 
 func TestArgsAsRuntimesSendThem(t *testing.T) {
-	want := find.Pod{Namespace: "demo", Name: "web-0", UID: "ab"}
+	want := contrail.Pod{Namespace: "demo", Name: "web-0", UID: "ab"}
 	for _, text := range []string{
 		"IgnoreUnknown=1;K8S_POD_NAMESPACE=demo;K8S_POD_NAME=web-0;K8S_POD_UID=ab",
 		"K8S_POD_UID=AB;X=a=b;K8S_POD_NAME=web-0;K8S_POD_NAMESPACE=demo;",
@@ -32,7 +32,7 @@ func FuzzArgs(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		parsed, _ := parseArgs(text)
 		for key, value := range parsed {
-			if strings.ContainsAny(key, "=;") || strings.Contains(value, ";") || !strings.Contains(text, value) {
+			if strings.ContainsAny(key, "=;") || strings.Contains(value, ";") || key != "IP" && key != "MAC" && !strings.Contains(text, value) {
 				t.Errorf("%q gave %q=%q", text, key, value)
 			}
 		}

@@ -2,10 +2,9 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -14,12 +13,14 @@ import (
 	"github.com/containernetworking/cni/pkg/utils"
 	cniversion "github.com/containernetworking/cni/pkg/version"
 
+	"github.com/opencontrail/cni/internal/attach"
+	"github.com/opencontrail/cni/internal/confdir"
+	"github.com/opencontrail/cni/internal/contrail"
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/logfile"
+	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/store"
 	"github.com/opencontrail/cni/pkg/netconf"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/find"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/logfile"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/node"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/state"
 )
 
 // call is one run of the plugin. It holds what every verb needs; a verb reads
@@ -28,10 +29,11 @@ type call struct {
 	command    string
 	cniVersion string
 	input      map[string]json.RawMessage // the top level of stdin
+	settings   string                     // the node's config, if a bare one inherits from it
 	args       args
 	argsErr    error
-	request    find.Request
-	node       *node.Node
+	request    contrail.Request
+	node       *port.Node
 }
 
 func (c *call) read(v verb) error {
@@ -39,31 +41,66 @@ func (c *call) read(v verb) error {
 	if err != nil {
 		return err
 	}
-	config, err := netconf.Parse(stdin)
-	if _, badKey := errors.AsType[*netconf.KeyError](err); badKey {
-		return err
-	} else if err != nil {
+	config, err := netconf.ParseLeniently(stdin)
+	if config == nil {
 		return fault.New(fault.Undecodable, "%w", err)
+	} else if err != nil && c.command != "DEL" { // a config that has gone bad since ADD must not keep a pod from ending
+		return err
 	}
+	badKey := err
 	c.cniVersion = config.CNIVersion
 	if recent, _ := cniversion.GreaterThanOrEqualTo(c.cniVersion, v.since); !recent {
 		return fault.New(fault.BadVersion, `%s needs a "cniVersion" of %s or later, not %s`, c.command, v.since, c.cniVersion)
 	}
-	log := logfile.Open(config.LogFile, config.LogLevel).With("command", c.command, "network", config.Name)
 	if v.forContainer {
 		if c.request.Key, err = readKey(config.Name); err != nil {
 			return err
 		}
+	}
+	if config.Bare {
+		inherited := c.inherit(stdin, config)
+		if inherited.Err != nil && c.command != "CHECK" && c.command != "DEL" { // those two go by the record
+			return fault.New(fault.BadConfig, "%w", inherited.Err)
+		}
+		config, badKey = inherited.Config, cmp.Or(badKey, inherited.Err)
+	}
+	if v.forContainer {
 		c.args, c.argsErr = parseArgs(os.Getenv("CNI_ARGS"))
-		c.request.Pod = c.args.pod()
+		c.request.Pod, c.request.One = c.args.pod(), oneInterface(config)
+	}
+	return c.open(config, badKey)
+}
+
+// open starts the log and opens the node, once the config and the request are read.
+func (c *call) open(config *netconf.Config, badKey error) (err error) {
+	log := logfile.Open(config.LogFile, config.LogLevel).With("command", c.command, "network", config.Name)
+	if c.request.Key != (store.Key{}) {
 		log = log.With("container", c.request.Key.ContainerID, "ifname", c.request.Key.IfName)
 	}
-	log.Log(context.Background(), c.routineLevel(), "started", "pod", c.request.Pod.String(), "version", version)
-	if c.command == "ADD" && len(config.Unknown) > 0 {
-		log.Warn("ignoring unknown config keys", "keys", config.Unknown)
+	if c.settings != "" {
+		log = log.With("settings", c.settings)
 	}
-	c.node, err = node.New(config, log)
+	log.Log(context.Background(), c.routineLevel(), "started", "pod", c.request.Pod.String(), "version", version)
+	if unknown := config.Misspelt(); c.command == "ADD" && len(unknown) > 0 {
+		log.Warn("ignoring unknown config keys", "keys", unknown)
+	}
+	if badKey != nil {
+		log.Warn("using the default in place of a bad value", "error", badKey)
+	}
+	c.node, err = port.New(config, log)
 	return err
+}
+
+// inherit gives a bare config the node's settings.
+func (c *call) inherit(stdin []byte, own *netconf.Config) confdir.File {
+	file := confdir.File{Data: stdin, Config: own}.Inherit("")
+	if file.Node != nil {
+		c.settings = file.Node.Path
+	}
+	if c.command == "CHECK" || c.command == "DEL" {
+		file.Config = attach.ConfigOfRecord(c.request.Key, os.Getenv("CNI_NETNS"), file.Config, own)
+	}
+	return file
 }
 
 // readStdin also notes the version to answer in, even if the rest is wrong.
@@ -88,8 +125,8 @@ func (c *call) decode(key string, value any) error {
 	return json.Unmarshal(c.input[key], value)
 }
 
-func readKey(network string) (state.Key, error) {
-	key := state.Key{Network: network, ContainerID: os.Getenv("CNI_CONTAINERID"), IfName: os.Getenv("CNI_IFNAME")}
+func readKey(network string) (store.Key, error) {
+	key := store.Key{Network: network, ContainerID: os.Getenv("CNI_CONTAINERID"), IfName: os.Getenv("CNI_IFNAME")}
 	if !netconf.IsIdentifier(key.ContainerID) {
 		return key, fault.New(fault.BadEnvironment, "CNI_CONTAINERID %.80q is not a letter or digit followed by letters, digits and _.-", key.ContainerID)
 	}
@@ -109,14 +146,22 @@ func (c *call) routineLevel() slog.Level {
 
 // oneInterface reports whether this call is for one of the pod's interfaces,
 // because a meta-plugin makes a call for each.
-func (c *call) oneInterface() bool {
-	config := c.node.Config
+func oneInterface(config *netconf.Config) bool {
 	if config.Interfaces != netconf.InterfacesAuto {
 		return config.Interfaces == netconf.InterfacesOne
 	}
-	comm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", os.Getppid()))
-	parent := strings.TrimSpace(string(comm))
+	parent := parentName()
 	// The kernel keeps 15 bytes of a process's name.
 	named := config.MetaPlugin != "" && parent == config.MetaPlugin[:min(15, len(config.MetaPlugin))]
 	return named || strings.HasPrefix(parent, "multus") || strings.HasPrefix(parent, "genie")
+}
+
+// parentName takes the parent's PID from /proc too. Multus's daemon may have a PID
+// namespace of its own, and runs the plugin in a chroot that has the host's /proc.
+func parentName() string {
+	status, _ := os.ReadFile("/proc/self/status")
+	_, rest, _ := strings.Cut(string(status), "\nPPid:\t")
+	pid, _, _ := strings.Cut(rest, "\n")
+	comm, _ := os.ReadFile("/proc/" + pid + "/comm")
+	return strings.TrimSpace(string(comm))
 }

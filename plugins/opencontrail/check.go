@@ -2,22 +2,17 @@ package main
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 	"slices"
 
 	"github.com/containernetworking/cni/pkg/types"
 	current "github.com/containernetworking/cni/pkg/types/100"
 
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/ipconfig"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/link"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/node"
+	"github.com/opencontrail/cni/internal/attach"
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/link"
 )
 
-// check compares the kernel, the port file and the agent with what ADD recorded
-// and reported. It changes nothing.
 func check(ctx context.Context, c *call) error {
 	prev, err := c.prevResult()
 	if err != nil {
@@ -30,40 +25,7 @@ func check(ctx context.Context, c *call) error {
 	}
 	pod.Close()
 
-	ports, err := c.inspect(ctx, netns, func(want *link.Expected) { allowForChain(prev, want) })
-	if err != nil {
-		return err
-	}
-	var differences error
-	for _, health := range ports {
-		differences = fault.Join(differences, health.Err())
-	}
-	// An agent that does not answer keeps its "try again later".
-	if differences != nil && fault.CodeOf(differences) != fault.TryLater {
-		return fault.New(fault.Drifted, "%w", differences)
-	}
-	return differences
-}
-
-func (c *call) inspect(ctx context.Context, netns string, amend node.Amend) ([]node.Health, error) {
-	key := c.request.Key
-	record, err := c.node.Store.Read(key)
-	if err == nil {
-		record.Netns = netns
-		return c.node.Inspect(ctx, record, amend), nil
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.New(fault.IO, "%w", err)
-	}
-	var ports []node.Health
-	for _, port := range c.node.OfficialPorts(c.request, c.oneInterface()) {
-		port.Netns = netns
-		ports = append(ports, c.node.InspectOfficial(ctx, port, amend))
-	}
-	if ports == nil {
-		return nil, fault.New(fault.UnknownContainer,
-			"there is no record %s: the container was never attached, or was released when its link was gone", c.node.Store.RecordPath(key))
-	}
-	return ports, nil
+	return attach.Check(ctx, c.node, c.request, netns, func(want *link.Expected) { allowForChain(prev, want) })
 }
 
 // allowForChain lets the chain's final result overrule the record, since later
@@ -82,7 +44,7 @@ func allowForChain(prev *current.Result, want *link.Expected) {
 			want.Addresses = append(want.Addresses, link.Prefix(ip.Address))
 		}
 	}
-	want.Routes = slices.DeleteFunc(want.Routes, func(ours ipconfig.Route) bool {
+	want.Routes = slices.DeleteFunc(want.Routes, func(ours link.Route) bool {
 		return ours.Via.IsValid() && !slices.ContainsFunc(prev.Routes, func(r *types.Route) bool {
 			return link.Prefix(r.Dst) == ours.To && (r.GW == nil || link.Addr(r.GW) == ours.Via)
 		})

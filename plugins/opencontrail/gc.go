@@ -3,46 +3,41 @@ package main
 import (
 	"context"
 
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/node"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/state"
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/gc"
+	"github.com/opencontrail/cni/internal/store"
 )
 
-// gc releases this network's attachments that the runtime no longer has or,
-// where it sends no list, those that are provably dead.
-func gc(ctx context.Context, c *call) error {
-	valid, listed, err := c.validAttachments()
+// collect is the GC verb: the gc pass, for which this network's attachments are
+// also stale if the runtime's list leaves them out.
+func collect(ctx context.Context, c *call) error {
+	valid, err := c.validAttachments()
 	if err != nil {
 		return err
 	}
-	judge := node.Judge(c.node.Dead)
-	if listed {
-		judge = c.node.Unlisted(valid)
-	}
-	collector := c.node.Collector(false)
-	return fault.Join(collector.Collect(ctx, c.node.Config.Name, judge), collector.Err())
+	pass := gc.Pass{Node: c.node, Valid: valid}
+	return fault.Join(pass.Run(ctx), pass.Err())
 }
 
-// validAttachments reads the list under the spec's key and under the library's.
-// A null list is an empty one, which is not the same as none.
-func (c *call) validAttachments() (valid []state.Key, listed bool, err error) {
+// validAttachments reads the list under the spec's key and under the library's. It
+// returns nil if there is none. CRI-O sends null through Multus while pods run.
+func (c *call) validAttachments() (valid map[store.Key]bool, err error) {
 	for _, name := range []string{"cni.dev/valid-attachments", "cni.dev/attachments"} {
-		if c.input[name] == nil {
-			continue
-		}
-		var keys []state.Key
+		var keys []store.Key
 		if err := c.decode(name, &keys); err != nil {
-			return nil, false, fault.New(fault.Undecodable, "%s: %w", name, err)
+			return nil, fault.New(fault.Undecodable, "%s: %w", name, err)
+		}
+		if keys != nil && valid == nil {
+			valid = map[store.Key]bool{}
 		}
 		for _, key := range keys {
 			// Misreading an entry would cut off a live pod.
 			if key.ContainerID == "" || key.IfName == "" {
-				return nil, false, fault.New(fault.Undecodable, "%s has an entry without containerID or ifname", name)
+				return nil, fault.New(fault.Undecodable, "%s has an entry without containerID or ifname", name)
 			}
 			key.Network = c.node.Config.Name
-			valid = append(valid, key)
+			valid[key] = true
 		}
-		listed = true
 	}
-	return valid, listed, nil
+	return valid, nil
 }

@@ -1,5 +1,6 @@
 // Command opencontrail is the CNI plugin for OpenContrail. A container runtime
-// runs it with CNI_COMMAND set; run by hand, it is the node's diagnostic tool.
+// runs it with CNI_COMMAND set, and podman 5 runs it as a netavark plugin. Run by
+// hand, it is the node's diagnostic tool.
 package main
 
 import (
@@ -12,8 +13,8 @@ import (
 
 	cniversion "github.com/containernetworking/cni/pkg/version"
 
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/diagnose"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
+	"github.com/opencontrail/cni/internal/calls"
+	"github.com/opencontrail/cni/internal/fault"
 )
 
 // version is set by the linker.
@@ -31,19 +32,22 @@ var verbs = map[string]verb{
 	"ADD":    {add, "0.1.0", true},
 	"DEL":    {del, "0.1.0", true},
 	"CHECK":  {check, "0.4.0", true},
-	"GC":     {gc, "1.1.0", false},
+	"GC":     {collect, "1.1.0", false},
 	"STATUS": {status, "1.1.0", false},
 }
 
 func main() {
 	// A call is one thread of work. More processors only add spinning and wake-ups.
 	runtime.GOMAXPROCS(1)
+	if len(os.Args) > 1 && netavarkCommands[os.Args[1]] != nil {
+		os.Exit(runNetavark(os.Args[1], os.Args[2:]))
+	}
 	command := os.Getenv("CNI_COMMAND")
 	if command == "" {
-		os.Exit(diagnose.Main(os.Args[1:], version, os.Stdout, os.Stderr))
+		os.Exit(runCommand(os.Args[1:], os.Stdout, os.Stderr))
 	}
 	c := &call{command: command, cniVersion: cniversion.Current()}
-	if err := serve(c); err != nil {
+	if err := c.reported(serve); err != nil {
 		_ = json.NewEncoder(os.Stdout).Encode(struct {
 			CNIVersion string     `json:"cniVersion"`
 			Code       fault.Code `json:"code"`
@@ -51,6 +55,18 @@ func main() {
 		}{c.cniVersion, fault.CodeOf(err), fault.Message(err)})
 		os.Exit(1)
 	}
+}
+
+// reported serves a call, and tells the monitor how it ended.
+func (c *call) reported(serve func(*call) error) error {
+	start := time.Now()
+	err := serve(c)
+	ended := calls.Call{Verb: c.command, Took: time.Since(start), Container: c.request.Key.ContainerID}
+	if err != nil {
+		ended.Code, ended.Error = fault.CodeOf(err), fault.Message(err)
+	}
+	calls.Report(ended)
+	return err
 }
 
 func serve(c *call) error {
@@ -64,10 +80,15 @@ func serve(c *call) error {
 	if err := c.read(verb); err != nil {
 		return err
 	}
+	return c.run(verb.run)
+}
+
+// run does an opened call's work under its deadline, and logs how it ended.
+func (c *call) run(work func(context.Context, *call) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), c.node.Config.Timeout)
 	defer cancel()
 	start := time.Now()
-	if err := verb.run(ctx, c); err != nil {
+	if err := work(ctx, c); err != nil {
 		if pod := c.request.Pod; pod.Namespace != "" && pod.Name != "" {
 			err = fmt.Errorf("pod %.320s: %w", pod, err)
 		}

@@ -9,11 +9,14 @@ import (
 	current "github.com/containernetworking/cni/pkg/types/100"
 	cniversion "github.com/containernetworking/cni/pkg/version"
 
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/pkg/netconf"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/fault"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/link"
-	"github.com/opencontrail/cni/plugins/opencontrail/internal/node"
 )
+
+// maxPrevResult bounds memory: the library takes over 300 times the size of a list of empty routes.
+const maxPrevResult = 128 << 10
 
 // prevResult returns the config's prevResult, or an empty result if it has none.
 func (c *call) prevResult() (result *current.Result, err error) {
@@ -26,6 +29,9 @@ func (c *call) prevResult() (result *current.Result, err error) {
 			err = fault.New(fault.Undecodable, "prevResult: %w", err)
 		}
 	}()
+	if len(c.input["prevResult"]) > maxPrevResult {
+		return nil, fmt.Errorf("it is larger than the limit of %d bytes", maxPrevResult)
+	}
 	conf := types.PluginConf{CNIVersion: c.cniVersion}
 	if err := c.decode("prevResult", &conf.RawPrevResult); err != nil {
 		return nil, err
@@ -42,17 +48,17 @@ func hasNull(r *current.Result) bool {
 
 // printResult adds the ports to result, primary first, since 0.2.0 keeps only
 // the first address of each family.
-func printResult(result *current.Result, ports []*node.Port, netns string, config *netconf.Config) error {
+func printResult(result *current.Result, ports []*port.Port, netns string, config *netconf.Config) error {
 	mtu := 0
 	if hasMTU, _ := cniversion.GreaterThanOrEqualTo(config.CNIVersion, "1.1.0"); hasMTU {
 		mtu = config.MTU
 	}
-	for _, port := range ports {
+	for _, p := range ports {
 		podEnd := current.Int(len(result.Interfaces))
 		result.Interfaces = append(result.Interfaces,
-			&current.Interface{Name: port.IfName, Mac: port.Port.MAC.String(), Mtu: mtu, Sandbox: netns},
-			&current.Interface{Name: port.HostLink, Mac: port.HostMAC.String(), Mtu: mtu})
-		for _, address := range port.Addresses {
+			&current.Interface{Name: p.IfName, Mac: p.Port.MAC.String(), Mtu: mtu, Sandbox: netns},
+			&current.Interface{Name: p.Port.LinkName, Mac: p.HostMAC.String(), Mtu: mtu})
+		for _, address := range p.Addresses {
 			result.IPs = append(result.IPs,
 				&current.IPConfig{Interface: podEnd, Address: *link.IPNet(address.Prefix), Gateway: address.Gateway.AsSlice()})
 			for _, server := range address.DNS {
@@ -61,7 +67,7 @@ func printResult(result *current.Result, ports []*node.Port, netns string, confi
 				}
 			}
 		}
-		for _, route := range port.Routes {
+		for _, route := range p.Routes {
 			if route.Via.IsValid() { // in a result, a route without a gateway does not mean on-link
 				result.Routes = append(result.Routes, &types.Route{Dst: *link.IPNet(route.To), GW: route.Via.AsSlice()})
 			}

@@ -12,7 +12,7 @@ import (
 // printVersions answers VERSION, in the version asked for if we have it.
 func printVersions(c *call) error {
 	// A person at a terminal sends no config, and should not be left waiting.
-	if _, notTerminal := unix.IoctlGetTermios(int(os.Stdin.Fd()), unix.TCGETS); notTerminal != nil {
+	if !stdinIsTerminal() {
 		_, _ = c.readStdin()
 	}
 	supported := cniversion.All.SupportedVersions()
@@ -23,4 +23,9 @@ func printVersions(c *call) error {
 		CNIVersion string   `json:"cniVersion"`
 		Supported  []string `json:"supportedVersions"`
 	}{c.cniVersion, supported})
+}
+
+func stdinIsTerminal() bool {
+	_, err := unix.IoctlGetTermios(int(os.Stdin.Fd()), unix.TCGETS)
+	return err == nil
 }

@@ -1,0 +1,53 @@
+package attach
+
+import (
+	"slices"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/store"
+)
+
+// keepDefaultRoute is for a container that has left one of its networks. A default
+// route that it now lacks goes through the earliest of those that it is still on.
+func keepDefaultRoute(n *port.Node, containerID, netns string) error {
+	pod, err := link.OpenNamespace(netns)
+	if err != nil {
+		return nil // the container has ended
+	}
+	defer pod.Close()
+	if !pod.HasVeth() { // the usual case, which is spared the list of all attachments
+		return nil
+	}
+	records, failures := recordsOf(n, containerID)
+	for _, record := range records {
+		for _, p := range n.RunningPorts(record) {
+			if pod.CheckHolds(p.HostLink) == nil {
+				_, err := pod.AddRoutes(p.IfName, p.DefaultRoutes())
+				failures = fault.Join(failures, err)
+			}
+		}
+	}
+	return failures
+}
+
+// recordsOf lists a container's attachments, the earliest first.
+func recordsOf(n *port.Node, containerID string) (records []*store.Record, err error) {
+	keys, err := n.Store.Keys()
+	for _, key := range keys {
+		if key.ContainerID != containerID {
+			continue
+		}
+		if record, err := n.Store.Read(key); err == nil {
+			records = append(records, record)
+		}
+	}
+	slices.SortFunc(records, func(a, b *store.Record) int {
+		if a.Started.After(b.Started) {
+			return 1
+		}
+		return -1
+	})
+	return records, err
+}

@@ -1,0 +1,32 @@
+package attach
+
+import (
+	"context"
+	"time"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/port"
+)
+
+// statusTimeout keeps a silent server from stalling a periodic check.
+const statusTimeout = 5 * time.Second
+
+// Status reports whether an ADD could succeed now. checkFolder is port.CheckWritable,
+// for a caller that has ADD's rights and mounts.
+func Status(ctx context.Context, n *port.Node, checkFolder func(string) error) error {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+
+	// Without the agent, vRouter cannot set up new flows for running pods either.
+	if err := n.Agent.Ping(ctx); err != nil {
+		return fault.New(fault.PodsAtRisk, "%w", err)
+	}
+	err := n.CheckAPIIfUsed(ctx)
+	for _, dir := range n.Folders() {
+		err = fault.Join(err, checkFolder(dir))
+	}
+	if err != nil {
+		return fault.New(fault.CannotAdd, "%w", err)
+	}
+	return nil
+}

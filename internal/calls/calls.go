@@ -1,0 +1,73 @@
+// Package calls tells the monitor of the plugin's calls, one datagram for each.
+//
+// The socket has an abstract name, so it belongs to the host's network namespace
+// and not to a folder: every config reaches it, and a killed monitor leaves nothing.
+package calls
+
+import (
+	"encoding/json"
+	"net"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/opencontrail/cni/internal/fault"
+)
+
+const socket = "@opencontrail-cni/calls"
+
+// Call is how one call ended.
+type Call struct {
+	Verb      string        `json:"verb"`
+	Code      fault.Code    `json:"code"` // 0 for success
+	Took      time.Duration `json:"took"`
+	Container string        `json:"container,omitempty"`
+	Error     string        `json:"error,omitempty"`
+}
+
+// Report never waits. A monitor that is absent, stopped or behind loses the call.
+func Report(call Call) {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	defer unix.Close(fd)
+	call.Error = call.Error[:min(len(call.Error), 4<<10)]
+	data, _ := json.Marshal(call) // none of its types can fail
+	_ = unix.Sendto(fd, data, 0, &unix.SockaddrUnix{Name: socket})
+}
+
+// Listen hands each reported call to receive, from a goroutine of its own.
+func Listen(receive func(Call)) error {
+	conn, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: socket})
+	if err != nil {
+		return err
+	}
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	// Such a socket has no mode, so the kernel is asked who sent each datagram.
+	_ = raw.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_PASSCRED, 1) })
+	go func() {
+		data, control := make([]byte, 32<<10), make([]byte, unix.CmsgSpace(unix.SizeofUcred))
+		for {
+			n, controlSize, _, _, err := conn.ReadMsgUnix(data, control)
+			var call Call
+			if err == nil && fromOurUser(control[:controlSize]) && json.Unmarshal(data[:n], &call) == nil {
+				receive(call)
+			}
+		}
+	}()
+	return err
+}
+
+func fromOurUser(control []byte) bool {
+	messages, _ := unix.ParseSocketControlMessage(control)
+	if len(messages) != 1 {
+		return false
+	}
+	sender, err := unix.ParseUnixCredentials(&messages[0])
+	return err == nil && int(sender.Uid) == os.Geteuid()
+}

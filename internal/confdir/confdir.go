@@ -1,0 +1,155 @@
+// Package confdir knows which configs a runtime uses, and asks plugins what they support.
+package confdir
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/containernetworking/cni/libcni"
+	"github.com/containernetworking/cni/pkg/invoke"
+
+	"github.com/opencontrail/cni/pkg/netconf"
+)
+
+// ErrNone means that a folder holds no config of ours.
+var ErrNone = errors.New("has no config for this plugin")
+
+// File is one config: a file, or a delegate inside one.
+type File struct {
+	Path string
+	Data []byte
+	// Either it is ours and valid, or Err says why not.
+	*netconf.Config
+	Err error
+	// Podman means that it is no CNI config, but a network of podman's with our netavark driver.
+	Podman bool
+	// Node is the config whose settings a bare one has taken, if there is one.
+	Node *File
+
+	inline bool // it is a delegate inside a file
+}
+
+// Load reads a file, though of an oversized one just enough for netconf to refuse it.
+func Load(path string) File {
+	file, err := os.Open(path)
+	if err != nil {
+		return File{Path: path, Err: err}
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, netconf.MaxSize+1))
+	if err != nil {
+		return File{Path: path, Err: err}
+	}
+	return parse(path, data)
+}
+
+func parse(path string, data []byte) File {
+	if network, ok := ParsePodman(data); ok {
+		return network.file(path, data)
+	}
+	config, err := netconf.ParseFile(data)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return File{Path: path, Data: data, Config: config, Err: err}
+}
+
+// List loads the files that a runtime considers, in its order. The first is its pick.
+func List(dir string) (files []File, err error) {
+	paths, err := libcni.ConfFiles(dir, []string{".conf", ".conflist", ".json"})
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // reading a pipe would never end
+			files = append(files, File{Path: path, Err: fmt.Errorf("%s is not a regular file", path)})
+		} else {
+			files = append(files, Load(path))
+		}
+	}
+	return files, err
+}
+
+// Ours returns the config at path or, for "", those of ours in dir, which is the
+// runtime's own folder if that is "" too. They may be broken. The one that pods get
+// comes first, so Multus's delegate precedes the file that it was copied from.
+// podman's networks follow those of the runtime's own folder. A bare config
+// has the node's settings.
+func Ours(path, dir string) (files []File) {
+	if path != "" {
+		files = []File{Load(path)}
+	} else if usual := FindRuntime().ConfDir; dir == "" || dir == usual {
+		files = oursIn(usual, podmanNetworks(FindPodman("/").NetworkDir)...)
+	} else {
+		files = oursIn(dir)
+	}
+	for i, file := range files {
+		if file.Err == nil && file.Bare {
+			files[i] = file.Inherit(dir)
+		}
+	}
+	return files
+}
+
+// oursIn returns at least one File, if only to carry the error.
+func oursIn(dir string, podman ...File) []File {
+	files, err := List(dir)
+	if len(files) > 0 {
+		files = append(files[0].Delegates(), files...)
+	}
+	var ours, lookalikes []File
+	for _, file := range files {
+		if _, badKey := errors.AsType[*netconf.KeyError](file.Err); file.Err == nil || badKey {
+			ours = append(ours, file)
+		} else if !errors.Is(file.Err, netconf.ErrNotOurs) && bytes.Contains(append(file.Data, file.Path...), []byte("contrail")) {
+			lookalikes = append(lookalikes, file)
+		}
+	}
+	if ours = slices.Concat(ours, lookalikes, podman); ours == nil {
+		return []File{{Err: cmp.Or(err, fmt.Errorf("%s %w", dir, ErrNone))}}
+	}
+	return ours
+}
+
+// Valid returns the valid configs among some files.
+func Valid(files []File) (configs []*netconf.Config) {
+	for _, file := range files {
+		if file.Err == nil {
+			configs = append(configs, file.Config)
+		}
+	}
+	return configs
+}
+
+// Types lists the binaries that a config calls, reading it as strictly as a runtime does.
+func (f File) Types() ([]string, error) {
+	var config struct {
+		Type    string
+		Plugins []struct{ Type string }
+	}
+	err := json.Unmarshal(f.Data, &config)
+	if len(config.Plugins) == 0 {
+		return []string{config.Type}, err
+	}
+	var types []string
+	for _, plugin := range config.Plugins {
+		types = append(types, plugin.Type)
+	}
+	return types, err
+}
+
+// Versions asks a plugin which CNI versions it supports.
+func Versions(ctx context.Context, path string) ([]string, error) {
+	if _, err := os.Stat(path); err != nil {
+		return nil, err
+	}
+	info, err := invoke.GetVersionInfo(ctx, path, &invoke.DefaultExec{RawExec: &invoke.RawExec{}})
+	if err != nil {
+		return nil, err
+	}
+	return info.SupportedVersions(), nil
+}

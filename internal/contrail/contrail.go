@@ -1,0 +1,175 @@
+// Package contrail locates a container's interfaces in Contrail. This is the only
+// step that differs between Contrail releases, so it is the only package that
+// knows of them, apart from the official plugin's file formats.
+package contrail
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/poll"
+	"github.com/opencontrail/cni/pkg/configapi"
+	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/pkg/vrouter"
+)
+
+// Contrail is the cluster that a config leads to.
+type Contrail struct {
+	Config *netconf.Config
+	Log    *slog.Logger
+	Agent  *vrouter.Client
+	// API reads the CA and credentials files on first use, so that a call that
+	// does not need the config API cannot fail on them.
+	API func() (*configapi.Client, error)
+	// TokenDir caches Keystone tokens. Empty it before the first use to force a login.
+	TokenDir string
+}
+
+// New makes no request and reads no file.
+func New(config *netconf.Config, log *slog.Logger) *Contrail {
+	c := &Contrail{Config: config, Log: log, Agent: vrouter.NewClient(config.VRouter.Address()), TokenDir: config.StateDir}
+	c.API = sync.OnceValues(c.newAPI)
+	return c
+}
+
+func (c *Contrail) newAPI() (*configapi.Client, error) {
+	server := c.Config.APIServer
+	if len(server.Addresses) == 0 {
+		return nil, fault.Advise(&netconf.KeyError{Key: "apiserver.address", Problem: "it is not set"},
+			"set it, because a 3.x agent cannot look pods up")
+	}
+	options := configapi.Options{Addresses: server.Addresses, TLS: server.TLS, CAFile: server.CAFile, TokenDir: c.TokenDir}
+	if server.CredentialsFile != "" {
+		var err error
+		if options.Credentials, err = configapi.LoadCredentials(server.CredentialsFile); err != nil {
+			return nil, &netconf.KeyError{Key: "apiserver.credentials-file", Problem: err.Error()}
+		}
+	}
+	client, err := configapi.NewClient(options)
+	if err != nil {
+		return nil, &netconf.KeyError{Key: "apiserver.ca-file", Problem: err.Error()}
+	}
+	return client, nil
+}
+
+// Exposures lists the secrets that using the config API would send without TLS.
+func (c *Contrail) Exposures() []configapi.Exposure {
+	if c.Config.APIServer.CredentialsFile == "" {
+		return nil
+	}
+	api, err := c.API()
+	if err != nil {
+		return nil
+	}
+	return api.Exposures()
+}
+
+// Interface is a VMI that a container should get.
+type Interface struct {
+	Port    vrouter.Port // what to plug, less the link's name and the owner
+	VMKey   string       // the agent's key for the VM's config; empty if it has none
+	Network string       // for people
+	VLAN    int
+
+	Index      int    // 0 is the pod's primary interface
+	Attachment string // the name of the network that the pod asked for; empty if not known
+	IfName     string // the name that the pod asked for, until choose sets the final one
+
+	addresses []link.Address // unset if the agent reports them after the plug
+}
+
+// Source is one way to find a container's interfaces.
+type Source interface {
+	// Look makes one attempt and changes nothing. It returns all of the
+	// interfaces, by Index, or an error that says at which step it stopped.
+	Look(ctx context.Context) ([]Interface, error)
+	// Create makes the objects behind an interface, if no manager does.
+	Create(ctx context.Context, vmi *Interface) error
+	// String names the source, for people.
+	String() string
+
+	pace() poll.Pace
+}
+
+// managed is the part of a Source whose objects a Kubernetes manager creates.
+type managed struct{}
+
+func (managed) Create(context.Context, *Interface) error { return nil }
+
+// Find waits until Contrail has a container's interfaces, and picks the call's. The
+// manager races the runtime, so "not yet" is the normal first answer.
+func (c *Contrail) Find(ctx context.Context, request Request) (Source, []Interface, error) {
+	for _, exposure := range c.Exposures() {
+		c.Log.Warn(exposure.Problem, "advice", exposure.Advice)
+	}
+	source, err := c.Source(ctx, request)
+	if err != nil {
+		return nil, nil, err
+	}
+	found, err := poll.For(ctx, source.pace(), func() ([]Interface, error) { return source.Look(ctx) })
+	if errors.Is(err, errNoConfig) {
+		err = c.ExplainNoConfig(ctx, err)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	c.Log.Info("found", "source", source.String(), "interfaces", len(found))
+	found, err = choose(found, request.Key, request.One)
+	return source, found, err
+}
+
+// Source picks the source that fits the config and the agent's release.
+func (c *Contrail) Source(ctx context.Context, request Request) (Source, error) {
+	if c.Config.Network == nil {
+		if err := request.Pod.validate(); err != nil {
+			return nil, err
+		}
+	}
+	var early []vrouter.Interface
+	generation, err := poll.For(ctx, poll.Local, func() (generation vrouter.Generation, err error) {
+		if c.UsesAPI(vrouter.LookupByName) {
+			return c.Agent.Generation(ctx)
+		}
+		generation, early, err = c.Agent.Detect(ctx, request.Pod.VMName(c.Config.ClusterName))
+		return generation, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if c.Config.Network != nil {
+		api, err := c.API()
+		return &standaloneSource{Contrail: c, api: api, generation: generation, request: request}, err
+	}
+	pod, uidErr := c.withUID(ctx, request, generation)
+	if c.UsesAPI(generation) {
+		api, err := c.API()
+		return &apiSource{api: api, generation: generation, domain: c.Config.APIServer.DefaultDomain, cluster: c.Config.ClusterName, pod: pod}, err
+	}
+	return c.agentSource(generation, pod, uidErr, early)
+}
+
+// UsesAPI reports whether ADD needs the config API, given the agent's release.
+func (c *Contrail) UsesAPI(generation vrouter.Generation) bool {
+	auto := c.Config.Lookup == netconf.LookupAuto && c.Config.VIFType == netconf.Veth
+	return c.Config.Network != nil || c.Config.Lookup == netconf.LookupAPIServer || auto && generation == vrouter.NoLookup
+}
+
+// NeedsUID reports whether a pod can be found only by its UID, given the agent's release.
+func (c *Contrail) NeedsUID(generation vrouter.Generation) bool {
+	return generation == vrouter.LookupByUUID && !c.UsesAPI(generation)
+}
+
+// keyOfVM is how an agent's /vm-cfg knows a VM.
+func keyOfVM(generation vrouter.Generation, uuid, name string) string {
+	switch generation {
+	case vrouter.LookupByUUID:
+		return uuid
+	case vrouter.LookupByName:
+		return name
+	}
+	return ""
+}

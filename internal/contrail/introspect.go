@@ -1,0 +1,89 @@
+package contrail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/pkg/vrouter"
+)
+
+// introspectTimeout is short, because nothing fails for want of an answer.
+const introspectTimeout = time.Second
+
+// ErrNoIntrospect means that the agent's introspect pages cannot be read.
+var ErrNoIntrospect = errors.New("the agent's introspect pages cannot be read")
+
+// introspect asks even after ctx has ended, since its answers explain a timeout.
+// Its only errors are vrouter.ErrNotFound and ErrNoIntrospect.
+func introspect[T any](ctx context.Context, c *Contrail, ask func(context.Context, *vrouter.Introspect) (T, error)) (answer T, err error) {
+	if c.Config.Introspect == "" {
+		return answer, fmt.Errorf(`%w: "vrouter.introspect" is off`, ErrNoIntrospect)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), introspectTimeout)
+	defer cancel()
+	answer, err = ask(ctx, vrouter.NewIntrospect(c.Config.Introspect))
+	if err != nil && !errors.Is(err, vrouter.ErrNotFound) {
+		err = fmt.Errorf("%w: %s", ErrNoIntrospect, err.Error())
+	}
+	return answer, err
+}
+
+// Activity says whether a port carries traffic, and if not, why.
+func (c *Contrail) Activity(ctx context.Context, vmi string) (vrouter.Activity, error) {
+	return introspect(ctx, c, func(ctx context.Context, pages *vrouter.Introspect) (vrouter.Activity, error) {
+		return pages.Activity(ctx, vmi)
+	})
+}
+
+// ControlNode returns the address of a control node that the agent is connected to.
+func (c *Contrail) ControlNode(ctx context.Context) (string, error) {
+	nodes, err := introspect(ctx, c, func(ctx context.Context, pages *vrouter.Introspect) ([]vrouter.ControlNode, error) {
+		return pages.ControlNodes(ctx)
+	})
+	if err != nil {
+		return "", err
+	}
+	var tried []string
+	for _, node := range nodes {
+		if node.Connected {
+			return node.Address, nil
+		}
+		tried = append(tried, node.Address)
+	}
+	return "", fault.Advise(fault.New(fault.TryLater, "the agent is connected to no control node (it tries %.80q)", tried),
+		"check that the control nodes run, and that this node reaches their XMPP port, 5269")
+}
+
+// ExplainNoConfig names the control node as the reason why the agent lacks config, if it is.
+func (c *Contrail) ExplainNoConfig(ctx context.Context, err error) error {
+	if _, away := c.ControlNode(ctx); away != nil && !errors.Is(away, ErrNoIntrospect) {
+		return fault.Advise(fmt.Errorf("%w, and %w", err, away), "%s", fault.AdviceOf(away))
+	}
+	return err
+}
+
+// Subnet finds the prefix that holds an address, which the agent's port API does
+// not report for IPv6. It asks introspect, and then the config API if there is one.
+func (c *Contrail) Subnet(ctx context.Context, networkID string, addr netip.Addr) (netip.Prefix, error) {
+	prefixes, unread := introspect(ctx, c, func(ctx context.Context, pages *vrouter.Introspect) ([]netip.Prefix, error) {
+		return pages.Subnets(ctx, networkID)
+	})
+	if i := slices.IndexFunc(prefixes, func(p netip.Prefix) bool { return p.Contains(addr) }); i >= 0 {
+		return prefixes[i], nil
+	}
+	if api, err := c.API(); err == nil {
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		subnets, err := api.Subnets(ctx, networkID)
+		if subnet, ok := subnetOf(subnets, addr); ok {
+			return subnet.Prefix, nil
+		}
+		unread = fault.Join(unread, err)
+	}
+	return netip.Prefix{}, fault.Join(fmt.Errorf("the subnet of %s is unknown", addr), unread)
+}

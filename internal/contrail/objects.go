@@ -1,0 +1,143 @@
+package contrail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/poll"
+	"github.com/opencontrail/cni/pkg/configapi"
+)
+
+// errLeftover means that an earlier ADD of this attachment made the object.
+var errLeftover = fault.New(fault.Unsatisfied, "an object from an earlier ADD is in the way")
+
+// Create makes the VM, the VMI and the instance-ips. It replaces any that an
+// earlier ADD left behind, since that may have asked for something else.
+func (s *standaloneSource) Create(ctx context.Context, found *Interface) error {
+	id := found.Port.ID
+	err := s.createObjects(ctx, id)
+	if errors.Is(err, errLeftover) || errors.Is(err, configapi.ErrConflict) {
+		s.Log.Warn("replacing objects from an earlier ADD", "vmi", id, "reason", err)
+		if deleteErr := poll.Until(ctx, poll.Shared, func() error { return s.DeleteObjects(ctx, id) }); deleteErr != nil {
+			return fault.Join(err, deleteErr)
+		}
+		err = s.createObjects(ctx, id)
+	}
+	if err != nil {
+		return err
+	}
+	s.Log.Info("created", "vmi", id, "vm", found.Port.VMID)
+
+	// A create's reply has neither the MAC nor the address.
+	return poll.Until(ctx, poll.Shared, func() error {
+		stored, err := configapi.Get[configapi.Interface](ctx, s.api, id)
+		if err != nil {
+			return err
+		}
+		described, err := describe(ctx, s.api, s.generation, stored)
+		if err == nil {
+			described.IfName, described.Port.LinkName, described.Port.Owner = found.IfName, found.Port.LinkName, found.Port.Owner
+			*found = described
+		}
+		return err
+	})
+}
+
+func (s *standaloneSource) createObjects(ctx context.Context, id string) error {
+	vm := configapi.VM{Meta: newMeta(derive(id, "vm")), Ownership: s.ownership}
+	vmi := configapi.Interface{
+		Meta: newMeta(id, s.Config.Project...), ParentType: string(configapi.KindProject),
+		Networks: []configapi.Ref{s.network}, VMs: []configapi.Ref{vm.Ref()}, SecurityGroups: s.groups,
+	}
+	if s.request.MAC != nil {
+		vmi.MACs.Addresses = []string{s.request.MAC.String()}
+	}
+	if err := create(ctx, s.api, vm, vm.UUID, anyWillDo); err != nil {
+		return fmt.Errorf("create the VM: %w", err)
+	}
+	if err := create(ctx, s.api, vmi, id, sameVMI); err != nil {
+		return s.adviseProject(fmt.Errorf("create a VMI in project %s: %w", s.projectName(), err))
+	}
+	for _, family := range slices.Sorted(maps.Keys(s.wanted)) {
+		address := s.wanted[family]
+		ip := configapi.InstanceIP{
+			Meta: newMeta(newInstanceIP(id)), Ownership: s.ownership, Family: family, Address: address,
+			Networks: vmi.Networks, Interfaces: []configapi.Ref{vmi.Ref()},
+		}
+		if err := create(ctx, s.api, ip, ip.UUID, anyWillDo); err != nil {
+			return fmt.Errorf("get %s on network %s: %w", strings.TrimSpace("the IP"+family+" address "+address), s.networkName(), err)
+		}
+	}
+	return nil
+}
+
+// newMeta gives a name that is unique across the cluster, as those of VMs and instance-ips must be.
+func newMeta(uuid string, parent ...string) configapi.Meta {
+	return configapi.Meta{UUID: uuid, FQName: slices.Concat(parent, []string{"cni-" + uuid})}
+}
+
+// create stores an object. One that is there already counts only after an
+// attempt whose reply was lost, and has to be the same.
+func create[T configapi.Object](ctx context.Context, api *configapi.Client, want T, uuid string, same func(want, have T) bool) error {
+	adopt := false
+	return poll.Until(ctx, poll.Shared, func() error {
+		err := api.Create(ctx, want)
+		if err == nil || errors.Is(err, configapi.ErrUnreachable) {
+			adopt = true
+			return err
+		}
+		switch have, getErr := configapi.Get[T](ctx, api, uuid); {
+		case errors.Is(getErr, configapi.ErrUnreachable) && errors.Is(err, configapi.ErrConflict):
+			return getErr
+		case getErr != nil:
+			return err
+		case !adopt || !same(want, have):
+			return fault.Advise(fmt.Errorf("%w: %s %s", errLeftover, want.Kind(), uuid), "delete it in Contrail")
+		}
+		return nil
+	})
+}
+
+func sameVMI(want, have configapi.Interface) bool {
+	return slices.Equal(want.FQName, have.FQName) &&
+		(want.MACs.Addresses == nil || slices.Equal(want.MACs.Addresses, have.MACs.Addresses)) &&
+		sameRefs(want.Networks, have.Networks) && sameRefs(want.VMs, have.VMs) && sameRefs(want.SecurityGroups, have.SecurityGroups)
+}
+
+func anyWillDo[T any](_, _ T) bool { return true }
+
+func sameRefs(a, b []configapi.Ref) bool {
+	uuids := func(refs []configapi.Ref) (list []string) {
+		for _, ref := range refs {
+			list = append(list, ref.UUID)
+		}
+		slices.Sort(list)
+		return slices.Compact(list)
+	}
+	return slices.Equal(uuids(a), uuids(b))
+}
+
+// DeleteObjects deletes the objects that Create makes for a VMI, as far as they
+// exist. Objects of others that refer to them only lose that ref.
+func (c *Contrail) DeleteObjects(ctx context.Context, vmi string) error {
+	api, err := c.API()
+	if len(c.Config.APIServer.Addresses) == 0 {
+		return fault.Advise(err, `its objects are in the config API, so use the config that has "network", with --config`)
+	} else if err != nil {
+		return err
+	}
+	// Deleting the VMI comes first, and its refusal names the instance-ips. So an
+	// attempt that is cut short after two requests has still brought the next further.
+	ours := func(kind configapi.Kind, id string) bool {
+		return kind == configapi.KindInstanceIP && isInstanceIPOf(vmi, id)
+	}
+	if err := api.DeleteWith(ctx, configapi.KindInterface, vmi, ours); err != nil {
+		return err
+	}
+	return api.DeleteWith(ctx, configapi.KindVM, derive(vmi, "vm"), ours)
+}

@@ -1,0 +1,93 @@
+package contrail
+
+import (
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/store"
+	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/pkg/vrouter"
+)
+
+// Request is what the runtime says about the container.
+type Request struct {
+	Key store.Key
+	Pod Pod
+	// One means that the call is for one of the pod's interfaces, because a meta-plugin makes a call for each.
+	One bool
+
+	// What is asked for the interface Key.IfName. Only the standalone source has a say in it.
+	IPs []netip.Addr
+	MAC net.HardwareAddr
+}
+
+// CheckGiven refuses an interface that has another MAC or address than was asked
+// for. What is not known yet passes: an agent tells the addresses only after the
+// plug, and until then resolved is nil.
+func (r Request) CheckGiven(vmi Interface, resolved []link.Address) error {
+	if vmi.IfName != r.Key.IfName {
+		return nil
+	}
+	refuse := func(what string, asked, given any) error {
+		return fault.Advise(fault.New(fault.Unsatisfied, "the %s %s is requested for %s, but Contrail has given it %s", what, asked, vmi.IfName, given),
+			`the Kubernetes manager takes no such request, so drop it ("ips", "mac", IP= or MAC=), or use a config that has "network"`)
+	}
+	// Also where tuning is to set it: vRouter goes on sending to the VMI's.
+	if r.MAC != nil && vmi.Port.MAC != nil && !slices.Equal(r.MAC, vmi.Port.MAC) {
+		return refuse("MAC", r.MAC, vmi.Port.MAC)
+	}
+	if resolved == nil {
+		resolved = vmi.addresses
+	}
+	var given []string
+	for _, address := range resolved {
+		given = append(given, address.Prefix.Addr().String())
+	}
+	for _, asked := range r.IPs {
+		if given != nil && !slices.Contains(given, asked.String()) {
+			return refuse("address", asked, strings.Join(given, " and "))
+		}
+	}
+	return nil
+}
+
+// Pod identifies a Kubernetes pod. Any part may be missing.
+type Pod struct {
+	Namespace, Name, UID string
+}
+
+// String is namespace/name, or as much of it as is known.
+func (p Pod) String() string { return strings.Trim(p.Namespace+"/"+p.Name, "/") }
+
+// VMName is what managers from 2008 on call the pod's VM.
+func (p Pod) VMName(cluster string) string { return cluster + "__" + p.Namespace + "__" + p.Name }
+
+func (p Pod) validate() error {
+	for _, arg := range [][2]string{{"K8S_POD_NAMESPACE", p.Namespace}, {"K8S_POD_NAME", p.Name}} {
+		if arg[1] == "" {
+			return fault.Advise(fault.New(fault.BadEnvironment, "CNI_ARGS has no %s", arg[0]),
+				`outside Kubernetes, set "network" in the config`)
+		}
+		if !netconf.IsIdentifier(arg[1]) || len(arg[1]) > 253 {
+			return fault.New(fault.BadEnvironment, "CNI_ARGS: %s %.80q is not a Kubernetes name", arg[0], arg[1])
+		}
+	}
+	return nil
+}
+
+// isStatic reports whether the UID is the hash that a kubelet gives a static
+// pod. Contrail knows such a pod by its mirror's UID, which the node never sees.
+func (p Pod) isStatic() bool { return p.UID != "" && !vrouter.IsUUID(p.UID) }
+
+// checkVM refuses the VM of another pod with the same name.
+func (p Pod) checkVM(vm string) error {
+	if !vrouter.IsUUID(p.UID) || vm == p.UID {
+		return nil
+	}
+	return fault.Advise(fault.New(fault.TryLater, "Contrail has another pod of this name: its VM is %s, and this pod's UID is %s", vm, p.UID),
+		"unless this pod has been deleted, check that the Kubernetes manager runs")
+}

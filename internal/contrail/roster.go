@@ -1,0 +1,96 @@
+package contrail
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/store"
+	"github.com/opencontrail/cni/pkg/netconf"
+)
+
+// roster collects a pod's interfaces, which a manager creates one by one and
+// annotates with "index": "<i>/<total>".
+type roster struct {
+	interfaces []Interface
+	total      int
+	err        error
+}
+
+func (r *roster) add(annotations map[string]string, needsIndex bool, vmi Interface) {
+	text := annotations["index"]
+	if text == "" && !needsIndex {
+		text = "0/1"
+	}
+	before, after, _ := strings.Cut(text, "/")
+	index, indexErr := strconv.Atoi(before)
+	total, totalErr := strconv.Atoi(after)
+	if indexErr != nil || totalErr != nil || index < 0 || index >= total {
+		r.err = fault.New(fault.TryLater, "the index annotation of VMI %s is %.40q instead of <i>/<total>", vmi.Port.ID, text)
+	}
+	vmi.Index, vmi.Attachment, vmi.IfName = index, annotations["network"], annotations["interface"]
+	r.interfaces, r.total = append(r.interfaces, vmi), max(r.total, total)
+}
+
+// complete returns the interfaces by index, once each index is there exactly once.
+func (r *roster) complete() ([]Interface, error) {
+	slices.SortFunc(r.interfaces, func(a, b Interface) int { return a.Index - b.Index })
+	err := r.err
+	if err == nil && len(r.interfaces) < r.total {
+		err = fault.New(fault.TryLater, "only %d of the pod's %d interfaces exist", len(r.interfaces), r.total)
+	}
+	for i, vmi := range r.interfaces {
+		if err == nil && vmi.Index != i {
+			err = fault.New(fault.TryLater, "two of the pod's VMIs have the same index annotation")
+		}
+	}
+	if err != nil {
+		return nil, fault.Advise(err, "read kube-manager's log")
+	}
+	return r.interfaces, nil
+}
+
+// choose picks all of a pod's interfaces or, under a meta-plugin, those on the call's
+// network, of which the call gets one. It gives them their final names.
+func choose(found []Interface, key store.Key, one bool) ([]Interface, error) {
+	if one {
+		return chooseByNetwork(found, key)
+	}
+	var names []string
+	for i := range found {
+		name := cmp.Or(found[i].IfName, "eth"+strconv.Itoa(i))
+		if i == 0 {
+			name = key.IfName
+		}
+		if link.CheckName(name) != nil || slices.Contains(names, name) {
+			return nil, fault.Advise(fault.New(fault.Unsatisfied, "interface %d cannot be named %.40q: the name is invalid or given twice", i, name),
+				"set another interface name in the pod's networks annotation")
+		}
+		found[i].IfName, names = name, append(names, name)
+	}
+	return found, nil
+}
+
+func chooseByNetwork(found []Interface, key store.Key) ([]Interface, error) {
+	wanted := key.Network
+	if wanted == netconf.Type || wanted == netconf.OfficialType {
+		wanted = "default"
+	}
+	var choice []Interface
+	var others []string
+	for _, vmi := range found {
+		if vmi.Attachment == wanted || vmi.Attachment == "" {
+			vmi.IfName = key.IfName
+			choice = append(choice, vmi)
+		}
+		others = append(others, vmi.Attachment)
+	}
+	if choice == nil {
+		return nil, fault.Advise(fault.New(fault.BadConfig, "the pod has no interface on network %q, only on %q", wanted, others),
+			`the config's "name" must be the network attachment's, or %q for the default network`, netconf.Type)
+	}
+	return choice, nil
+}

@@ -1,0 +1,120 @@
+package contrail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/poll"
+	"github.com/opencontrail/cni/pkg/configapi"
+	"github.com/opencontrail/cni/pkg/vrouter"
+)
+
+// familyOf is the value of instance_ip_family.
+func familyOf(addr netip.Addr) string {
+	if addr.Is4() {
+		return "v4"
+	}
+	return "v6"
+}
+
+// standaloneSource creates a container's VM, VMI and instance-ips itself.
+type standaloneSource struct {
+	*Contrail
+	api        *configapi.Client
+	generation vrouter.Generation
+	request    Request
+
+	// What Look found, for Create.
+	network   configapi.Ref
+	groups    []configapi.Ref
+	ownership configapi.Ownership
+	wanted    map[string]string // a fixed address or "", by family
+}
+
+func (s *standaloneSource) networkName() string { return strings.Join(s.Config.Network, ":") }
+func (s *standaloneSource) projectName() string { return strings.Join(s.Config.Project, ":") }
+func (s *standaloneSource) String() string      { return "standalone, on the network " + s.networkName() }
+func (s *standaloneSource) pace() poll.Pace     { return poll.Shared }
+
+// Look checks everything that Create will refer to.
+func (s *standaloneSource) Look(ctx context.Context) (_ []Interface, err error) {
+	if s.network, err = s.resolve(ctx, "network", configapi.KindNetwork, s.Config.Network); err != nil {
+		return nil, err
+	}
+	if err := s.findOwner(ctx); err != nil {
+		return nil, err
+	}
+	s.groups = make([]configapi.Ref, len(s.Config.SecurityGroups))
+	for i, name := range s.Config.SecurityGroups {
+		if s.groups[i], err = s.resolve(ctx, "security-groups", configapi.KindSecurityGroup, name); err != nil {
+			return nil, err
+		}
+	}
+	subnets, err := s.api.Subnets(ctx, s.network.UUID)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.planAddresses(subnets); err != nil {
+		return nil, err
+	}
+	vmi, err := StandaloneVMI(s.request.Key)
+	return []Interface{{Port: vrouter.Port{ID: vmi, VMID: derive(vmi, "vm")}, Network: s.networkName()}}, err
+}
+
+func (s *standaloneSource) resolve(ctx context.Context, key string, kind configapi.Kind, name []string) (configapi.Ref, error) {
+	ref, err := s.api.Resolve(ctx, kind, name)
+	if errors.Is(err, configapi.ErrNotFound) {
+		err = fault.Advise(fault.New(fault.BadConfig, "the %s has no %s named %s", s.api, kind, strings.Join(name, ":")),
+			"create it, or correct %q", key)
+	}
+	return ref, err
+}
+
+// findOwner reads the owner that a VMI inherits from the project. The VM and the
+// instance-ips have no parent, and would belong to whoever creates them.
+func (s *standaloneSource) findOwner(ctx context.Context) error {
+	ref, err := s.resolve(ctx, "project", configapi.KindProject, s.Config.Project)
+	if err != nil {
+		return s.adviseProject(fmt.Errorf("look up project %s: %w", s.projectName(), err))
+	}
+	project, err := configapi.Get[configapi.Project](ctx, s.api, ref.UUID)
+	s.ownership = project.Ownership
+	if errors.Is(err, configapi.ErrDenied) {
+		// Not an admin, then. Such a user can only use a VMI that its token's
+		// project owns, and that is the owner which the server picks anyway.
+		return nil
+	}
+	return err
+}
+
+func (s *standaloneSource) adviseProject(err error) error {
+	if !errors.Is(err, configapi.ErrDenied) {
+		return err
+	}
+	return fault.Advise(err, `set "project" to that of the user in "apiserver.credentials-file", and check that user's RBAC rules`)
+}
+
+func (s *standaloneSource) planAddresses(subnets []configapi.Subnet) error {
+	s.wanted = map[string]string{}
+	for _, subnet := range subnets {
+		s.wanted[familyOf(subnet.Prefix.Addr())] = ""
+	}
+	if len(s.wanted) == 0 {
+		return fault.Advise(fault.New(fault.Unsatisfied, "network %s has no subnet", s.networkName()), "add one in Contrail")
+	}
+	for _, addr := range s.request.IPs {
+		if _, ok := subnetOf(subnets, addr); !ok {
+			return fault.Advise(fault.New(fault.Unsatisfied, "the requested address %s is in no subnet of network %s", addr, s.networkName()),
+				"ask for another; with RBAC, only the subnets of IPAMs that this user may read count")
+		}
+		if other := s.wanted[familyOf(addr)]; other != "" && other != addr.String() {
+			return fault.New(fault.Unsatisfied, "both %s and %s are requested, and an interface gets one address of each family", other, addr)
+		}
+		s.wanted[familyOf(addr)] = addr.String()
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package diagnose
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/gc"
+	"github.com/opencontrail/cni/internal/logfile"
+	"github.com/opencontrail/cni/internal/port"
+)
+
+// leak is a gc.Finding as it is printed.
+type leak struct {
+	gc.Finding
+	Error string `json:"error,omitempty"`
+}
+
+type leakList struct {
+	DryRun bool   `json:"dryRun"`
+	Leaks  []leak `json:"leaks"`
+}
+
+// GC runs the gc pass.
+func GC(ctx context.Context, o Options) (Report, error) {
+	nodes, err := o.openNodes()
+	if err != nil {
+		return nil, err
+	}
+	return runPasses(ctx, nodes, o.DryRun)
+}
+
+func runPasses(ctx context.Context, nodes []*port.Node, dryRun bool) (list leakList, failures error) {
+	list = leakList{dryRun, []leak{}}
+	for i, n := range nodes {
+		if _, err := os.Stat(n.Config.StateDir); i > 0 && err != nil {
+			continue // no pod has been there yet, or this container does not have the folder
+		}
+		if !dryRun {
+			n.Log = logfile.Open(n.Config.LogFile, n.Config.LogLevel).With("command", "gc")
+		}
+		ctx, cancel := context.WithTimeout(ctx, n.Config.Timeout)
+		pass := gc.Pass{Node: n, DryRun: dryRun}
+		failures = fault.Join(failures, pass.Run(ctx))
+		cancel()
+		for _, found := range pass.Findings {
+			entry := leak{Finding: found}
+			if found.Err != nil {
+				entry.Error = fault.Message(found.Err)
+			}
+			list.Leaks = append(list.Leaks, entry)
+		}
+	}
+	return list, failures
+}
+
+func (l leakList) Sound() bool {
+	return !slices.ContainsFunc(l.Leaks, func(entry leak) bool { return entry.Error != "" })
+}
+
+func (l leakList) Print(w io.Writer) {
+	if len(l.Leaks) == 0 {
+		fmt.Fprintln(w, "Nothing to reclaim.")
+	}
+	for _, entry := range l.Leaks {
+		if entry.Pod != "" {
+			entry.Name += " (" + entry.Pod + ")"
+		}
+		switch {
+		case entry.Error != "":
+			printLine(w, "could not reclaim %s %s: %s", entry.Kind, entry.Name, entry.Error)
+		case l.DryRun:
+			printLine(w, "would reclaim %s %s: %s", entry.Kind, entry.Name, entry.Reason)
+		default:
+			printLine(w, "reclaimed %s %s: %s", entry.Kind, entry.Name, entry.Reason)
+		}
+	}
+}

@@ -1,0 +1,81 @@
+// Package diagnose tells a person what is wrong on a node. It looks with CHECK's
+// and GC's code.
+package diagnose
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/opencontrail/cni/internal/attach"
+	"github.com/opencontrail/cni/internal/confdir"
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/pkg/netconf"
+)
+
+// stepTimeout bounds each question to a server.
+const stepTimeout = 5 * time.Second
+
+// Options are the commands' flags.
+type Options struct {
+	Config, ConfDir, BinDir string
+	Pod, UID                string
+	Bundle, Version         string
+	DryRun                  bool
+}
+
+// Report is a command's result. Its JSON form is its exported fields.
+type Report interface {
+	Print(io.Writer)
+	Sound() bool
+}
+
+// findConfig loads --config, or else the config of ours that pods get.
+func (o Options) findConfig() (confdir.File, error) {
+	file := confdir.Ours(o.Config, o.ConfDir)[0]
+	err := file.Err
+	switch {
+	case err == nil:
+		return file, nil
+	case file.Data == nil && o.Config != "":
+		return file, fault.Advise(err, "name a readable file with --config")
+	case file.Podman:
+		return file, fault.Advise(err, recreateNetwork)
+	case errors.Is(err, confdir.ErrNone) && podmanDriver() != "":
+		return file, fault.Advise(err, "run podman network create --driver opencontrail, or "+reinstall+", or name the file with --config")
+	case errors.Is(err, confdir.ErrNone):
+		return file, fault.Advise(err, reinstall+", or name the file with --config")
+	}
+	return file, fault.Advise(err, "correct the file, or "+reinstall)
+}
+
+// openNodes returns a node for each state folder in use, with no log. The first is the chosen config's.
+func (o Options) openNodes() ([]*port.Node, error) {
+	_, err := o.findConfig()
+	configs := confdir.Valid(confdir.Ours(o.Config, o.ConfDir))
+	if errors.Is(err, confdir.ErrNone) && podmanDriver() != "" {
+		// Pending deletes outlast podman's last network, and each says which servers it is for.
+		defaults, _ := netconf.ParseLeniently([]byte("{}"))
+		if _, unused := os.Stat(defaults.StateDir); unused == nil {
+			configs, err = []*netconf.Config{defaults}, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if os.Geteuid() != 0 {
+		return nil, fault.Advise(errors.New("only root can look into the pods' namespaces"), "run this with sudo")
+	}
+	nodes, err := attach.Nodes(configs, nil, slog.New(slog.DiscardHandler))
+	for _, n := range nodes {
+		err = cmp.Or(err, n.CheckNotBlind())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return nodes, nil
+}

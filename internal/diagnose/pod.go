@@ -1,0 +1,89 @@
+package diagnose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/opencontrail/cni/internal/contrail"
+	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/pkg/vrouter"
+)
+
+// followPod takes the steps of an ADD for one pod, without their effects, and
+// stops at the first that fails.
+func (c *checkup) followPod(ctx context.Context, n *port.Node, generation vrouter.Generation, o Options, all []row, leaks []leak) {
+	rows := slices.DeleteFunc(slices.Clone(all), func(r row) bool { return r.owner() != o.Pod && r.ContainerID != o.Pod })
+	if n.Config.Network == nil {
+		found := c.lookUp(ctx, n, generation, o, rows)
+		if found == nil {
+			return
+		}
+		for _, r := range all { // a corrupt record names no pod
+			if r.Pod == "" && r.Problems.Record != "" && slices.ContainsFunc(found, func(vmi contrail.Interface) bool { return vmi.Port.ID == r.VMI }) {
+				rows = append(rows, r)
+			}
+		}
+	}
+	if live := withoutStale(rows, leaks); len(live) > 0 {
+		rows = live // an earlier sandbox may still await its DEL
+	}
+	if len(rows) == 0 {
+		c.fail("pod", fmt.Errorf("%s is not attached on this node", o.Pod),
+			"check that it is scheduled here; if so, its last ADD is in "+n.Config.LogFile)
+	}
+	for _, r := range rows {
+		switch problems := r.Problems.list(); {
+		case r.Busy:
+			c.warn("pod", r.IfName+": an ADD or DEL is in progress", "follow it in "+n.Config.LogFile)
+		case len(problems) > 0:
+			c.fail("pod", fmt.Errorf("%s: %s", r.IfName, strings.Join(problems, "; ")), r.Problems.advice())
+		case r.Unknown != "":
+			c.warn("pod", r.IfName+" was not checked: "+r.Unknown, "try again")
+		case r.Bridged:
+			c.pass("pod", "%s was given %s through %s, and is bridged to a guest whose addresses cannot be seen; link, port file and agent agree",
+				r.IfName, r.addresses(), r.HostLink)
+		case r.PodUnseen != "":
+			c.pass("pod", "%s was given %s through %s; host link, port file and agent agree", r.IfName, r.addresses(), r.HostLink)
+			c.warnUnseen("pod", r)
+		default:
+			c.pass("pod", "%s has %s through %s; kernel, port file and agent agree", r.IfName, r.addresses(), r.HostLink)
+		}
+	}
+}
+
+func (c *checkup) lookUp(ctx context.Context, n *port.Node, generation vrouter.Generation, o Options, rows []row) []contrail.Interface {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	namespace, name, ok := strings.Cut(o.Pod, "/")
+	if !ok {
+		c.fail("lookup", fmt.Errorf("%q has no namespace", o.Pod), "name the pod as namespace/name")
+		return nil
+	}
+	pod := contrail.Pod{Namespace: namespace, Name: name, UID: strings.ToLower(o.UID)}
+	if pod.UID == "" && n.NeedsUID(generation) {
+		if len(rows) == 0 {
+			c.fail("lookup", errors.New("this agent finds pods only by their UID"),
+				fmt.Sprintf("add --uid $(kubectl get pod -n %s %s -o 'jsonpath={.metadata.uid}')", namespace, name))
+			return nil
+		}
+		pod.UID = rows[len(rows)-1].VM
+	}
+	source, err := n.Source(ctx, contrail.Request{Pod: pod})
+	if err != nil {
+		c.fail("lookup", err, "name the pod as namespace/name")
+		return nil
+	}
+	c.pass("lookup", "source: %s", source)
+	found, err := source.Look(ctx)
+	if err != nil {
+		c.fail("lookup", err, "read the Kubernetes manager's log")
+		return nil
+	}
+	for _, vmi := range found {
+		c.pass("lookup", "interface %d is VMI %s on %s", vmi.Index, vmi.Port.ID, vmi.Network)
+	}
+	return found
+}

@@ -1,0 +1,80 @@
+package diagnose
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/opencontrail/cni/internal/confdir"
+	"github.com/opencontrail/cni/pkg/netconf"
+)
+
+const (
+	recreateNetwork = "remove the network with podman network rm, and create it again"
+	placeDriver     = "install the package, or run opencontrail-installer install --role podman"
+)
+
+// podmanDriver returns the file that podman runs for our driver, or "".
+func podmanDriver() string {
+	for _, dir := range confdir.FindPodman("/").PluginDirs {
+		path := filepath.Join(dir, netconf.Type)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			return path
+		}
+	}
+	return ""
+}
+
+// checkPodman says nothing on a node where podman has no network of ours.
+func (c *checkup) checkPodman(ctx context.Context, o Options, checked confdir.File) {
+	networks := slices.DeleteFunc(confdir.Ours(o.Config, o.ConfDir), func(f confdir.File) bool { return !f.Podman })
+	for _, other := range networks {
+		switch {
+		case other.Path == checked.Path:
+		case other.Err != nil:
+			c.fail("config", other.Err, recreateNetwork)
+		case sameSite(other.Config, checked.Config):
+			c.checkConfig(other)
+		default:
+			c.warn("config", fmt.Sprintf("podman's network %q has other servers or folders, which were not checked", other.Name),
+				"run this again with --config "+other.Path)
+		}
+	}
+	if len(networks) > 0 {
+		c.checkDriver(ctx)
+	}
+}
+
+// sameSite reports whether what doctor finds for one config holds for the other.
+func sameSite(a, b *netconf.Config) bool {
+	return a.VRouter == b.VRouter && a.Dir == b.Dir && a.StateDir == b.StateDir && b.Network != nil && reflect.DeepEqual(a.APIServer, b.APIServer)
+}
+
+func (c *checkup) checkDriver(ctx context.Context) {
+	path := podmanDriver()
+	if path == "" {
+		c.fail("driver", fmt.Errorf("podman finds no %s in %s", netconf.Type, strings.Join(confdir.FindPodman("/").PluginDirs, ", ")), placeDriver)
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	command := exec.CommandContext(ctx, path, "info")
+	command.Env, command.WaitDelay = []string{}, time.Second
+	output, err := command.Output()
+	var info struct{ Version string }
+	if err == nil {
+		err = json.Unmarshal(output, &info)
+	}
+	if err != nil {
+		c.fail("driver", fmt.Errorf("%s does not work as a netavark plugin: %w", path, err), "remove it, and "+placeDriver)
+		return
+	}
+	c.pass("driver", "%s is version %.80s", path, info.Version)
+}

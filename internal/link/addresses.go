@@ -1,0 +1,96 @@
+package link
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// AddAddress gives a pod's link an address that is usable at once.
+func (ns *Namespace) AddAddress(ctx context.Context, name string, prefix netip.Prefix) error {
+	link, err := ns.netlink.LinkByName(name)
+	if err == nil && prefix.Addr().Is4() {
+		err = ns.netlink.AddrAdd(link, &netlink.Addr{IPNet: IPNet(prefix)})
+	} else if err == nil {
+		err = ns.addAddress6(ctx, link, prefix)
+	}
+	if err != nil {
+		return fmt.Errorf("add %s to %s: %w", prefix, name, err)
+	}
+	return nil
+}
+
+// AddRoutes returns the routes that it added. A destination that the pod already
+// has a route to is left to that route, the default one included.
+func (ns *Namespace) AddRoutes(name string, routes []Route) ([]Route, error) {
+	link, err := ns.netlink.LinkByName(name)
+	if err != nil {
+		return nil, fmt.Errorf("look up link %s: %w", name, err)
+	}
+	existing, err := ns.routes(&netlink.Route{Table: unix.RT_TABLE_MAIN})
+	if err != nil {
+		return nil, err
+	}
+	var added []Route
+	for _, route := range routes {
+		if route.Via.IsValid() && slices.ContainsFunc(existing, func(r Route) bool { return r.To == route.To }) {
+			continue
+		}
+		if err := ns.addRoute(link, route); err != nil {
+			return nil, fmt.Errorf("add the %s to %s: %w", route, name, err)
+		}
+		added = append(added, route)
+	}
+	return added, nil
+}
+
+func (ns *Namespace) addRoute(link netlink.Link, route Route) error {
+	request := &netlink.Route{LinkIndex: link.Attrs().Index, Dst: IPNet(route.To), Gw: route.Via.AsSlice()}
+	if route.Via.IsValid() {
+		return ns.netlink.RouteAdd(request)
+	}
+	// Two links on one network each need their own route to its gateway.
+	request.Scope = netlink.SCOPE_LINK
+	return ns.netlink.RouteAppend(request)
+}
+
+// routes lists the pod's routes in filter's table and on its link; zero means any.
+func (ns *Namespace) routes(filter *netlink.Route) ([]Route, error) {
+	mask := netlink.RT_FILTER_TABLE
+	if filter.LinkIndex != 0 {
+		mask |= netlink.RT_FILTER_OIF
+	}
+	all, err := dump(func() ([]netlink.Route, error) { return ns.netlink.RouteListFiltered(netlink.FAMILY_ALL, filter, mask) })
+	if err != nil {
+		return nil, fmt.Errorf("list the pod's routes: %w", err)
+	}
+	var routes []Route
+	for _, route := range all {
+		if route.Dst != nil {
+			routes = append(routes, Route{To: Prefix(*route.Dst), Via: Addr(route.Gw)})
+		}
+	}
+	return routes, nil
+}
+
+// IPNet converts to the type that netlink and the CNI library use.
+func IPNet(prefix netip.Prefix) *net.IPNet {
+	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())}
+}
+
+// Prefix is the reverse of IPNet.
+func Prefix(network net.IPNet) netip.Prefix {
+	bits, _ := network.Mask.Size()
+	return netip.PrefixFrom(Addr(network.IP), bits)
+}
+
+// Addr converts ip, which may be nil.
+func Addr(ip net.IP) netip.Addr {
+	addr, _ := netip.AddrFromSlice(ip)
+	return addr.Unmap()
+}

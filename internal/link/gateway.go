@@ -1,0 +1,68 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/poll"
+)
+
+// AwaitGateway asks for a gateway's MAC through a pod's link until it answers,
+// or ctx ends.
+//
+// The pod's kernel does the asking, by ARP or neighbour discovery. That fills the
+// cache that the pod's first packet needs, and takes no packet socket, whose
+// closing blocks for tens of milliseconds, at the process's exit too.
+func (ns *Namespace) AwaitGateway(ctx context.Context, name string, gateway netip.Addr) error {
+	link, err := ns.netlink.LinkByName(name)
+	if err != nil {
+		return fmt.Errorf("look up link %s: %w", name, err)
+	}
+	entry := &netlink.Neigh{LinkIndex: link.Attrs().Index, Family: unix.AF_INET, IP: gateway.AsSlice(), Flags: netlink.NTF_USE}
+	if gateway.Is6() {
+		entry.Family = unix.AF_INET6
+	}
+	var asked time.Time
+	start := time.Now()
+	err = poll.Until(ctx, poll.Kernel, func() error {
+		if !asked.IsZero() && ns.resolved(entry) {
+			return nil
+		}
+		if time.Since(asked) > max(askEvery, time.Since(start)/20) { // each request is a broadcast, so a long wait asks less often
+			asked = time.Now()
+			if err := errors.Join(ns.forget(entry), ns.netlink.NeighSet(entry)); err != nil {
+				return fmt.Errorf("ask for gateway %s: %w", gateway, err)
+			}
+		}
+		return fault.New(fault.TryLater, "gateway %s does not answer on %s", gateway, name)
+	})
+	if err != nil {
+		_ = ns.forget(entry)
+	}
+	return err
+}
+
+// askEvery leaves vRouter time to answer. A late answer counts for the next request.
+const askEvery = 5 * time.Millisecond
+
+func (ns *Namespace) resolved(entry *netlink.Neigh) bool {
+	all, _ := dump(func() ([]netlink.Neigh, error) { return ns.netlink.NeighList(entry.LinkIndex, entry.Family) })
+	return slices.ContainsFunc(all, func(n netlink.Neigh) bool { return n.IP.Equal(entry.IP) && len(n.HardwareAddr) > 0 })
+}
+
+// forget ends an unanswered request. While one is open, the kernel sends the
+// next only after a second, and holds the pod's packets back until then.
+func (ns *Namespace) forget(entry *netlink.Neigh) error {
+	if err := ns.netlink.NeighDel(entry); !errors.Is(err, unix.ENOENT) {
+		return err
+	}
+	return nil
+}

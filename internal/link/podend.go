@@ -1,0 +1,62 @@
+package link
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+)
+
+// connected takes a veth's name on trust where the kernel does not say what its peer is, as before Linux 4.1.
+func connected(podEnd, hostEnd netlink.Link, podName string) bool {
+	if podEnd.Attrs().ParentIndex == 0 {
+		return podEnd.Type() == "veth" && podEnd.Attrs().Name == podName
+	}
+	return podEnd.Attrs().ParentIndex == hostEnd.Attrs().Index
+}
+
+// podEnd returns the link that a host link leads to, even if the pod has renamed
+// it, or nil if the namespace has none.
+func (ns *Namespace) podEnd(hostName, podName string) (netlink.Link, error) {
+	hostEnd, err := byName(host(), hostName)
+	if hostEnd == nil {
+		return nil, err
+	}
+	links, err := dump(ns.netlink.LinkList)
+	if i := slices.IndexFunc(links, func(l netlink.Link) bool { return connected(l, hostEnd, podName) }); i >= 0 {
+		return links[i], nil
+	}
+	return nil, err
+}
+
+// LeadsTo reports whether a host link's other end is in the namespace at a path.
+func LeadsTo(path, hostName, podName string) (bool, error) {
+	ns, err := OpenNamespace(path)
+	if err != nil {
+		return false, err
+	}
+	defer ns.Close()
+	podEnd, err := ns.podEnd(hostName, podName)
+	return podEnd != nil, err
+}
+
+// Bridged reports whether the pod has put its end of a host link into a bridge. Virtlet
+// and KubeVirt do that, and hand the link's MAC and addresses to a virtual machine.
+func (ns *Namespace) Bridged(hostName, podName string) bool {
+	podEnd, _ := ns.podEnd(hostName, podName)
+	if podEnd == nil || podEnd.Attrs().MasterIndex == 0 {
+		return false
+	}
+	master, err := ns.netlink.LinkByIndex(podEnd.Attrs().MasterIndex)
+	return err == nil && master.Type() == "bridge"
+}
+
+// CheckHolds fails if a host link's peer is known to be in another namespace than this.
+func (ns *Namespace) CheckHolds(hostName string) error {
+	hostEnd, _ := byName(host(), hostName)
+	id, err := host().GetNetNsIdByFd(int(ns.handle))
+	if hostEnd != nil && hostEnd.Type() == "veth" && hostEnd.Attrs().NetNsID >= 0 && err == nil && id != hostEnd.Attrs().NetNsID {
+		return fmt.Errorf("%q is not the namespace that host link %s leads to", ns.Path, hostName)
+	}
+	return nil
+}

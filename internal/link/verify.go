@@ -1,0 +1,96 @@
+package link
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/opencontrail/cni/internal/fault"
+)
+
+// Expected is what a pod's interface should look like. It may have more
+// addresses and routes, since later plugins can add some.
+type Expected struct {
+	HostName, PodName string
+	MAC               string // not compared if empty
+	Addresses         []netip.Prefix
+	Routes            []Route
+}
+
+// Verify compares the kernel with want, and returns every difference.
+func (ns *Namespace) Verify(want Expected) error {
+	hostEnd, hostErr := endUp(host(), "host link "+want.HostName, want.HostName)
+	podEnd, podErr := endUp(ns.netlink, "the pod's link "+want.PodName, want.PodName)
+	if hostErr != nil || podErr != nil {
+		return fault.Join(hostErr, podErr)
+	}
+	var differences []error
+	differ := func(format string, args ...any) {
+		differences = append(differences, fmt.Errorf("%s %s", want.PodName, fmt.Sprintf(format, args...)))
+	}
+	if !connected(podEnd, hostEnd, want.PodName) {
+		differ("is not connected to host link %s", want.HostName)
+	}
+	if mac := podEnd.Attrs().HardwareAddr.String(); want.MAC != "" && !strings.EqualFold(mac, want.MAC) {
+		differ("has MAC %s instead of %s", mac, want.MAC)
+	}
+	addresses, err := dump(func() ([]netlink.Addr, error) { return ns.netlink.AddrList(podEnd, netlink.FAMILY_ALL) })
+	if err != nil {
+		return fmt.Errorf("list the addresses of %s: %w", want.PodName, err)
+	}
+	for _, prefix := range want.Addresses {
+		if !slices.ContainsFunc(addresses, func(a netlink.Addr) bool { return Prefix(*a.IPNet) == prefix }) {
+			differ("lacks the address %s", prefix)
+		}
+	}
+	// In any table: a later plugin may route by source.
+	routes, err := ns.routes(&netlink.Route{LinkIndex: podEnd.Attrs().Index})
+	if err != nil {
+		return err
+	}
+	for _, route := range want.Routes {
+		if !slices.Contains(routes, route) {
+			differ("lacks the %s", route)
+		}
+	}
+	return fault.Join(differences...)
+}
+
+func endUp(handle *netlink.Handle, title, name string) (netlink.Link, error) {
+	found, err := byName(handle, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case found == nil:
+		return nil, fmt.Errorf("%s is gone", title)
+	case found.Attrs().Flags&net.FlagUp == 0:
+		return nil, fmt.Errorf("%s is down", title)
+	}
+	return found, nil
+}
+
+// VerifyHostEnd is as much of Verify as can be done from outside the pod.
+func VerifyHostEnd(name string) error {
+	hostEnd, err := endUp(host(), "host link "+name, name)
+	if err == nil && hostEnd.Attrs().RawFlags&unix.IFF_LOWER_UP == 0 {
+		return fmt.Errorf("host link %s has no carrier, so the link's other end is down", name)
+	}
+	return err
+}
+
+// Describe lists the host's links, one to a line.
+func Describe() (string, error) {
+	links, err := dump(host().LinkList)
+	var text strings.Builder
+	for _, link := range links {
+		a := link.Attrs()
+		fmt.Fprintf(&text, "%d %s type=%s state=%s flags=%s mtu=%d mac=%s master=%d alias=%q\n",
+			a.Index, a.Name, link.Type(), a.OperState, a.Flags, a.MTU, a.HardwareAddr, a.MasterIndex, a.Alias)
+	}
+	return text.String(), err
+}

@@ -1,0 +1,84 @@
+// Package poll repeats an attempt for as long as it says "try later".
+package poll
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/opencontrail/cni/internal/fault"
+)
+
+// Pace spaces the attempts. The pause doubles from first to brisk. Once a wait
+// has lasted fifty such pauses it is no longer a race but an outage, and the
+// pause grows with the wait, up to slowest.
+type Pace struct {
+	first, brisk, slowest time.Duration
+}
+
+// The paces, by who has to answer.
+var (
+	Kernel = Pace{time.Millisecond / 2, 5 * time.Millisecond, 50 * time.Millisecond}
+	Local  = Pace{2 * time.Millisecond, 20 * time.Millisecond, 200 * time.Millisecond}
+	Shared = Pace{20 * time.Millisecond, 100 * time.Millisecond, time.Second}  // a server that all nodes use
+	Gentle = Pace{100 * time.Millisecond, 250 * time.Millisecond, time.Second} // a request that can do harm
+)
+
+func (p Pace) next(last, waited time.Duration) time.Duration {
+	return min(max(2*last, p.first), max(p.brisk, waited/50), p.slowest)
+}
+
+// Until calls attempt at least once, and again while its error has the code
+// TryLater and ctx lasts.
+func Until(ctx context.Context, pace Pace, attempt func() error) error {
+	_, err := For(ctx, pace, func() (struct{}, error) { return struct{}{}, attempt() })
+	return err
+}
+
+// For is Until for an attempt that has a result.
+func For[T any](ctx context.Context, pace Pace, attempt func() (T, error)) (T, error) {
+	var reason error
+	var pause time.Duration
+	for start := time.Now(); ; {
+		began := time.Now()
+		result, err := attempt()
+		if err == nil || fault.CodeOf(err) != fault.TryLater {
+			return result, err
+		}
+		// An attempt that the deadline cut short says less than the one before it.
+		if reason == nil || !expired(ctx) || time.Since(began) > time.Second {
+			reason = err
+		}
+		pause = pace.next(pause, time.Since(start))
+		if Sleep(ctx, pause) != nil {
+			return result, fmt.Errorf("gave up after %v: %w", time.Since(start).Round(100*time.Millisecond), reason)
+		}
+	}
+}
+
+// expired asks the clock too, because a dial notices a deadline before ctx does.
+func expired(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ctx.Err() != nil || ok && !time.Now().Before(deadline)
+}
+
+// Sleep waits, unless ctx ends first.
+func Sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(pause):
+	}
+	return ctx.Err()
+}
+
+// Together runs steps that each wait for something else: the kernel, the disk or a server.
+func Together(steps ...func() error) error {
+	errs := make([]error, len(steps))
+	var group sync.WaitGroup
+	for i, step := range steps {
+		group.Go(func() { errs[i] = step() })
+	}
+	group.Wait()
+	return fault.Join(errs...)
+}

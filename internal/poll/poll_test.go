@@ -1,0 +1,57 @@
+package poll
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/opencontrail/cni/internal/fault"
+)
+
+var errNotYet = fault.New(fault.TryLater, "not yet")
+
+// These tests run on synctest's clock, so they count and do not measure.
+func TestLocalPace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		start, perSecond := time.Now(), map[time.Duration]int{}
+		err := Until(ctx, Local, func() error {
+			perSecond[time.Since(start)/time.Second]++
+			return errNotYet
+		})
+		if perSecond[0] < 50 || perSecond[0] > 55 || perSecond[30] != 5 || !strings.Contains(err.Error(), "after 1m0s: not yet") {
+			t.Errorf("%d attempts in the first second, %d in the 31st, then %v", perSecond[0], perSecond[30], err)
+		}
+	})
+}
+
+func TestTheDeadlineDoesNotHideTheReason(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+		defer cancel()
+		err := Until(ctx, Local, func() error {
+			if err := Sleep(ctx, 400*time.Millisecond); err != nil {
+				return err
+			}
+			return errNotYet
+		})
+		if !errors.Is(err, errNotYet) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestOtherErrorsEndTheWait(t *testing.T) {
+	answers := []error{errNotYet, fault.New(fault.BadConfig, "final"), nil}
+	err := Until(t.Context(), Local, func() (err error) {
+		err, answers = answers[0], answers[1:]
+		return err
+	})
+	if err == nil || err.Error() != "final" {
+		t.Errorf("got %v", err)
+	}
+}

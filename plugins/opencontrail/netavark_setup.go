@@ -1,0 +1,176 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/netip"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/containernetworking/cni/pkg/utils"
+
+	"github.com/opencontrail/cni/internal/attach"
+	"github.com/opencontrail/cni/internal/confdir"
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/store"
+	"github.com/opencontrail/cni/pkg/netconf"
+)
+
+// netavarkCall is a setup or a teardown.
+type netavarkCall struct {
+	*call
+	stdin []byte
+	netns string
+}
+
+func serveNetavark(verb string, args []string, work func(context.Context, netavarkCall) error) error {
+	if verb == "DEL" {
+		// So does netavark, for a shutdown that signals every process of a container's unit.
+		signal.Ignore(syscall.SIGTERM)
+	}
+	return (&call{command: verb}).reported(func(c *call) error {
+		if len(args) != 1 {
+			return fault.New(fault.BadEnvironment, "the one argument has to be the path of the container's network namespace")
+		}
+		n := netavarkCall{call: c, netns: args[0]}
+		if err := n.read(); err != nil {
+			return err
+		}
+		return c.run(func(ctx context.Context, _ *call) error { return work(ctx, n) })
+	})
+}
+
+// read takes only what names the attachment, so that teardown cannot fail on input that it has no use for.
+func (c *netavarkCall) read() (err error) {
+	var input struct {
+		ContainerID string                `json:"container_id"`
+		Network     confdir.PodmanNetwork `json:"network"`
+		Options     struct {
+			IfName string `json:"interface_name"`
+		} `json:"network_options"`
+	}
+	if c.stdin, err = readNetavarkInput(); err != nil {
+		return err
+	}
+	if err := decodeNetavark(c.stdin, &input); err != nil {
+		return err
+	}
+	if !netconf.IsIdentifier(input.ContainerID) {
+		return fault.New(fault.BadEnvironment, "container_id %.80q is not a letter or digit followed by letters, digits and _.-", input.ContainerID)
+	}
+	if err := utils.ValidateInterfaceName(input.Options.IfName); err != nil {
+		return fault.New(fault.BadEnvironment, "interface_name %.80q: %s", input.Options.IfName, err.Msg)
+	}
+	config, badKey := input.Network.Config()
+	if config == nil || badKey != nil && c.command != "DEL" {
+		return badKey
+	}
+	c.request.Key = store.Key{Network: config.Name, ContainerID: input.ContainerID, IfName: input.Options.IfName}
+	return c.open(config, badKey)
+}
+
+func teardown(ctx context.Context, c netavarkCall) error {
+	return attach.Del(ctx, c.node, c.request, c.netns)
+}
+
+// setupInput is the rest of the input, which only setup reads.
+type setupInput struct {
+	Network   networkFlags `json:"network"`
+	Published []struct{}   `json:"port_mappings"`
+	Options   struct {
+		IPs   []string                   `json:"static_ips"`
+		MAC   string                     `json:"static_mac"`
+		Other map[string]json.RawMessage `json:"options"`
+	} `json:"network_options"`
+}
+
+func setup(ctx context.Context, c netavarkCall) error {
+	var input setupInput
+	if err := cmp.Or(decodeNetavark(c.stdin, &input), checkNotRootless(), input.check()); err != nil {
+		return err
+	}
+	if err := cmp.Or(addIPs(&c.request, "static_ips", input.Options.IPs), setMAC(&c.request, "static_mac", input.Options.MAC)); err != nil {
+		return fault.New(fault.BadConfig, "%w", err)
+	}
+	servers, err := input.Network.nameServers()
+	if err != nil {
+		return err
+	}
+	pod, err := c.openPod(c.netns, inputNames{"container_id", "interface_name", "the network's name", "the namespace's path"})
+	if err != nil {
+		return err
+	}
+	defer pod.Close()
+
+	ports, err := attach.Add(ctx, c.node, c.request, pod)
+	if err != nil {
+		return err
+	}
+	status := newStatusBlock(ports)
+	if !input.Network.DNS || len(servers) > 0 { // podman network create --disable-dns, or --dns
+		status.DNSServers = servers
+	}
+	if err := printJSON(status); err != nil {
+		return fault.Join(err, attach.Del(context.WithoutCancel(ctx), c.node, c.request, pod.Path))
+	}
+	return nil
+}
+
+func (in *setupInput) check() error {
+	if len(in.Published) > 0 {
+		return fault.Advise(fault.New(fault.BadConfig, "--publish cannot work, because the host is not on the virtual network"),
+			"leave it out, and give the container a floating IP in Contrail")
+	}
+	if names := slices.Sorted(maps.Keys(in.Options.Other)); len(names) > 0 {
+		return fault.New(fault.BadConfig, "--network has no option %.80q on a Contrail network, only ip, ip6, mac and interface_name", names[0])
+	}
+	return in.Network.check()
+}
+
+func (f networkFlags) nameServers() (servers []netip.Addr, err error) {
+	for _, text := range f.DNSServers {
+		server, err := netip.ParseAddr(text)
+		if err != nil || server.Zone() != "" {
+			return nil, fault.New(fault.BadConfig, "network_dns_servers: %.80q is not an IP address", text)
+		}
+		servers = append(servers, server)
+	}
+	return servers, nil
+}
+
+// statusBlock is setup's result, which podman inspect shows.
+type statusBlock struct {
+	DNSServers []netip.Addr               `json:"dns_server_ips,omitempty"`
+	Interfaces map[string]statusInterface `json:"interfaces"`
+}
+
+type statusInterface struct {
+	MAC     string         `json:"mac_address"`
+	Subnets []statusSubnet `json:"subnets"`
+}
+
+type statusSubnet struct {
+	Address netip.Prefix `json:"ipnet"`
+	Gateway netip.Addr   `json:"gateway,omitzero"`
+}
+
+func newStatusBlock(ports []*port.Port) statusBlock {
+	status := statusBlock{Interfaces: map[string]statusInterface{}}
+	for _, p := range ports {
+		entry := statusInterface{MAC: p.Port.MAC.String()}
+		for _, address := range p.Addresses {
+			entry.Subnets = append(entry.Subnets, statusSubnet{address.Prefix, address.Gateway})
+			for _, server := range address.DNS {
+				if !slices.Contains(status.DNSServers, server) {
+					status.DNSServers = append(status.DNSServers, server)
+				}
+			}
+		}
+		status.Interfaces[p.IfName] = entry
+	}
+	return status
+}
