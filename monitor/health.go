@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/opencontrail/cni/internal/attach"
+	"github.com/opencontrail/cni/internal/confdir"
+	"github.com/opencontrail/cni/internal/contrail"
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/port"
+)
+
+// pulse is when a pass last got further.
+type pulse struct{ last atomic.Pointer[time.Time] }
+
+func (p *pulse) beat() { p.last.Store(new(time.Now())) }
+
+// longestStep is more than the deadlines between two beats add up to.
+const longestStep = 45 * time.Second
+
+// checkHealth fails only if a pass is stuck, as on a disk that hangs. An agent that
+// is down is no reason to restart the monitor.
+func (m *monitor) checkHealth(context.Context) error {
+	for name, p := range map[string]*pulse{"repair": &m.repairing, "clean-up": &m.cleaning} {
+		if stuck := time.Since(*p.last.Load()); stuck > m.interval+longestStep {
+			return fmt.Errorf("the %s pass has been stuck for %v", name, stuck.Round(time.Second))
+		}
+	}
+	return nil
+}
+
+// checkReady is STATUS for the config that the runtime uses, and the control node too.
+func (m *monitor) checkReady(ctx context.Context) error {
+	file := confdir.Ours(m.config, m.confDir)[0]
+	if file.Err != nil {
+		return file.Err
+	}
+	n, err := port.New(file.Config, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	if err := attach.Status(ctx, n, checkFolder); err != nil {
+		return err
+	}
+	if _, away := n.ControlNode(ctx); !errors.Is(away, contrail.ErrNoIntrospect) {
+		return away
+	}
+	return nil
+}
+
+// checkFolder passes over what says nothing of ADD, which has all of root's rights and all the host's folders.
+func checkFolder(dir string) error {
+	err := port.CheckWritable(dir)
+	if _, unseen := os.Stat(dir); errors.Is(err, fs.ErrPermission) || errors.Is(unseen, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// probe answers 200, or 503 with the reason.
+func probe(check func(context.Context) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := check(r.Context()); err != nil {
+			http.Error(w, fault.Message(err), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	}
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/opencontrail/cni/internal/attach"
+	"github.com/opencontrail/cni/internal/calls"
+	"github.com/opencontrail/cni/internal/fault"
+)
+
+// verbs bounds that label's values.
+var verbs = []string{"ADD", "DEL", "CHECK", "GC", "STATUS"}
+
+type metrics struct {
+	registry *prometheus.Registry
+
+	agentUp, pendingDeletes, oldestPending prometheus.Gauge
+	controlNodeUp, ports                   *prometheus.GaugeVec
+	repairs                                prometheus.Counter
+	calls                                  *prometheus.CounterVec
+	durations                              *prometheus.HistogramVec
+}
+
+func newMetrics() *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := promauto.With(registry)
+	gauge := func(name, help string) prometheus.GaugeOpts {
+		return prometheus.GaugeOpts{Name: "opencontrail_" + name, Help: help}
+	}
+	counter := func(name, help string) prometheus.CounterOpts { return prometheus.CounterOpts(gauge(name, help)) }
+	m := &metrics{
+		registry:       registry,
+		agentUp:        with.NewGauge(gauge("agent_up", "Whether the vRouter agent answers.")),
+		controlNodeUp:  with.NewGaugeVec(gauge("control_node_up", "Whether the agent has a control node. Absent if introspect cannot be read."), nil),
+		ports:          with.NewGaugeVec(gauge("ports", "Running pods' ports."), []string{"state"}),
+		pendingDeletes: with.NewGauge(gauge("pending_deletes", "Removals that Contrail has not confirmed.")),
+		oldestPending:  with.NewGauge(gauge("oldest_pending_delete_seconds", "Age of the oldest pending delete, or 0.")),
+		repairs:        with.NewCounter(counter("repairs_total", "Times that a running pod's port was repaired.")),
+		calls:          with.NewCounterVec(counter("calls_total", "The plugin's calls, by CNI error code; 0 is success."), []string{"verb", "code"}),
+		durations: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "opencontrail_call_duration_seconds", Help: "How long the plugin's calls took.",
+			Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60},
+		}, []string{"verb"}),
+	}
+	m.setPorts(nil)
+	// A rate misses the first step of a series that does not start at zero.
+	for _, code := range fault.Codes {
+		m.calls.WithLabelValues("ADD", codeLabel(code))
+	}
+	m.calls.WithLabelValues("DEL", "0")
+	return m
+}
+
+func codeLabel(code fault.Code) string {
+	if !slices.Contains(fault.Codes, code) {
+		code = fault.Internal
+	}
+	return strconv.Itoa(int(code))
+}
+
+func (m *metrics) setPorts(latest []found) {
+	counts := map[attach.State]float64{}
+	for _, attachments := range latest {
+		for _, outcomes := range attachments {
+			for _, o := range outcomes {
+				counts[o.State]++
+			}
+		}
+	}
+	for _, state := range attach.States {
+		m.ports.WithLabelValues(string(state)).Set(counts[state])
+	}
+}
+
+// noteCall counts one of the plugin's calls, and logs it if it failed.
+func (m *monitor) noteCall(call calls.Call) {
+	if !slices.Contains(verbs, call.Verb) {
+		return
+	}
+	m.metrics.calls.WithLabelValues(call.Verb, codeLabel(call.Code)).Inc()
+	m.metrics.durations.WithLabelValues(call.Verb).Observe(call.Took.Seconds())
+	switch {
+	case call.Verb == "STATUS" && call.Code == 0:
+		m.complain("STATUS", nil)
+	case call.Verb == "STATUS": // a runtime sends it every few seconds
+		m.complain("STATUS", errors.New(call.Error))
+	case call.Code != 0:
+		m.log.Error("a call failed", "verb", call.Verb, "code", call.Code, "container", call.Container, "error", call.Error, "took", call.Took)
+	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
