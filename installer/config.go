@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"path/filepath"
 	"slices"
@@ -19,15 +20,15 @@ import (
 const (
 	// commonVersion works with every dockershim, containerd and meta-plugin.
 	commonVersion = "0.3.1"
-	// classicVersion is what clusters with a config API address have always had.
+	// classicVersion is the cniVersion of the Salt formula's config.
 	classicVersion = "0.2.0"
 )
 
 // classicKeys are spelled out in the classic config, at their defaults.
 var classicKeys = []string{"apiserver.port", "apiserver.default-domain", "vrouter.ip", "vrouter.port", "dir", "log.dir"}
 
-// chainCapabilities names what each standard plugin needs from the runtime.
-var chainCapabilities = map[string]string{"portmap": "portMappings", "bandwidth": "bandwidth"}
+// standardChain has the CNI project's chained plugins, and what each needs from the runtime.
+var standardChain = map[string]string{"portmap": "portMappings", "bandwidth": "bandwidth", "tuning": "", "firewall": "", "sbr": "", "vrf": ""}
 
 // networkFlags say what goes into the config.
 type networkFlags struct {
@@ -38,19 +39,22 @@ type networkFlags struct {
 }
 
 type renderedConfig struct {
-	data []byte
-	list bool
+	data    []byte
+	version string
+	classic bool
+	// settings are all that data holds, and given those that the user chose.
+	settings, given map[string]string
 }
 
-func (f *networkFlags) render(confName string) (*renderedConfig, error) {
+func (f *networkFlags) render(confName string, settings map[string]string) (*renderedConfig, error) {
 	list := len(f.Chain) > 0 || filepath.Ext(confName) == conflistExt
-	settings, version := f.given(), commonVersion
+	version, classic, given := commonVersion, false, maps.Clone(settings)
 	if address := settings[apiserverKey]; address != "" {
 		if host, port, ok := splitSingle(address); ok {
 			settings[apiserverKey], settings["apiserver.port"] = host, port
 		}
 		if !list && settings["network"] == "" {
-			version = classicVersion
+			version, classic = classicVersion, true
 			addClassicDefaults(settings)
 		}
 	}
@@ -68,7 +72,25 @@ func (f *networkFlags) render(confName string) (*renderedConfig, error) {
 	if err == nil && list {
 		data, err = f.conflist(version, data)
 	}
-	return &renderedConfig{data, list}, err
+	return &renderedConfig{data, version, classic, settings, given}, err
+}
+
+// classicWarnings name what --apiserver has brought with it, in a config that
+// ends up with the given cniVersion.
+func (f *networkFlags) classicWarnings(config *renderedConfig, version string) (warnings []string) {
+	const lead = "as on clusters built with the Salt formula, --apiserver also sets "
+	if config.classic && f.CNIVersion == "" && version == classicVersion {
+		warnings = append(warnings, lead+"cniVersion "+classicVersion+"; --cni-version "+commonVersion+" overrides that")
+	}
+	if config.classic && f.given()["log.level"] == "" {
+		warnings = append(warnings, lead+"debug logging; --log-level info overrides that")
+	}
+	return warnings
+}
+
+func allowsLists(version string) bool {
+	allows, _ := cniversion.GreaterThanOrEqualTo(version, "0.3.0")
+	return allows
 }
 
 // splitSingle splits one HOST:PORT into the two keys that the classic config
@@ -95,12 +117,25 @@ type listEntry struct {
 	Capabilities map[string]bool `json:"capabilities,omitempty"`
 	Contrail     json.RawMessage `json:"contrail,omitempty"`
 	Log          json.RawMessage `json:"log,omitempty"`
+	AddedBy      string          `json:"added-by,omitempty"`
+}
+
+// chainEntry marks the entry of any but a standard plugin, whose own installer
+// might have added one just like it.
+func chainEntry(name string) listEntry {
+	entry := listEntry{Type: name}
+	if capability, standard := standardChain[name]; !standard {
+		entry.AddedBy = program
+	} else if capability != "" {
+		entry.Capabilities = map[string]bool{capability: true}
+	}
+	return entry
 }
 
 // conflist puts a .conf at the head of the chain. It has no cniVersions, since
 // a runtime would then choose a version that the node's other plugins may lack.
 func (f *networkFlags) conflist(version string, conf []byte) ([]byte, error) {
-	if chains, _ := cniversion.GreaterThanOrEqualTo(version, "0.3.0"); !chains {
+	if !allowsLists(version) {
 		return nil, fmt.Errorf("--cni-version: a conflist needs 0.3.0 or later, not %s", version)
 	}
 	entries := make([]listEntry, 1)
@@ -114,11 +149,7 @@ func (f *networkFlags) conflist(version string, conf []byte) ([]byte, error) {
 		if name == netconf.OfficialType || slices.ContainsFunc(entries, func(e listEntry) bool { return e.Type == name }) {
 			return nil, fmt.Errorf("--chain: %s would run twice", name)
 		}
-		entry := listEntry{Type: name}
-		if capability := chainCapabilities[name]; capability != "" {
-			entry.Capabilities = map[string]bool{capability: true}
-		}
-		entries = append(entries, entry)
+		entries = append(entries, chainEntry(name))
 	}
 	data, err := json.MarshalIndent(struct {
 		CNIVersion string      `json:"cniVersion"`

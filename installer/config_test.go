@@ -16,7 +16,7 @@ func envName(flag string) string {
 
 func TestEveryKeyReachesTheConfigByFlagAndByVariable(t *testing.T) {
 	values := map[string]string{
-		"vrouter.ip": "192.0.2.1", "vrouter.port": "9092",
+		"vrouter.ip": "192.0.2.1", "vrouter.port": "9092", "vrouter.introspect": "9085", "gateway-wait": "1s", "project": "d:mine",
 		"apiserver.address": "192.0.2.10,api.example:8083", "apiserver.port": "8443", "apiserver.default-domain": "ours",
 		"apiserver.tls": "true", "apiserver.ca-file": `/etc/"ca" $HOME.pem`, "apiserver.credentials-file": "/etc/keystone.json",
 		"dir": "/srv/ports", "state-dir": "/srv/state", "timeout": "30s", "cluster-name": "east",
@@ -76,7 +76,7 @@ func TestAPIServerSpellings(t *testing.T) {
 		"192.0.2.10,192.0.2.11:9100":  {"192.0.2.10:8082", "192.0.2.11:9100"},
 		"192.0.2.10:9100,api.example": {"192.0.2.10:9100", "api.example:8082"},
 	} {
-		config, err := netconf.ParseFile([]byte(n.run("render", "config", "--apiserver", address)))
+		config, err := netconf.ParseFile([]byte(n.stdout("render", "config", "--apiserver", address)))
 		n.must(err)
 		same(t, want, config.APIServer.Addresses)
 	}
@@ -135,6 +135,7 @@ func TestBadSettingsChangeNothing(t *testing.T) {
 		"--plugin-checksum=md5=00":            "neither sha256=",
 		"--watch --dry-run":                   "together",
 		"--watch --interval=0s":               "--interval",
+		"--watch --max-failures=0":            "--max-failures",
 		"--replace-official --displace":       "together",
 	} {
 		t.Run(args, func(t *testing.T) {
@@ -154,4 +155,13 @@ func TestKubeletFlags(t *testing.T) {
 	same(t, endpoint, n.run(flags("v1.34.3+k3s1")...))
 	n.refuses("use --runtime containerd", flags("1.24 --runtime=docker")...)
 	n.refuses("--kubelet-version:", flags("latest")...)
+}
+
+func TestEveryKeyIsCompared(t *testing.T) {
+	compared := settingsOf(new(netconf.Config))
+	for _, key := range netconf.Keys() {
+		if _, ok := compared[key.Name]; !ok {
+			t.Errorf("settingsOf lacks %s", key.Name)
+		}
+	}
 }

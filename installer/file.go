@@ -14,7 +14,10 @@ import (
 const (
 	programMode = 0o755
 	textMode    = 0o644
+	secretMode  = 0o600
 )
+
+var byteOrderMark = []byte("\ufeff")
 
 // file is what a name holds: data with a mode, or a symlink.
 type file struct {
@@ -72,6 +75,19 @@ func (f *file) writeTo(path string) error {
 		return err
 	}
 	return os.Rename(temp, path)
+}
+
+// plainText undoes what an editor may have added when it saved a file.
+func plainText(data []byte) []byte {
+	return bytes.ReplaceAll(bytes.TrimPrefix(data, byteOrderMark), []byte("\r\n"), []byte("\n"))
+}
+
+// modeToKeep is the mode for a new version of a file that others write too.
+func modeToKeep(path string) fs.FileMode {
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+		return info.Mode()
+	}
+	return textMode
 }
 
 // exists reports whether the name is taken, if only by a dangling symlink.

@@ -34,6 +34,7 @@ const (
 	// otherPlugin stands for anybody else's working plugin.
 	otherPlugin = "#!/bin/sh\necho '{\"supportedVersions\":[\"0.3.1\"]}'\n"
 
+	builtVar    = "INSTALLER_TEST_BUILT"
 	readOnlyVar = "INSTALLER_TEST_READ_ONLY"
 )
 
@@ -46,6 +47,13 @@ var (
 func TestMain(m *testing.M) {
 	if dir := os.Getenv(readOnlyVar); dir != "" {
 		log.Fatal(execReadOnly(dir, os.Args[1:]))
+	}
+	if dir := os.Getenv(builtVar); dir != "" {
+		if err := load(dir); err != nil {
+			log.Fatal(err)
+		}
+		m.Run()
+		return
 	}
 	dir, err := os.MkdirTemp("", "installer-test-")
 	if err != nil {
@@ -65,6 +73,10 @@ func build(dir string) error {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
+	return load(dir)
+}
+
+func load(dir string) error {
 	installerBinary = filepath.Join(dir, "installer")
 	for name, content := range map[string]*string{"opencontrail": &ourPlugin, "loopback": &ourLoopback} {
 		data, err := os.ReadFile(filepath.Join(dir, name))
@@ -209,7 +221,23 @@ func (n *testNode) after(setting string, args ...string) *exec.Cmd {
 func (n *testNode) readOnly(dir string, args ...string) *exec.Cmd {
 	cmd := exec.Command("/proc/self/exe", n.command(args...).Args...)
 	cmd.Env = []string{readOnlyVar + "=" + n.path(dir)}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	return unshared(cmd, syscall.CLONE_NEWNS)
+}
+
+// isolated reports whether the test has mount and network namespaces of its
+// own. If not, it runs the test again in a process that has.
+func isolated(t *testing.T) bool {
+	if os.Getenv(builtVar) != "" {
+		return true
+	}
+	cmd := exec.Command("/proc/self/exe", "-test.v", "-test.run=^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), builtVar+"="+filepath.Dir(installerBinary))
+	says(t, newNode(t).succeeds(unshared(cmd, syscall.CLONE_NEWNS|syscall.CLONE_NEWNET)), "--- PASS: "+t.Name())
+	return false
+}
+
+func unshared(cmd *exec.Cmd, flags uintptr) *exec.Cmd {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: flags}
 	if os.Getuid() != 0 {
 		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
 		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
@@ -230,6 +258,14 @@ func (n *testNode) succeeds(cmd *exec.Cmd) string {
 func (n *testNode) run(args ...string) string {
 	n.Helper()
 	return n.succeeds(n.command(args...))
+}
+
+// stdout leaves out the warnings.
+func (n *testNode) stdout(args ...string) string {
+	n.Helper()
+	out, err := n.command(args...).Output()
+	n.must(err)
+	return string(out)
 }
 
 // fails checks that cmd says why it fails, and changes no file.

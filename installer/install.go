@@ -1,6 +1,10 @@
 package main
 
-import "errors"
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
 
 type installCmd struct {
 	runFlags
@@ -18,13 +22,17 @@ func (c *installCmd) Run() error { return c.run(c.Node, c.plan) }
 type setup struct {
 	Node            nodeFlags    `embed:"" group:"Node"`
 	Displace        bool         `group:"Node" help:"Rename configs that sort before ours to NAME.displaced. Uninstall puts them back."`
-	ReplaceOfficial bool         `group:"Node" help:"Also install as contrail-k8s-cni, keep the official binary for uninstall, and write no config."`
+	ReplaceOfficial bool         `group:"Node" help:"Take the name contrail-k8s-cni from the official binary, keep that for uninstall, and leave the node's config in force."`
 	Sources         sources      `embed:"" group:"Sources"`
 	Network         networkFlags `embed:"" group:"Config"`
+	Secrets         secretFlags  `embed:"" group:"Config"`
 	Manager         managerFlags `embed:"" group:"Master"`
 }
 
 func (s *setup) plan(n *node) (*plan, error) {
+	if s.Node.Role == rolePodman {
+		return s.planDriver(n)
+	}
 	if s.Displace && s.ReplaceOfficial {
 		return nil, errors.New("--displace and --replace-official cannot be used together: the site's config must stay in force")
 	}
@@ -32,7 +40,12 @@ func (s *setup) plan(n *node) (*plan, error) {
 		return nil, err
 	}
 	// Settings are checked before anything is downloaded.
-	config, err := s.Network.render(s.Node.ConfName)
+	settings := s.Network.given()
+	secrets, err := s.Secrets.load(settings, s.Node.ConfDir)
+	if err != nil {
+		return nil, err
+	}
+	config, err := s.Network.render(s.Node.ConfName, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -44,10 +57,19 @@ func (s *setup) plan(n *node) (*plan, error) {
 		}
 	}
 
+	if err := checkExecutable(n.binDir); err != nil {
+		return nil, err
+	}
 	if err := s.Sources.planLoopback(p, n); err != nil {
 		return nil, err
 	}
 	if err := s.planPlugin(p, n); err != nil {
+		return nil, err
+	}
+	if err := planFolderListing(p, n); err != nil {
+		return nil, err
+	}
+	if err := s.planSecrets(p, n, secrets, config); err != nil {
 		return nil, err
 	}
 	if master != nil {
@@ -56,7 +78,7 @@ func (s *setup) plan(n *node) (*plan, error) {
 		}
 	}
 	if s.ReplaceOfficial {
-		return p, s.reviewSiteConfigs(p, n)
+		return p, s.planBesideSiteConfigs(p, n, config)
 	}
 	return p, s.planConfig(p, n, config)
 }
@@ -71,15 +93,20 @@ func (s *setup) planPlugin(p *plan, n *node) error {
 		return err
 	}
 	paths := []string{n.plugin()}
-	// An upgrade covers both names even if it forgets the flag.
-	if s.ReplaceOfficial || official.isOurs() {
+	// kube-manager reads only the network attachments of the official type, so
+	// that name has to be served even where nothing is replaced.
+	switch {
+	case !s.ReplaceOfficial && official == nil && errors.Is(unix.Access(n.binDir, unix.W_OK), unix.EROFS):
+		// The plugin may have come with the node's image, and the default network needs no more.
+		p.warnf("%s is missing and its folder is read-only, so network attachments of that type will fail", n.official())
+	case s.ReplaceOfficial, official == nil, official.isOurs(), official.isStartOf(plugin):
 		paths = append(paths, n.official())
+	case !official.foreign():
+		p.warnf("%s is not a whole program, and stays in case its installer is still copying it; if none is, remove it", n.official())
 	}
 	for _, path := range paths {
-		if s.ReplaceOfficial {
-			if err := planKeep(p, path); err != nil {
-				return err
-			}
+		if err := s.planKeep(p, path); err != nil {
+			return err
 		}
 		if err := p.ensure(path, plugin); err != nil {
 			return err

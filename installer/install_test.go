@@ -14,7 +14,7 @@ import (
 func TestInstallWritesBinariesThenTheClassicConfig(t *testing.T) {
 	n := newNode(t)
 	inOrder(t, n.run("install", "--apiserver", "192.0.2.10"), loopbackPath, pluginPath, confPath)
-	n.hasOnly(loopbackPath, pluginPath, confPath)
+	n.hasOnly(loopbackPath, pluginPath, officialPath, confPath)
 	n.holds(pluginPath, ourPlugin)
 	n.holds(loopbackPath, ourLoopback)
 	sameJSON(t, source(t, "testdata/11-opencontrail.conf"), n.read(confPath))
@@ -69,7 +69,8 @@ func TestFoldersAndNameAreSettings(t *testing.T) {
 	n := newNode(t)
 	where := []string{"--bin-dir=/var/lib/cni/bin", "--conf-dir=/etc/kubernetes/cni/net d", "--conf-name=80-contrail.conf"}
 	n.run(append([]string{"install"}, where...)...)
-	n.hasOnly("var/lib/cni/bin/opencontrail", "var/lib/cni/bin/loopback", "etc/kubernetes/cni/net d/80-contrail.conf")
+	n.hasOnly("var/lib/cni/bin/opencontrail", "var/lib/cni/bin/contrail-k8s-cni", "var/lib/cni/bin/loopback",
+		"var/lib/cni/bin/.opencontrail.conf-dirs", "etc/kubernetes/cni/net d/80-contrail.conf")
 	n.run(append([]string{"verify"}, where...)...)
 	n.run(append([]string{"uninstall"}, where...)...)
 	n.hasOnly("var/lib/cni/bin/loopback")
@@ -123,7 +124,8 @@ func TestReadOnlyFolder(t *testing.T) {
 	says(t, n.fails(n.readOnly("opt/cni/bin", "install"), "read-only file system"), n.path(pluginPath))
 
 	n.put(pluginPath, ourPlugin, 0o755)
-	says(t, n.succeeds(n.readOnly("opt/cni/bin", "install")), confPath)
+	says(t, n.succeeds(n.readOnly("opt/cni/bin", "install")), confPath, officialPath+" is missing")
+	n.put(officialPath, ourPlugin, 0o755)
 	same(t, "nothing to change\n", n.succeeds(n.readOnly(".", "install")))
 	n.succeeds(n.readOnly(".", "verify"))
 }
@@ -252,9 +254,9 @@ func TestSwitchingBetweenConfAndConflist(t *testing.T) {
 	n := newNode(t)
 	n.run("install")
 	inOrder(t, n.run("install", "--chain=portmap"), "write "+n.path(conflistPath), "remove "+n.path(confPath), "portmap is missing")
-	n.hasOnly(pluginPath, loopbackPath, conflistPath)
+	n.hasOnly(pluginPath, officialPath, loopbackPath, conflistPath)
 	n.run("install")
-	n.hasOnly(pluginPath, loopbackPath, confPath)
+	n.hasOnly(pluginPath, officialPath, loopbackPath, confPath)
 }
 
 func TestSecondInstallerWaits(t *testing.T) {
@@ -276,7 +278,7 @@ func TestSecondInstallerWaits(t *testing.T) {
 func TestWatchRepairsAndLeavesAllInPlaceOnSIGTERM(t *testing.T) {
 	n := newNode(t)
 	n.put("etc/cni/net.d/20-flannel.conf", flannelConf, 0o644)
-	watcher := n.start("install", "--watch", "--interval=20ms")
+	watcher := n.start("install", "--watch", "--interval=20ms", "--max-failures=9999")
 	n.awaitOutput(watcher, "watching")
 	good := n.files()
 
@@ -294,4 +296,24 @@ func TestWatchRepairsAndLeavesAllInPlaceOnSIGTERM(t *testing.T) {
 	n.must(watcher.Process.Signal(syscall.SIGTERM))
 	n.must(watcher.Wait())
 	same(t, good, n.files())
+}
+
+const multusPath = "etc/cni/net.d/00-multus.conf"
+
+func multusWith(delegate string) string {
+	return `{"name":"multus-cni-network","type":"multus","delegates":[` + delegate + `]}`
+}
+
+func TestMultusDelegateWithOtherSettingsIsNamed(t *testing.T) {
+	n := newNode(t)
+	n.run("install")
+	n.put(multusPath, multusWith(n.read(confPath)), 0o644)
+	omits(t, n.run("verify"), "restart Multus")
+	for _, change := range []string{"--mtu=1400", "--name=other", "--chain=tuning"} {
+		for _, command := range []string{"install", "verify"} {
+			out := n.run(command, change)
+			says(t, out, "other settings", "restart Multus")
+			omits(t, out, "--displace")
+		}
+	}
 }

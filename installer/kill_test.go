@@ -53,6 +53,8 @@ func TestKilledAtAnyStep(t *testing.T) {
 		"upgrade":          {installed, []string{"install", "--mtu=1400"}},
 		"to a conflist":    {installed, []string{"install", "--chain=tuning"}},
 		"uninstall":        {installed, []string{"uninstall"}},
+		"over Salt":        {(*testNode).setUpBySalt, []string{"install"}},
+		"back to Salt":     {func(n *testNode) { n.setUpBySalt(); n.run("install") }, []string{"uninstall"}},
 		"replace official": {(*testNode).runsOfficial, []string{"install", "--replace-official"}},
 		"restore official": {func(n *testNode) { n.runsOfficial(); n.run("install", "--replace-official") }, []string{"uninstall"}},
 	} {

@@ -41,6 +41,13 @@ func (s *sources) planLoopback(p *plan, n *node) error {
 			p.write(n.bin(other.name), other.file, "missing")
 		}
 	}
+	have, err := inspect(path)
+	if err != nil {
+		return err
+	}
+	if have.foreign() || exists(path+displacedExt) {
+		return p.place(path, loopback)
+	}
 	return p.ensure(path, loopback)
 }
 

@@ -1,5 +1,3 @@
-// Command opencontrail-installer puts the OpenContrail CNI plugin and its
-// config on a node, keeps them there, and takes them off again.
 package main
 
 import (
@@ -33,8 +31,8 @@ func newParser() *kong.Kong {
 	return kong.Must(&commands,
 		kong.Name(program),
 		kong.Description("Install the OpenContrail CNI plugin on a node."),
-		kong.DefaultEnvars("OPENCONTRAIL"),
-		kong.Vars{"version": program + " " + version},
+		kong.DefaultEnvars(variablePrefix),
+		kong.Vars{"version": program + " " + version, "confName": defaultConfName, "binDir": defaultBinDir},
 		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true}),
 	)
 }
@@ -45,6 +43,7 @@ func main() {
 	syscall.Umask(0o022)
 
 	parser := newParser()
+	warn(unknownVariables(parser.Model, os.Environ())...)
 	ctx, err := parser.Parse(os.Args[1:])
 	parser.FatalIfErrorf(err)
 	parser.FatalIfErrorf(ctx.Run())

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"path/filepath"
 	"regexp"
+	"strings"
 	"text/template"
 
 	"github.com/opencontrail/cni/pkg/netconf"
@@ -19,20 +19,21 @@ var templates embed.FS
 
 var (
 	// INI has no quoting that all parsers agree on, so a value must need none.
-	iniValue  = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:/@-]*$`)
-	imageName = regexp.MustCompile(`^([\w.-]+:\d+/)?\w[\w.-]*(/\w[\w.-]*)*$`)
-	imageTag  = regexp.MustCompile(`^\w[\w.-]{0,127}(@sha256:[0-9a-f]{64})?$`)
+	iniValue    = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:/@-]*$`)
+	imageName   = regexp.MustCompile(`^([\w.-]+:\d+/)?\w[\w.-]*(/\w[\w.-]*)*$`)
+	programPath = regexp.MustCompile(`^/[\w./+-]+$`)
+	imageTag    = regexp.MustCompile(`^\w[\w.-]{0,127}(@sha256:[0-9a-f]{64})?$`)
 )
-
-func (n *node) networkConf() string { return filepath.Join(n.masterDir, "network.conf") }
-func (n *node) managerPod() string {
-	return filepath.Join(n.manifestDir, "kube-network-manager.manifest")
-}
 
 // managerFlags configure Contrail 3's kube-network-manager.
 type managerFlags struct {
-	imageFlags
+	staticPodFlags
 	networkConfFlags
+}
+
+type staticPodFlags struct {
+	imageFlags
+	ManagerCommand string `default:"/usr/sbin/kube-network-manager" placeholder:"PATH" help:"The manager's program in the image. The project's own Dockerfile puts it at /go/kube-network-manager (default: ${default})."`
 }
 
 type imageFlags struct {
@@ -45,13 +46,12 @@ type networkConfFlags struct {
 	PublicNetwork         string `placeholder:"NAME" help:"The public network, as domain:project:network. Required."`
 	PublicIPRange         string `name:"public-ip-range" placeholder:"CIDR" help:"The public network's range. Required."`
 	PrivateIPRange        string `name:"private-ip-range" placeholder:"CIDR" help:"The pods' range. Required."`
-	DefaultProject        string `default:"default-domain:default-project" placeholder:"NAME" help:"The default project (default: ${default})."`
+	DefaultProject        string `placeholder:"NAME" help:"The default project (default: the manager's own)."`
+	DefaultProjectKey     string `default:"default-project" enum:"default-project,default" placeholder:"KEY" help:"The key for --default-project: default-project for a release of the manager, default for its master branch (default: ${default})."`
 	ClusterService        string `default:"kube-system/default" placeholder:"NAME" help:"The service that every pod may reach (default: ${default})."`
 	NetworkLabel          string `default:"name" placeholder:"LABEL" help:"The pod label that names its network (default: ${default})."`
 	ServiceLabel          string `default:"uses" placeholder:"LABEL" help:"The pod label that names the services it uses (default: ${default})."`
 }
-
-type masterFiles struct{ networkConf, pod []byte }
 
 func (f *managerFlags) render(config *renderedConfig) (*masterFiles, error) {
 	networkConf, err := f.networkConf(config)
@@ -60,14 +60,6 @@ func (f *managerFlags) render(config *renderedConfig) (*masterFiles, error) {
 	}
 	pod, err := f.staticPod()
 	return &masterFiles{networkConf, pod}, err
-}
-
-// plan writes the settings first, since the kubelet starts the pod at once.
-func (m *masterFiles) plan(p *plan, n *node) error {
-	if err := p.ensure(n.networkConf(), &file{data: m.networkConf, mode: textMode}); err != nil {
-		return err
-	}
-	return p.ensure(n.managerPod(), &file{data: m.pod, mode: textMode})
 }
 
 func (f imageFlags) image() (string, error) {
@@ -82,16 +74,21 @@ func (f imageFlags) image() (string, error) {
 	return f.ManagerImage + ":" + f.ManagerTag, nil
 }
 
-func (f imageFlags) staticPod() ([]byte, error) {
+func (f staticPodFlags) staticPod() ([]byte, error) {
 	image, err := f.image()
 	if err != nil {
 		return nil, err
 	}
-	return fill("kube-network-manager.manifest", image)
+	if !programPath.MatchString(f.ManagerCommand) {
+		return nil, fmt.Errorf("--manager-command: %q is not an absolute path without arguments", f.ManagerCommand)
+	}
+	return fill("kube-network-manager.manifest", struct{ Image, Command string }{image, f.ManagerCommand})
 }
 
 // networkConf takes the config API from the plugin's config, so that the two
-// files agree. The manager knows only one address.
+// files agree. The manager knows only one address. One key that it does not
+// know, or one value that it refuses, voids the whole section, so the keys that
+// some of its versions lack are written only on request.
 func (f networkConfFlags) networkConf(config *renderedConfig) ([]byte, error) {
 	parsed, err := netconf.ParseFile(config.data)
 	if err != nil {
@@ -111,11 +108,16 @@ func (f networkConfFlags) networkConf(config *renderedConfig) ([]byte, error) {
 		checkRange("private-ip-range", f.PrivateIPRange),
 		checkINIValue("public-network", f.PublicNetwork),
 		checkINIValue("apiserver-default-domain", api.DefaultDomain),
-		checkINIValue("default-project", f.DefaultProject),
 		checkINIValue("cluster-service", f.ClusterService),
 		checkINIValue("network-label", f.NetworkLabel),
 		checkINIValue("service-label", f.ServiceLabel),
 	)
+	if f.DefaultProject != "" {
+		err = errors.Join(err, checkINIValue("default-project", f.DefaultProject))
+	}
+	if f.ClusterService != "" && strings.Count(f.ClusterService, "/") != 1 {
+		err = errors.Join(err, fmt.Errorf("--cluster-service: %q is not of the form namespace/service", f.ClusterService))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,6 @@ func TestMaster(t *testing.T) {
 	same(t, map[string]string{"service-cluster-ip-range": "10.254.0.0/16"}, settings.Section("DEFAULT").KeysHash())
 	same(t, map[string]string{
 		"api-server": "192.0.2.10", "api-port": "9100",
-		"default-domain": "default-domain", "default-project": "default-domain:default-project",
 		"public-network": "default-domain:default-project:Public", "public-ip-range": "198.51.100.0/24",
 		"private-ip-range": "10.150.0.0/16", "cluster-service": "kube-system/default",
 		"network-label": "name", "service-label": "uses",
@@ -52,6 +51,22 @@ func TestMaster(t *testing.T) {
 	n.hasOnly(loopbackPath)
 }
 
+func TestManagerKeysAndCommandAreSettings(t *testing.T) {
+	n := newNode(t)
+	for _, key := range []string{"default-project", "default"} {
+		n.run(append(slices.Clone(masterArgs), "--default-project=d:p", "--default-project-key="+key,
+			"--apiserver-default-domain=d", "--manager-command=/go/kube-network-manager")...)
+		settings, err := ini.Load(n.path(networkConfPath))
+		n.must(err)
+		keys := settings.Section("opencontrail").KeysHash()
+		same(t, []string{"d:p", "d"}, []string{keys[key], keys["default-domain"]})
+		same(t, 10, len(keys))
+		same(t, "/go/kube-network-manager", decode[struct{ Spec podSpec }](t, n.read(staticPodPath)).Spec.Containers[0].Command[0])
+		n.run("uninstall", "--role=master")
+		n.hasOnly(loopbackPath)
+	}
+}
+
 func TestBadMasterSettingsChangeNothing(t *testing.T) {
 	n := newNode(t)
 	for flag, why := range map[string]string{
@@ -61,6 +76,10 @@ func TestBadMasterSettingsChangeNothing(t *testing.T) {
 		"--public-network=":                 "--public-network is required",
 		"--private-ip-range=10.150.0.0":     "--private-ip-range:",
 		"--network-label=a\napi-server = b": "--network-label:",
+		"--manager-command=/bin/a, --b":     "--manager-command:",
+		"--default-project=a;b":             "--default-project:",
+		"--default-project-key=project":     "--default-project-key",
+		"--cluster-service=default":         "--cluster-service:",
 		"--service-label=a;b":               "--service-label:",
 	} {
 		n.refuses(why, append(slices.Clone(masterArgs), flag)...)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"unicode"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 
@@ -12,6 +13,10 @@ import (
 )
 
 const (
+	defaultConfName = "11-opencontrail.conf"
+	defaultBinDir   = "/opt/cni/bin"
+	defaultConfDir  = "/etc/cni/net.d"
+
 	loopbackName = "loopback"
 	confExt      = ".conf"
 	conflistExt  = ".conflist"
@@ -25,16 +30,16 @@ type nodeFlags struct {
 	Root string `default:"/" placeholder:"DIR" help:"Treat DIR as the node's root folder (default: ${default})."`
 	dirFlags
 	confNameFlag
-	Role string `default:"node" enum:"node,master" placeholder:"ROLE" help:"node, or master to add the files of Contrail 3's kube-network-manager (default: ${default})."`
+	Role string `default:"node" enum:"node,master,podman" placeholder:"ROLE" help:"node; master to add the files of Contrail 3's kube-network-manager; or podman for only the driver of podman 5 (default: ${default})."`
 }
 
 type dirFlags struct {
-	BinDir  string `default:"/opt/cni/bin" placeholder:"DIR" help:"Where the runtime looks for plugins (default: ${default})."`
+	BinDir  string `default:"${binDir}" placeholder:"DIR" help:"Where the runtime looks for plugins (default: ${default})."`
 	ConfDir string `default:"/etc/cni/net.d" placeholder:"DIR" help:"Where the runtime looks for configs (default: ${default})."`
 }
 
 type confNameFlag struct {
-	ConfName string `default:"11-opencontrail.conf" placeholder:"FILE" help:"The config's file name. One that ends in .conflist gets a conflist (default: ${default})."`
+	ConfName string `default:"${confName}" placeholder:"FILE" help:"The config's file name. One that ends in .conflist gets a conflist (default: ${default})."`
 }
 
 func (f confNameFlag) check() error {
@@ -51,6 +56,7 @@ type node struct {
 	binDir, confDir        string
 	masterDir, manifestDir string // empty unless the role is master
 	confStem               string
+	givenConfDir           string // as the node itself has it
 }
 
 // open resolves the folders anew on every call, since an upgrade of k3s
@@ -62,12 +68,17 @@ func (f nodeFlags) open() (*node, error) {
 	if f.Root == "" {
 		return nil, errors.New("--root is empty; the running system's root is /")
 	}
+	for _, dir := range []string{f.Root, f.BinDir, f.ConfDir} {
+		if strings.ContainsFunc(dir, unicode.IsControl) {
+			return nil, fmt.Errorf("the folder %q has a control character; were the settings saved with CRLF line endings?", dir)
+		}
+	}
 	root, err := filepath.Abs(f.Root)
 	if err != nil {
 		return nil, err
 	}
-	n := &node{root: root, confStem: strings.TrimSuffix(f.ConfName, filepath.Ext(f.ConfName))}
-	if n.binDir, err = n.resolve(f.BinDir); err != nil {
+	n := &node{root: root, givenConfDir: filepath.Clean(f.ConfDir), confStem: strings.TrimSuffix(f.ConfName, filepath.Ext(f.ConfName))}
+	if n.binDir, err = n.resolve(f.pluginDir(root)); err != nil {
 		return nil, fmt.Errorf("--bin-dir: %w", err)
 	}
 	if n.confDir, err = n.resolve(f.ConfDir); err != nil {
@@ -103,3 +114,12 @@ func (n *node) bin(name string) string { return filepath.Join(n.binDir, name) }
 func (n *node) plugin() string         { return n.bin(netconf.Type) }
 func (n *node) official() string       { return n.bin(netconf.OfficialType) }
 func (n *node) conf(ext string) string { return filepath.Join(n.confDir, n.confStem+ext) }
+
+// lacksOurPlugin reports whether the binaries show no sign of an earlier install.
+func (n *node) lacksOurPlugin() bool {
+	if exists(n.plugin()) || exists(keptPlugin(n.plugin())) {
+		return false
+	}
+	official, _ := inspect(n.official())
+	return !official.isOurs()
+}

@@ -37,10 +37,11 @@ func (c *renderConfigCmd) Run() error {
 	if err := c.check(); err != nil {
 		return err
 	}
-	config, err := c.Network.render(c.ConfName)
+	config, err := c.Network.render(c.ConfName, c.Network.given())
 	if err != nil {
 		return err
 	}
+	warn(c.Network.classicWarnings(config, config.version)...)
 	return show(config.data, nil)
 }
 
@@ -50,14 +51,14 @@ type renderNetworkConfCmd struct {
 }
 
 func (c *renderNetworkConfCmd) Run() error {
-	config, err := c.Network.render(confExt)
+	config, err := c.Network.render(confExt, c.Network.given())
 	if err != nil {
 		return err
 	}
 	return show(c.networkConf(config))
 }
 
-type renderStaticPodCmd struct{ imageFlags }
+type renderStaticPodCmd struct{ staticPodFlags }
 
 func (c *renderStaticPodCmd) Run() error { return show(c.staticPod()) }
 

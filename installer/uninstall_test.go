@@ -73,7 +73,7 @@ func TestUninstallWatchWaitsForPodsToLeave(t *testing.T) {
 	n := newNode(t)
 	n.run("install")
 	n.put(recordPath, "{}", 0o600)
-	watcher := n.start("uninstall", "--watch", "--interval=20ms")
+	watcher := n.start("uninstall", "--watch", "--interval=20ms", "--max-failures=1")
 	n.awaitOutput(watcher, "watching")
 	n.refuses("pods are attached", "verify", "--absent")
 

@@ -18,7 +18,7 @@ func (c *verifyCmd) Run() error {
 	c.Sources.offline = true
 	state, makePlan := "installed", c.plan
 	if c.Absent {
-		state, makePlan = "uninstalled", new(uninstallCmd).plan
+		state, makePlan = "uninstalled", (&uninstallCmd{Node: c.Node}).plan
 	}
 	n, err := c.Node.open()
 	if err != nil {

@@ -1,11 +1,15 @@
 # Turns the running DaemonSet into its own uninstaller, with the same image and
 # settings. Each pod waits until its node has no attached pods, removes the
-# plugin, and then turns ready.
+# plugin, and then turns ready. OPENCONTRAIL_FORCE=true on the DaemonSet ends the wait.
 spec:
   updateStrategy:
     rollingUpdate:
       maxUnavailable: 100%
+  minReadySeconds: 0
   template:
+    metadata:
+      annotations:
+        kubectl.kubernetes.io/default-container: installer
     spec:
       containers:
         - name: installer
@@ -13,3 +17,6 @@ spec:
           readinessProbe:
             exec:
               command: [/opencontrail-installer, verify, --absent]
+        # It stays to finish pending deletes, but without a config it would never turn ready.
+        - name: monitor
+          readinessProbe: null

@@ -12,10 +12,15 @@ spec:
     type: RollingUpdate
     rollingUpdate:
       maxUnavailable: 10%
+  # Long enough for /readyz to fail three times on a bad config, so that a bad
+  # rollout stops at the first nodes.
+  minReadySeconds: 60
   template:
     metadata:
       labels:
         app.kubernetes.io/name: opencontrail-cni
+      annotations:
+        kubectl.kubernetes.io/default-container: monitor
     spec:
       # This pod must start on a node that has no pod network yet.
       hostNetwork: true
@@ -28,6 +33,12 @@ spec:
       # A Service named opencontrail-apiserver would otherwise set
       # OPENCONTRAIL_APISERVER_PORT, which is one of our settings.
       enableServiceLinks: false
+      securityContext:
+        # SELinux lets no confined container write the host's folders.
+        seLinuxOptions:
+          type: spc_t
+        seccompProfile:
+          type: RuntimeDefault
       containers:
         - name: installer
           image: opencontrail-cni:latest
@@ -53,8 +64,6 @@ spec:
             privileged: false
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
-            seccompProfile:
-              type: RuntimeDefault
             capabilities:
               drop: [ALL]
               # Unpacking a CNI release as root often leaves /opt/cni/bin
@@ -69,6 +78,45 @@ spec:
             - name: contrail-state
               mountPath: /host/var/lib/contrail
               readOnly: true
+        - name: monitor
+          image: opencontrail-cni:latest
+          imagePullPolicy: IfNotPresent
+          command: [/opencontrail-monitor]
+          # An agent that is away makes the pod unready, and restarts nothing.
+          readinessProbe:
+            httpGet: {host: 127.0.0.1, port: 9746, path: /readyz}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {host: 127.0.0.1, port: 9746, path: /healthz}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            requests:
+              cpu: 10m
+              memory: 32Mi
+          securityContext:
+            runAsUser: 0
+            privileged: false
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              # Contrail's packages and images give /var/lib/contrail to the user contrail.
+              add: [DAC_OVERRIDE]
+          # The monitor and doctor use the config's paths as they are.
+          volumeMounts:
+            - name: cni-bin
+              mountPath: /opt/cni/bin
+              readOnly: true
+            - name: cni-conf
+              mountPath: /etc/cni/net.d
+              readOnly: true
+            - name: contrail-state
+              mountPath: /var/lib/contrail
+            - name: cni-log
+              mountPath: /var/log/contrail/cni
       volumes:
         - name: cni-bin
           hostPath:
@@ -81,4 +129,8 @@ spec:
         - name: contrail-state
           hostPath:
             path: /var/lib/contrail
+            type: DirectoryOrCreate
+        - name: cni-log
+          hostPath:
+            path: /var/log/contrail/cni
             type: DirectoryOrCreate

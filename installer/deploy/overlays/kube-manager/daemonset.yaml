@@ -17,6 +17,13 @@ spec:
         app.kubernetes.io/name: kube-manager
     spec:
       hostNetwork: true
+      serviceAccountName: kube-manager
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        # SELinux lets no confined container write the host's folders.
+        seLinuxOptions:
+          type: spc_t
       affinity:
         nodeAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:
@@ -39,7 +46,17 @@ spec:
         - name: kube-manager
           image: contrail-kube-manager
           imagePullPolicy: IfNotPresent
+          env:
+            - name: CLOUD_ORCHESTRATOR
+              value: kubernetes
+          # The image writes its settings from these: CONTROLLER_NODES and so on.
+          envFrom:
+            - configMapRef: {name: kube-manager, optional: true}
+            - secretRef: {name: kube-manager, optional: true}
           volumeMounts:
+            - name: token
+              mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+              readOnly: true
             - name: etc-kubernetes
               mountPath: /etc/kubernetes
             - name: etc-contrail
@@ -47,6 +64,9 @@ spec:
             - name: log
               mountPath: /var/log/contrail
       volumes:
+        - name: token
+          secret:
+            secretName: kube-manager-token
         - name: etc-kubernetes
           hostPath:
             path: /etc/kubernetes
@@ -57,3 +77,53 @@ spec:
           hostPath:
             path: /var/log/contrail
             type: DirectoryOrCreate
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kube-manager
+  namespace: kube-system
+---
+# The image reads its token once, at start, so it needs one that does not expire.
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/service-account-token
+metadata:
+  name: kube-manager-token
+  namespace: kube-system
+  annotations:
+    kubernetes.io/service-account.name: kube-manager
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: opencontrail-kube-manager
+rules:
+  - apiGroups: [""]
+    resources: [namespaces, endpoints]
+    verbs: [get, list, watch]
+  # It annotates pods with their networks, and gives services their external IPs.
+  - apiGroups: [""]
+    resources: [pods, services]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [networking.k8s.io, extensions]
+    resources: [ingresses, networkpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io, extensions]
+    resources: [ingresses/status]
+    verbs: [patch]
+  - apiGroups: [k8s.cni.cncf.io]
+    resources: [network-attachment-definitions]
+    verbs: [get, list, watch]
+  # It defines NetworkAttachmentDefinition if nobody has.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: opencontrail-kube-manager
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: opencontrail-kube-manager}
+subjects:
+  - {kind: ServiceAccount, name: kube-manager, namespace: kube-system}

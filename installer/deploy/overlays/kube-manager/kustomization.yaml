@@ -5,3 +5,8 @@ kind: Kustomization
 resources:
   - ../workers-only
   - daemonset.yaml
+# Merge the image's settings into this from your own kustomization, and put
+# passwords in a Secret of the same name. The chart's values.yaml lists them.
+configMapGenerator:
+  - name: kube-manager
+    namespace: kube-system

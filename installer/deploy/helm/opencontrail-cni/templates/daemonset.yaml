@@ -1,0 +1,200 @@
+{{- $preset := get (.Files.Get "presets.yaml" | fromYaml) .Values.preset }}
+{{- $binDir := .Values.binDir | default $preset.binDir | clean }}
+{{- $confDir := .Values.confDir | default $preset.confDir | clean }}
+{{- $flags := include "opencontrail.configFlags" . | fromJson }}
+{{- $logDir := get $flags "log-dir" | default "/var/log/contrail/cni" | clean }}
+{{- $others := omit (include "opencontrail.otherFolders" . | fromJson) $binDir $confDir $logDir "/opt/cni/bin" "/etc/cni/net.d" }}
+{{- $uninstall := .Values.uninstall.enabled }}
+{{- $monitor := .Values.monitor.enabled }}
+{{- $exposed := or .Values.monitor.expose .Values.podMonitor.enabled }}
+{{- $port := int .Values.monitor.port }}
+{{- $hasSeccompField := semverCompare ">=1.19.0-0" .Capabilities.KubeVersion.Version }}
+
+{{- $secrets := dict }}
+{{- range $name, $secret := pick .Values "credentials" "ca" }}
+  {{- if and $secret.secretName (get $flags (printf "apiserver-%s-file" $name)) }}
+    {{- fail (printf "set either %s.secretName or config.apiserver.%s-file, not both" $name $name) }}
+  {{- end }}
+  {{- if and $secret.secretName (not $uninstall) }}
+    {{- $_ := set $secrets $name $secret }}
+    {{- $_ := set $flags (printf "%s-from" $name) (printf "/secrets/%s/%s" $name $secret.key) }}
+  {{- end }}
+{{- end }}
+
+{{- range $name, $value := omit .Values.installer "env" "resources" }}
+  {{- if $value }}{{ $_ := set $flags $name $value }}{{ end }}
+{{- end }}
+{{- $_ := set $flags "root" "/host" }}
+{{- if ne $binDir "/opt/cni/bin" }}{{ $_ := set $flags "bin-dir" $binDir }}{{ end }}
+{{- if ne $confDir "/etc/cni/net.d" }}{{ $_ := set $flags "conf-dir" $confDir }}{{ end }}
+{{- if and $uninstall .Values.uninstall.force }}{{ $_ := set $flags "force" true }}{{ end }}
+{{- $env := deepCopy .Values.installer.env }}
+{{- /* Given only an address, the installer would write the Salt formula's CNI 0.2.0 and debug logging. */}}
+{{- if get $flags "apiserver" }}
+  {{- $env = merge $env (dict "OPENCONTRAIL_CNI_VERSION" "0.3.1" "OPENCONTRAIL_LOG_LEVEL" "info") }}
+{{- end }}
+{{- range $name, $value := $flags }}
+  {{- $_ := set $env (printf "OPENCONTRAIL_%s" $name | upper | replace "-" "_") $value }}
+{{- end }}
+
+{{- $annotations := dict "kubectl.kubernetes.io/default-container" (ternary "monitor" "installer" (and $monitor (not $uninstall))) }}
+{{- if not $hasSeccompField }}
+  {{- $_ := set $annotations "seccomp.security.alpha.kubernetes.io/pod" "runtime/default" }}
+{{- end }}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  # A fixed name, since two releases would undo each other's files.
+  name: opencontrail-cni
+  namespace: {{ quote .Release.Namespace }}
+  labels:
+    app.kubernetes.io/name: opencontrail-cni
+    {{- include "opencontrail.labels" . | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: opencontrail-cni
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: {{ ternary "100%" .Values.maxUnavailable $uninstall | toJson }}
+  minReadySeconds: {{ ternary 0 .Values.minReadySeconds $uninstall | int }}
+  template:
+    metadata:
+      labels: {{ merge (dict "app.kubernetes.io/name" "opencontrail-cni") .Values.podLabels | toJson }}
+      annotations: {{ merge (dict) .Values.podAnnotations $annotations | toJson }}
+    spec:
+      hostNetwork: true
+      tolerations: {{ toJson .Values.tolerations }}
+      priorityClassName: {{ quote .Values.priorityClassName }}
+      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") .Values.nodeSelector | toJson }}
+      {{- if .Values.workersOnly }}
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - {key: node-role.kubernetes.io/control-plane, operator: DoesNotExist}
+                  - {key: node-role.kubernetes.io/master, operator: DoesNotExist}
+      {{- end }}
+      {{- if eq .Values.preset "openshift" }}
+      serviceAccountName: opencontrail-cni
+      {{- end }}
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      {{- include "opencontrail.pullSecrets" . | nindent 6 }}
+      securityContext:
+        seLinuxOptions: {type: spc_t}
+        {{- if $hasSeccompField }}
+        seccompProfile: {type: RuntimeDefault}
+        {{- end }}
+      containers:
+        - name: installer
+          {{- include "opencontrail.image" . | nindent 10 }}
+          args: [{{ ternary "uninstall" "install" $uninstall }}, --watch]
+          {{- include "opencontrail.env" $env | nindent 10 }}
+          readinessProbe:
+            exec:
+              command: [/opencontrail-installer, verify{{ if $uninstall }}, --absent{{ end }}]
+            periodSeconds: 10
+            timeoutSeconds: 15
+          resources: {{ toJson .Values.installer.resources }}
+          securityContext:
+            runAsUser: 0
+            privileged: false
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              add: [DAC_OVERRIDE]
+          volumeMounts:
+            - {name: cni-bin, mountPath: {{ printf "/host%s" $binDir | toJson }}}
+            - {name: cni-conf, mountPath: {{ printf "/host%s" $confDir | toJson }}}
+            - {name: contrail-state, mountPath: /host/var/lib/contrail, readOnly: true}
+            {{- range $i, $path := keys $others | sortAlpha }}
+            {{- /* Any writable one may hold records, which uninstall has to see. */}}
+            {{- if not (get $others $path) }}
+            - {name: host-{{ $i }}, mountPath: {{ printf "/host%s" $path | toJson }}, readOnly: true}
+            {{- end }}
+            {{- end }}
+            {{- range $name, $_ := $secrets }}
+            - {name: {{ $name }}, mountPath: /secrets/{{ $name }}, readOnly: true}
+            {{- end }}
+        {{- if $monitor }}
+        - name: monitor
+          {{- include "opencontrail.image" . | nindent 10 }}
+          command: [/opencontrail-monitor]
+          args:
+            {{- if or $exposed (ne $port 9746) }}
+            - --listen={{ ternary "[$(NODE_IP)]" "127.0.0.1" $exposed }}:{{ $port }}
+            {{- end }}
+            {{- if ne (int .Values.monitor.intervalSeconds) 45 }}
+            - --interval={{ int .Values.monitor.intervalSeconds }}s
+            {{- end }}
+          {{- if $exposed }}
+          env:
+            - name: NODE_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
+          ports:
+            - {name: metrics, containerPort: {{ $port }}}
+          {{- end }}
+          {{- /* It stays to finish pending deletes, but without a config it would never turn ready. */}}
+          {{- if not $uninstall }}
+          readinessProbe:
+            httpGet: { {{- if not $exposed }}host: 127.0.0.1, {{ end }}port: {{ $port }}, path: /readyz}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          {{- end }}
+          livenessProbe:
+            httpGet: { {{- if not $exposed }}host: 127.0.0.1, {{ end }}port: {{ $port }}, path: /healthz}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources: {{ toJson .Values.monitor.resources }}
+          securityContext:
+            runAsUser: 0
+            privileged: false
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              {{- if .Values.monitor.dacOverride }}
+              add: [DAC_OVERRIDE]
+              {{- end }}
+          volumeMounts:
+            {{- /* At the default paths, so that doctor needs no flags. */}}
+            - {name: cni-bin, mountPath: /opt/cni/bin, readOnly: true}
+            - {name: cni-conf, mountPath: /etc/cni/net.d, readOnly: true}
+            {{- /* The config names the Secrets' copies by their paths on the node. */}}
+            {{- if ne $confDir "/etc/cni/net.d" }}
+            - {name: cni-conf, mountPath: {{ toJson $confDir }}, readOnly: true}
+            {{- end }}
+            - {name: contrail-state, mountPath: /var/lib/contrail}
+            {{- if ne $logDir "/var/lib/contrail" }}
+            - {name: cni-log, mountPath: {{ toJson $logDir }}}
+            {{- end }}
+            {{- range $i, $path := keys $others | sortAlpha }}
+            - {name: host-{{ $i }}, mountPath: {{ toJson $path }}, readOnly: {{ get $others $path }}}
+            {{- end }}
+        {{- end }}
+      volumes:
+        - name: cni-bin
+          {{- include "opencontrail.hostPath" $binDir | nindent 10 }}
+        - name: cni-conf
+          {{- include "opencontrail.hostPath" $confDir | nindent 10 }}
+        - name: contrail-state
+          {{- include "opencontrail.hostPath" "/var/lib/contrail" | nindent 10 }}
+        - name: cni-log
+          {{- include "opencontrail.hostPath" $logDir | nindent 10 }}
+        {{- range $i, $path := keys $others | sortAlpha }}
+        - name: host-{{ $i }}
+          {{- include "opencontrail.hostPath" $path | nindent 10 }}
+        {{- end }}
+        {{- range $name, $secret := $secrets }}
+        - name: {{ $name }}
+          secret:
+            secretName: {{ quote $secret.secretName }}
+            defaultMode: 256 # 0400
+            items: [{key: {{ quote $secret.key }}, path: {{ quote $secret.key }}}]
+        {{- end }}

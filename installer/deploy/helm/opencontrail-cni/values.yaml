@@ -1,0 +1,110 @@
+image:
+  repository: opencontrail-cni
+  # By default the chart's appVersion. A digest may follow: v1.0.0@sha256:...
+  tag: ""
+  pullPolicy: IfNotPresent
+# Names of Secrets.
+imagePullSecrets: []
+
+# The plugin's config keys, nested as in its config file. Quote text that looks
+# like a number. Folders that they name are mounted in the pod. For example:
+#   config:
+#     cluster-name: prod
+#     apiserver: {address: [192.0.2.10, 192.0.2.11], tls: true}
+config: {}
+
+# Secrets in the release's namespace. The installer copies each to the node,
+# with mode 0600, and names the copy in the config.
+credentials:
+  secretName: ""
+  key: credentials.json
+ca:
+  secretName: ""
+  key: ca.crt
+
+# Whose folders to use: standard, k3s, k3s-flannel, rke2, microk8s or openshift.
+preset: standard
+# These override the preset's. If binDir is a symlink, restart the pod after it is
+# repointed. A loopback that links out of binDir looks broken from the pod, which
+# replaces the link with a file and keeps it for uninstall.
+binDir: ""
+confDir: ""
+# More of the node's folders that the plugin uses, such as the state-dir of a
+# Multus delegate: [{path: /var/lib/blue}, {path: /etc/ssl/certs, readOnly: true}]
+extraHostPaths: []
+
+# The installer's flags of the same names. An empty one keeps its default. The config
+# has CNI 0.3.1 and log level info unless you set them, on Contrail 3 too.
+installer:
+  name: ""
+  cni-version: ""
+  conf-name: ""
+  chain: []
+  displace: false
+  replace-official: false
+  replace-loopback: false
+  # Any other flag, as OPENCONTRAIL_<FLAG>.
+  env: {}
+  resources:
+    requests: {cpu: 10m, memory: 64Mi}
+
+# kubectl exec and logs pick this container; before kubectl 1.21, add -c monitor.
+monitor:
+  # Turn it off for an image that has no monitor.
+  enabled: true
+  intervalSeconds: 45
+  port: 9746
+  # Listen on the node's address rather than on loopback. A PodMonitor implies it.
+  expose: false
+  # Its one capability. Turn it off where root owns /var/lib/contrail and all in it.
+  dacOverride: true
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+
+# Both need the Prometheus Operator. The labels are those that your Prometheus selects by.
+podMonitor:
+  enabled: false
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# Keep off masters, as Contrail 4 and later require.
+workersOnly: false
+nodeSelector: {}
+tolerations:
+  - operator: Exists
+priorityClassName: system-node-critical
+podAnnotations: {}
+podLabels: {}
+maxUnavailable: 10%
+# Long enough for /readyz to fail three times on a bad config, which stops the rollout.
+minReadySeconds: 60
+
+# kube-manager on the masters, for Contrail 4 and later.
+kubeManager:
+  enabled: false
+  # Your site's image, with its tag.
+  image: ""
+  # The image's settings, as read from the source of OpenSDN's:
+  #   CONTROLLER_NODES            by default the master's address; CONFIG_NODES,
+  #                               CONFIGDB_NODES and ANALYTICS_NODES override it
+  #   KUBERNETES_API_SERVER       by default the master's address
+  #   KUBERNETES_API_SECURE_PORT  6443
+  #   KUBERNETES_CLUSTER_NAME     k8s; the chart sets it from config.cluster-name
+  #   KUBERNETES_POD_SUBNETS      10.32.0.0/12
+  #   KUBERNETES_SERVICE_SUBNETS  10.96.0.0/12
+  #   AUTH_MODE, KEYSTONE_AUTH_*  noauth
+  env: {}
+  # A Secret with more of them, such as KEYSTONE_AUTH_ADMIN_PASSWORD.
+  secretName: ""
+  # Mount the master's /etc/contrail and /etc/kubernetes, for an image that
+  # reads its settings there. One that writes its own would overwrite the master's.
+  hostConfig: false
+  resources: {}
+
+# Turn the DaemonSet into its own uninstaller, before helm uninstall.
+uninstall:
+  enabled: false
+  # Go ahead on nodes that still have attached pods.
+  force: false

@@ -1,0 +1,211 @@
+// Command opencontrail-installer puts the OpenContrail CNI plugin and its
+// config on a node, keeps them there, and takes them off again.
+//
+// docs/installer.md is the operator's page. These are the exact rules, most of which say
+// how the installer tells its own files from the site's.
+//
+// # Writing
+//
+//   - Settings, downloads and archives are checked before the first write.
+//   - A file is written under a temporary name that runtimes ignore, synced, and renamed.
+//     The plugin may be running meanwhile. A symlink in a file's place is replaced, and its
+//     target is left alone.
+//   - Programs and new folders get mode 0755, credentials 0600 and other files 0644,
+//     whatever the umask.
+//   - Killed at any moment, it leaves each file old or new, and never a new config without
+//     its binaries. The next run finishes the job.
+//   - A run with nothing to change writes nothing, so it passes on a read-only disk.
+//   - A second installer waits for the first, for up to 30 seconds.
+//
+// # Watching
+//
+// --watch exits with status 1 when --max-failures passes in a row have failed, or the very
+// first one. A pass also fails once the node has moved or deleted a folder that is mounted
+// at or above --bin-dir or --conf-dir, since only a restart mounts the new one. Waiting for
+// pods to leave is no failure.
+//
+// # The config
+//
+// With --apiserver, no --network and a .conf, the file is the one that clusters built with
+// the Salt formula have: cniVersion 0.2.0, log level 10, and the addresses and folders
+// spelled out. Flags override those values too, and a warning names the version and the
+// debug logging until they do.
+//
+// When the file changes between .conf and .conflist, the old one is removed once the new
+// one is in place. After a change of --conf-name, delete the old file yourself.
+//
+// We own our entry's contrail and log keys, and the entries of --chain. Other entries and
+// keys stay as they are, and so does the mode of a file that has any. While our part is
+// right such a file is not touched, and verify passes.
+//
+// As read from their source, Linkerd's and Istio's installers append an entry, and first
+// turn a .conf into a .conflist. Such a list stays a list. It keeps the cniVersion that
+// they gave it, and their network name until --name changes. Linkerd's name is
+// k8s-pod-network; to keep yours, install a .conflist before the mesh.
+//
+// With istioOwnedCNIConfig, Istio outranks our file with a copy, 02-istio-cni.conflist.
+// That copy is left in force if its name contains istio, with a warning while its settings
+// differ from ours.
+//
+// An entry counts as ours if it is exactly what --chain writes, and goes, with a warning,
+// unless --chain names it. For a plugin other than portmap, bandwidth, tuning, firewall,
+// sbr and vrf, that includes an added-by key.
+//
+// # What is kept
+//
+// Each of these files of the site's is kept under the name that follows it.
+//
+//   - opencontrail, if it is a symlink or another whole program: opencontrail.displaced.
+//   - Config of our name, or one that --displace moves: NAME.displaced.
+//   - Any other config that calls the site's opencontrail, when that is displaced:
+//     NAME.displaced, and the config stays in force.
+//   - loopback, if it is a symlink or a whole program: loopback.displaced.
+//   - credentials.json or ca.pem in opencontrail.d: NAME.displaced.
+//   - network.conf: network.conf.displaced.
+//   - kube-network-manager.manifest: .kube-network-manager.manifest.displaced, which the
+//     kubelet passes over.
+//
+// The output names each copy, and uninstall puts it back. A newer opencontrail of the
+// site's supersedes its copy. If the site writes any other of these files again, the first
+// copy stays, and the latest version is copied to NAME.removed, which is yours to delete.
+//
+// A config is the site's if the opencontrail that it calls is, if it equals its .displaced
+// copy, if --bin-dir holds no plugin of ours, if it is a symlink, or if it is not laid out
+// as the installer writes it. The last two go for a master's files too. A byte order mark
+// and CRLF make no difference. A config that is not JSON, such as one with a comment, is
+// the site's too, and a warning names the line.
+//
+// These are overwritten without a copy: a value changed in a file that keeps our layout, a
+// config that is empty or cut short, and a loopback that is not a whole program.
+//
+// Beside a secret that it copies, and beside a loopback that replaces the site's, the
+// installer writes the checksum to .NAME.placed. A file that does not match it is the
+// site's.
+//
+// # Credentials
+//
+// --credentials-from and --ca-from are copied to credentials.json and ca.pem in
+// opencontrail.d. The copies are checked first and get mode 0600, and nothing from them is
+// printed. The config names them by --conf-dir, so that must be the folder's path on the
+// node.
+//
+// --watch follows a rotated Secret, and keeps the last good copy while the source is
+// invalid. The copies outlast their flags, because attached pods need them for DEL. All
+// networks in the folder share them, with a warning when one changes them for another, and
+// uninstall removes them with the last config that names them. It leaves a file that you
+// placed or edited there yourself.
+//
+// install and verify warn if the password or the token would travel without TLS: with an
+// http auth-url, or without --apiserver-tls.
+//
+// # Sources
+//
+// --plugin must be a build of this plugin for the node's processor, and is not downloaded
+// if the installed one has its checksum. Of the other files in --cni-archive, only missing
+// ones are unpacked.
+//
+// A loopback works if it is executable, is not cut short, and answers VERSION. One that
+// needs a libc or shell which the installer's container lacks is judged by the first two
+// alone.
+//
+// An archive must be a flat list of at most 1,000 plain files: a link, or a name that leads
+// into another folder, is refused. A source, and an archive's content, may each be 256 MiB.
+// A download may take 10 minutes, honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY, and shows
+// progress on a terminal. The image holds no CA certificates, so for HTTPS in the DaemonSet
+// mount a bundle and set SSL_CERT_FILE.
+//
+// # The official name
+//
+// install writes contrail-k8s-cni if it is missing, or another build or a cut copy of ours,
+// and verify then fails without it. It leaves somebody else's program or a symlink, which
+// serves that type. It leaves anything else with a warning, as it does a read-only folder.
+// uninstall removes our copy. With --replace-official:
+//
+//   - It changes no config: the site's stays in force, and config flags only earn a
+//     warning. Pass the flag on every run until you finish the migration.
+//   - A node where no config or inline delegate calls either name, such as one that joins
+//     later, gets ours, from the config flags. A config with a network key does not count.
+//     Ours is not written over an existing file, or beside a symlinked config that the
+//     installer cannot read; a warning says so.
+//   - Whatever had either name, be it a binary or a symlink, is kept as NAME.official, and
+//     uninstall puts it back.
+//   - A build of ours or a half-copied binary is never kept, so neither can overwrite the
+//     official one.
+//   - If the official init container copies its binary back, the next run or --watch pass
+//     keeps that copy and replaces it again. Until then the official plugin serves the
+//     node, so remove that init container.
+//
+// # Uninstall
+//
+// uninstall takes --root, --bin-dir, --conf-dir, --conf-name and --role; give them as you
+// did to install. It restores displaced configs, removes ours, and removes or restores the
+// binaries. loopback and the other standard plugins stay, since the next network needs
+// them; a loopback of the site's comes back. Logs and the state folder stay too. If
+// opencontrail is, or becomes again, somebody else's plugin, the config that calls it stays
+// too.
+//
+//   - Others' entries follow ours, or the config was rewritten by hand: The file is renamed
+//     to NAME.removed, with a number if that is taken. Chained entries alone would fail
+//     every pod.
+//   - Another plugin comes first in the list: Only our entries go.
+//   - The site's config was kept, and a mesh has joined since: The site's entry takes the
+//     place of ours in the list.
+//   - The site's config was kept, but no plugin of the site's: It stays as NAME.displaced.
+//   - --bin-dir holds no plugin of ours: The config stays, with a warning. --force renames
+//     it to NAME.removed.
+//   - Another network of ours is installed, in this folder or another, as for Nomad or
+//     podman 4: Only this network's pods and config count. The binaries go with the last
+//     network. Without --conf-name, and with no config of the default name, a single
+//     uninstall refuses to leave that network without a plugin; --watch and verify --absent
+//     only warn.
+//   - A master's file is not ours: It stays.
+//
+// It refuses in three cases, unless you pass --force. With --watch it waits instead.
+//
+//   - Pods are attached. It goes by records, by port files that name an owner, and by host
+//     links named tap and 12 hex digits. Links are those of the installer's own network
+//     namespace, whatever --root is.
+//   - Deletes are pending. opencontrail gc finishes them.
+//   - Another config in one of the config folders, or a delegate inside one, calls a binary
+//     that would disappear.
+//
+// It reads the default folders, those that such a config or a running pod's host link
+// names, and every state folder directly under /var/lib/contrail. If one cannot be read, it
+// fails unless you pass --force. If a NetworkAttachmentDefinition has its state-dir
+// elsewhere, its pods are seen, but not the deletes that are pending after the last of them
+// has gone.
+//
+// # Several config folders
+//
+// Unless both folders are the default ones, install adds --conf-dir to the list
+// .opencontrail.conf-dirs in --bin-dir. uninstall looks for other networks in the listed
+// folders, and in /etc/cni/net.d and /opt/cni/config. It skips those two if you gave
+// another --bin-dir and /opt/cni/bin has an opencontrail of its own.
+//
+// If a listed folder cannot be seen, as from the DaemonSet's pod, the binaries stay, with a
+// warning. Run uninstall --conf-dir for that folder on the node, even if you have deleted
+// it.
+//
+// # Podman
+//
+// install --role podman writes one file: the plugin, as podman 5's driver. It goes in the
+// first of the netavark_plugin_dirs in containers.conf that has the driver, or else in the
+// first of all, by default /usr/local/libexec/netavark. Config flags are refused, since
+// podman keeps the networks. The packages and make install need no such run: they place a
+// symlink, which the installer neither replaces nor removes. install and verify pass if it
+// leads to the same build, and fail otherwise. Nor does the installer touch another program
+// of that name. --bin-dir chooses the folder, with a warning if the copy there hides a
+// driver in a later one.
+//
+// verify and uninstall take the same role. Without --force, uninstall refuses while podman
+// has a network with the driver, a container is attached, or a delete is pending. Where the
+// CNI plugin stays in /opt/cni/bin, only podman's present networks count.
+//
+// # Masters
+//
+// --role master needs --apiserver. The manager gets its first address, and
+// --apiserver-default-domain. The domain is written only if it is not default-domain, since
+// the manager's release-1.1 does not know that key. The default project is
+// default-domain:default on its master branch, and default-domain:default-project on
+// release-1.1 and release-1.2. All this is read from its source.
+package main

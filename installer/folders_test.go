@@ -1,0 +1,69 @@
+package main
+
+import (
+	"os"
+	"slices"
+	"testing"
+)
+
+var (
+	nomad       = []string{"--conf-dir=/opt/cni/config", "--conf-name=blue.conflist"}
+	blueNetwork = []string{"--name=blue", "--apiserver=192.0.2.10", "--network=d:p:blue"}
+)
+
+func TestNetworksInTwoFoldersShareTheBinaries(t *testing.T) {
+	for _, blue := range [][]string{nomad, {"--conf-dir=/srv/my cni", "--conf-name=blue.conflist"}} {
+		n := newNode(t)
+		n.run(slices.Concat([]string{"install"}, blue, blueNetwork)...)
+		n.refuses("blue.conflist still calls it", "uninstall")
+		n.run("install")
+		pod := n.put("var/lib/contrail/cni/attachments/blue:c1:eth0", "{}", 0o600)
+		says(t, n.run("uninstall"), "the plugin stays")
+		n.run(slices.Concat([]string{"verify"}, blue, blueNetwork)...)
+
+		n.run("install")
+		n.refuses("pods are attached", with(blue, "uninstall")...)
+		n.must(os.Rename(pod, n.path(recordPath)))
+		says(t, n.run(with(blue, "uninstall")...), "the plugin stays")
+		n.run(with(blue, "verify", "--absent")...)
+		n.run("verify")
+
+		n.must(os.Remove(n.path(recordPath)))
+		n.run("uninstall")
+		n.hasOnly(loopbackPath)
+	}
+}
+
+// The released installer listed no folders.
+func TestUsualFolderCountsUnlisted(t *testing.T) {
+	n := newNode(t)
+	n.run("install")
+	n.put("opt/cni/config/blue.conflist", n.stdout(with(blueNetwork, "render", "config", "--conf-name=blue.conflist")...), 0o644)
+	says(t, n.run("uninstall"), "the plugin stays")
+	n.run(with(nomad, "uninstall")...)
+	n.hasOnly(loopbackPath)
+}
+
+// The DaemonSet mounts only its own config folder.
+func TestFolderOutOfSightKeepsTheBinaries(t *testing.T) {
+	n := newNode(t)
+	n.run("install")
+	n.run(with(nomad, "install")...)
+	n.must(os.RemoveAll(n.path("opt/cni/config")))
+	says(t, n.run("uninstall"), "cannot be seen from here")
+	n.run("verify", "--absent")
+	n.holds(pluginPath, ourPlugin)
+	n.run("uninstall", "--conf-dir=/opt/cni/config")
+	n.hasOnly(loopbackPath)
+}
+
+func TestInstallsWithTheirOwnBinariesAreApart(t *testing.T) {
+	n := newNode(t)
+	n.run("install")
+	before := n.files()
+	k3s := []string{"--bin-dir=/k3s/bin", "--conf-dir=/k3s/net.d"}
+	n.run(with(k3s, "install")...)
+	n.run(with(k3s, "uninstall")...)
+	n.must(os.Remove(n.path("k3s/bin/loopback")))
+	same(t, before, n.files())
+}
