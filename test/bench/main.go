@@ -19,6 +19,7 @@ var (
 	chart      = flag.String("chart", "", "draw the results in this SVG `file`")
 	rounds     = flag.Int("rounds", 300, "single ADDs and DELs for each plugin")
 	bursts     = flag.Int("bursts", 11, "bursts for each plugin")
+	first      = flag.Int("first", 30, "rounds of the time to the first packet")
 	late       = flag.Int("late", 30, "pods whose config is late; the peer gets a tenth as many")
 	crowd      = flag.Int("crowd", 1000, "pods on the full node")
 	noDatapath = flag.Bool("no-datapath", false, "keep the simulator from bridging the links, to see what that costs")
@@ -42,7 +43,7 @@ func main() {
 		os.Exit(1)
 	}
 	testbed.Main(testbed.Options{
-		Sim:   contrailsim.Options{NoDatapath: *noDatapath},
+		Sim: contrailsim.Options{NoDatapath: *noDatapath}, Instant: true,
 		Tools: []string{testbed.PTP, testbed.Static}, Prebuilt: filepath.Join(checkout, "bin"), Disk: disk,
 	}, run)
 }
@@ -53,7 +54,7 @@ func run(node *testbed.Node) error {
 		return err
 	}
 	var r results
-	for _, measure := range []func(*results) error{b.singles, b.burst, b.lateConfig, b.memory, b.fullNode} {
+	for _, measure := range []func(*results) error{b.firstPackets, b.singles, b.burst, b.lateConfig, b.memory, b.fullNode} {
 		if err := measure(&r); err != nil {
 			return err
 		}

@@ -121,7 +121,10 @@ func (b *bench) fullNode(r *results) error {
 			}
 		}
 		pods = append(pods, more...)
-		if err := b.collect(r, i); err != nil {
+		if err = b.collect(r, i); err == nil && i == 0 {
+			err = b.watch(r, size)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -2,11 +2,8 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"runtime"
-	"strings"
 	"syscall"
 
 	"github.com/opencontrail/cni/test/testbed"
@@ -27,11 +24,8 @@ func peakMemory(call *testbed.Call) (float64, error) {
 	if err := runUntilExit(pid); err != nil {
 		return 0, errors.Join(err, command.Process.Kill())
 	}
-	status, readErr := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, scanErr := fmt.Sscan(line, &kibibytes)
-	return kibibytes * 1024 / 1e6, errors.Join(readErr, scanErr, syscall.PtraceDetach(pid), command.Wait())
+	peak, err := peakOf(pid)
+	return peak, errors.Join(err, syscall.PtraceDetach(pid), command.Wait())
 }
 
 func runUntilExit(pid int) error {

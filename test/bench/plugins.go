@@ -85,17 +85,26 @@ func (b *bench) newPod(which int) (*pod, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := testbed.FlatConfig
-	if which == ptp {
-		config = fmt.Appendf(nil, `{"cniVersion": "0.3.1", "name": "ptp", "type": "ptp", "mtu": 1500, "ipam": {"type": "static",
-			"addresses": [{"address": "10.200.%d.%d/16", "gateway": "10.200.0.1"}], "routes": [{"dst": "0.0.0.0/0"}]}}`,
-			1+b.serial/250%250, 1+b.serial%250)
-	}
+	config := b.config(which)
 	p := &pod{sandbox, b.node.Call("ADD", sandbox), b.node.Call("DEL", sandbox)}
 	for _, call := range []*testbed.Call{p.add, p.del} {
 		call.Binary, call.Config = b.plugins[which].binary, config
 	}
 	return p, nil
+}
+
+// config is for the next pod.
+func (b *bench) config(which int) testbed.Config {
+	switch {
+	case which == ptp:
+		b.serial++
+		return fmt.Appendf(nil, `{"cniVersion": "0.3.1", "name": "ptp", "type": "ptp", "mtu": 1500, "ipam": {"type": "static",
+			"addresses": [{"address": "10.200.%d.%d/16", "gateway": "10.200.0.1"}], "routes": [{"dst": "0.0.0.0/0"}]}}`,
+			1+b.serial/250%250, 1+b.serial%250)
+	case *noDatapath:
+		return testbed.FlatConfig.With("gateway-wait", "off")
+	}
+	return testbed.FlatConfig
 }
 
 // readyPods makes pods whose config has reached the agent.
@@ -122,8 +131,7 @@ func verify(which int, p *pod) error {
 	if which == ptp {
 		gateway = ptpGateway
 	}
-	_, err := p.Ping(gateway, 5*time.Second)
-	return err
+	return p.PingUntilAnswered(gateway, 5*time.Second) // a peer may return before its port works
 }
 
 // discard removes deleted pods. The kernel frees a namespace in the background,

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/opencontrail/cni/test/firstpacket"
 )
 
 type samples []float64
@@ -26,10 +28,12 @@ func (s samples) median() float64 { return s.quantile(0.5) }
 type byPlugin [other + 1]samples
 
 type results struct {
+	first                                   *firstpacket.Bench
 	add, del, burst, late, pollRate, memory byPlugin
 	fullAdd, fullDel                        byPlugin
 	gc                                      [2]samples // on a quarter of the crowd, and on all of it
 	gcMemory                                samples
+	monitor                                 monitorCost
 }
 
 // print writes a Markdown table.
@@ -38,7 +42,11 @@ func (r *results) print(w io.Writer, names []string) {
 	for _, name := range names[ptp:] {
 		header = append(header, "ours ÷ "+name)
 	}
-	fmt.Fprintf(w, "\n%s\n\n| | %s |\n|---|%s\n", machine(), strings.Join(header, " | "), strings.Repeat("--:|", len(header)))
+	fmt.Fprintf(w, "\n%s\n", machine())
+	if r.first != nil {
+		r.first.Report(w)
+	}
+	fmt.Fprintf(w, "\n| | %s |\n|---|%s\n", strings.Join(header, " | "), strings.Repeat("--:|", len(header)))
 	row := func(title, format string, values byPlugin, q float64) {
 		cells := make([]string, len(header))
 		for which := range names {
@@ -68,6 +76,9 @@ func (r *results) print(w io.Writer, names []string) {
 		growth(r.fullAdd, r.add, ours), growth(r.fullDel, r.del, ours), growth(r.fullAdd, r.add, ptp), growth(r.fullDel, r.del, ptp))
 	fmt.Fprintf(w, "GC examines %d pods in %.0f ms, and four times as many in %.1f times that, with a peak of %.1f MB.\n",
 		*crowd/4, r.gc[0].median(), r.gc[1].median()/r.gc[0].median(), r.gcMemory.quantile(1))
+	m := r.monitor
+	fmt.Fprintf(w, "The monitor, beside %d pods, takes %.2f%% of a core and peaks at %.1f MB. A pass sends the agent %d requests, at most %d in a second.\n",
+		m.pods, m.coreShare, m.peak, m.requests, m.atMost)
 }
 
 func ratio(value float64) string {

@@ -90,6 +90,9 @@ func TestDoctorNamesTheCauseOnABrokenNode(t *testing.T) {
 		{"another server on the agent's port", latest, func(_ *testing.T, node *testbed.Node, _ *testbed.Sandbox) {
 			node.Sim.Agent.SetHook(func(contrailsim.Request) contrailsim.Fault { return contrailsim.Fault{Status: 200, Body: "<html>"} })
 		}, fails("agent", "127.0.0.1:9091", "vrouter.port")},
+		{"control node away", latest, func(_ *testing.T, node *testbed.Node, _ *testbed.Sandbox) {
+			node.Sim.Agent.SetControlNode(false)
+		}, fails("control", "no control node", "5269")},
 		{"config API down", old, func(_ *testing.T, node *testbed.Node, _ *testbed.Sandbox) {
 			node.Sim.API.Stop()
 		}, fails("config API", testbed.APIAddress, "apiserver.address")},
@@ -106,6 +109,9 @@ func TestDoctorNamesTheCauseOnABrokenNode(t *testing.T) {
 		{"leak", latest, loseNamespace, fails("leaks", "dead attachments: 1", "opencontrail gc")},
 		{"owed delete", latest, oweDelete, fails("leaks", "owed deletes: 1", "opencontrail gc")},
 		{"link down", latest, takeLinkDown, fails("ports", "is down", "recreate")},
+		{"no routing instance", latest, func(_ *testing.T, node *testbed.Node, s *testbed.Sandbox) {
+			node.Sim.RemoveRoutingInstance(vmi(s))
+		}, fails("ports", "no routing instance", "recreate")},
 		{"port file missing", latest, removePortFile, fails("ports", "is missing", "recreate")},
 		{"corrupt record", latest, corruptRecord, fails("ports", "is corrupt", "recreate")},
 	} {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -48,7 +49,7 @@ func run(t *testing.T, status int, args ...string) output {
 	t.Helper()
 	out, err := execute(args...)
 	testbed.Must(t, err)
-	if !slices.Contains(args, "--json") {
+	if !slices.Contains(args, "--json") && utf8.ValidString(out.stdout) {
 		t.Logf("opencontrail %s\n%s%s", strings.Join(args, " "), out.stdout, out.stderr)
 	}
 	if out.status != status {

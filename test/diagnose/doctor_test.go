@@ -79,7 +79,7 @@ func TestDoctorPassesAHealthyNode(t *testing.T) {
 		for check, says := range map[string][]string{
 			"config": {ourConfig}, "runtime": {ourConfig}, "binary": {node.Plugin(), testbed.BinDir + "/loopback"},
 			"agent": {node.Sim.Agent.Addr(), release}, "config API": {api}, "folder": {testbed.StateDir, testbed.PortsDir},
-			"leaks": {"none"}, "ports": {"0 attached"},
+			"control": {"connected"}, "leaks": {"none"}, "ports": {"0 attached"},
 		} {
 			assertSays(t, fresh.with("ok").of(check), says...)
 		}
@@ -106,7 +106,7 @@ func TestDoctorPassesOtherSoundSetups(t *testing.T) {
 	}{
 		{"Multus first", contrailsim.Options{}, func(t *testing.T, _ *testbed.Node) {
 			write(t, testbed.ConfDir+"/00-multus.conf", `{"cniVersion": "0.3.1", "name": "multus-cni-network", "type": "multus-shim"}`)
-		}, "ok", "runtime", "00-multus.conf"},
+		}, "warn", "runtime", "00-multus.conf"},
 		{"other files that the runtime passes over", contrailsim.Options{}, func(t *testing.T, _ *testbed.Node) {
 			write(t, testbed.ConfDir+"/00-old.conf.bak", flannel)
 			write(t, testbed.ConfDir+"/99-flannel.conf", flannel)
@@ -122,6 +122,14 @@ func TestDoctorPassesOtherSoundSetups(t *testing.T) {
 		{"misspelt key", contrailsim.Options{}, func(t *testing.T, node *testbed.Node) {
 			configure(t, node, node.Config.With("clustername", "prod"))
 		}, "warn", "config", "clustername"},
+		{"introspect out of reach", contrailsim.Options{}, func(t *testing.T, node *testbed.Node) {
+			node.Sim.Agent.Introspect.Stop()
+			attach(t, node, "web")
+			assertSays(t, run(t, 0, "ports").stdout, "was not checked", "127.0.0.1:8085")
+		}, "warn", "control", "127.0.0.1:8085"},
+		{"introspect moved", contrailsim.Options{Introspect: "127.0.0.1:9085"}, func(t *testing.T, node *testbed.Node) {
+			configure(t, node, node.Config.With("vrouter.introspect", 9085))
+		}, "ok", "control", "connected"},
 		{"read-only log folder", contrailsim.Options{}, func(t *testing.T, _ *testbed.Node) {
 			makeReadOnly(t, "/var/log")
 		}, "warn", "folder", "/var/log/contrail"},

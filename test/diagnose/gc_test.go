@@ -50,7 +50,7 @@ func litter(t *testing.T, node *testbed.Node) (alive []*testbed.Sandbox, leaks [
 	return pods[4:], []string{"owed delete " + vmi(pods[0]), "attachment " + key(pods[1]), "attachment " + key(pods[2]), "port " + vmi(pods[3])}
 }
 
-func TestGCReclaimsOnlyTheDead(t *testing.T) {
+func TestGCRemovesOnlyWhatIsStale(t *testing.T) {
 	t.Parallel()
 	testbed.EachRelease(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
 		alive, leaks := litter(t, node)
@@ -81,7 +81,7 @@ func TestGCReclaimsOnlyTheDead(t *testing.T) {
 }
 
 // From a container's shell, every host link looks gone.
-func TestGCReclaimsNothingFromAnotherNetworkNamespace(t *testing.T) {
+func TestGCRemovesNothingFromAnotherNetworkNamespace(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string]damage{
 		"sound pod": func(*testing.T, *testbed.Node, *testbed.Sandbox) {}, "corrupt record": corruptRecord, "lost record": loseRecord,
@@ -133,12 +133,12 @@ func TestGCClearsWhatARebootLeft(t *testing.T) {
 	})
 }
 
-// Until Contrail has made its VMI, an attachment has a record and no link, just as a dead one has.
+// Until Contrail has made its VMI, an attachment has a record and no link, just as a stale one has.
 func TestAnADDInProgressIsNeitherALeakNorAFault(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
 		configure(t, node, node.Config.With("network", podNetwork))
-		run(t, 0, "gc") // the first of a boot notes that it has swept
+		run(t, 0, "gc") // the first of a boot notes its pass
 		resume := make(chan struct{})
 		node.Sim.API.SetHook(func(r contrailsim.Request) (fault contrailsim.Fault) {
 			if r.Is("POST", "/virtual-machines") {

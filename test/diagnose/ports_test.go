@@ -68,7 +68,7 @@ func TestPortsListsEachAttachment(t *testing.T) {
 func TestPortsHasARowForEachInterfaceOfAPod(t *testing.T) {
 	t.Parallel()
 	networks := []contrailsim.Network{
-		{Name: "front", Subnets: contrailsim.Subnets("10.1.0.0/24", "fd00:1::/64")},
+		{Name: "front", Subnets: contrailsim.Subnets("10.1.0.0/24", "fd00:1::/64"), DualStackPods: true},
 		{Name: "back", Subnets: contrailsim.Subnets("10.2.0.0/24")},
 	}
 	testbed.Run(t, testbed.Options{Sim: contrailsim.Options{Networks: networks}}, func(node *testbed.Node) {

@@ -1,6 +1,6 @@
 #!/bin/bash
 # fetch.sh DIR: unpack a small Debian with every tool that the scenarios use into DIR/root, and
-# two releases of Kubernetes beside it. Nothing is installed or started on this machine.
+# releases of Kubernetes, Helm, podman and Nomad beside it. Nothing is installed or started on this machine.
 set -euo pipefail
 mkdir -p "$1"
 cache=$(realpath "$1")
@@ -8,7 +8,7 @@ cache=$(realpath "$1")
 debian=(
   base-files bash coreutils dash diffutils dpkg findutils grep gzip libc-bin mawk mount sed tar util-linux
   busybox-static git iproute2 iptables jq make openssl procps rpm tini
-  containerd docker.io podman runc
+  containerd docker.io podman prometheus runc
 )
 kubernetes_new=(kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 etcd)
 kubernetes_old=(kubernetes-server=1.23 kubernetes-node=1.23 kubernetes-client=1.23 etcd)
@@ -64,10 +64,15 @@ from_debian() {
 from_conda_forge() {
   local prefix=$1
   shift
-  need micromamba "Kubernetes and etcd from conda-forge"
+  need micromamba "Kubernetes and other programs from conda-forge"
   micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
 }
 
 once from_conda_forge kubernetes-1.34 "${kubernetes_new[@]}"
 once from_conda_forge kubernetes-1.23 "${kubernetes_old[@]}"
+once from_conda_forge kubernetes-1.15 kubernetes=1.15 # conda-forge has no 1.14
+once from_conda_forge helm-3 kubernetes-helm=3
+once from_conda_forge helm-4 kubernetes-helm=4
+once from_conda_forge podman-5 podman=5.8 netavark=1.17
+once from_conda_forge nomad nomad=1.11
 once from_debian root "${debian[@]}"

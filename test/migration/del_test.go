@@ -47,7 +47,7 @@ func TestDelOfAnOldPodLeavesNothing(t *testing.T) {
 	})
 }
 
-func TestDelOfAnOldPodIsOwedWhileTheAgentIsAway(t *testing.T) {
+func TestDelOfAnOldPodStaysPendingWhileTheAgentIsAway(t *testing.T) {
 	hang := func(contrailsim.Request) contrailsim.Fault { return contrailsim.Fault{Hang: true} }
 	onSites(t, layouts, func(t *testing.T, s site) {
 		s.replace(t)

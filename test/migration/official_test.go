@@ -98,6 +98,7 @@ func (s site) attachInterface(t *testing.T, pod *oldPod, ifName string) {
 	testbed.Must(t, addVeth(pod.Sandbox, post.HostLink, result))
 	writeFile(t, file, body)
 	s.askAgent(t, http.MethodPost, "/vm", body)
+	pod.AssertRecovers(t, vmi.Addresses[0].Gateway) // the official ADD does not wait for its port
 	pod.files, pod.links, pod.results = append(pod.files, file), append(pod.links, post.HostLink), append(pod.results, result)
 }
 

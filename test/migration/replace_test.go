@@ -35,7 +35,7 @@ func TestReplacingDisturbsNoPod(t *testing.T) {
 		testbed.AssertSame(t, "port files", files, filesUnder(t, testbed.PortsDir))
 		testbed.AssertSame(t, "configs", configs, filesUnder(t, testbed.ConfDir))
 		testbed.AssertSame(t, "the agent's ports", ports, s.Sim.Agent.Ports())
-		testbed.Must(t, s.Sim.Agent.Restart())
+		s.RestartAgent(t)
 		web.AssertReaches(t, db.IPs()...)
 	})
 }

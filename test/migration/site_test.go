@@ -34,7 +34,7 @@ func onSites(t *testing.T, releases []contrailsim.Release, body func(*testing.T,
 	options := testbed.Options{NoInstall: true, Tools: []string{metaPlugin}, Sim: contrailsim.Options{Networks: []contrailsim.Network{
 		{Name: "pods", Subnets: contrailsim.Subnets("10.32.0.0/12")},
 		{Name: "blue", Subnets: contrailsim.Subnets("10.1.0.0/24")},
-		{Name: "dual", Subnets: contrailsim.Subnets("10.2.0.0/24", "fd02::/64")},
+		{Name: "dual", Subnets: contrailsim.Subnets("10.2.0.0/24", "fd02::/64"), DualStackPods: true},
 	}}}
 	testbed.EachRelease(t, options, func(t *testing.T, node *testbed.Node) {
 		writeFile(t, officialPath, readFile(t, standIn))

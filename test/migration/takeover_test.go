@@ -58,7 +58,7 @@ func TestNewSandboxTakesAnOldPodsPortsOver(t *testing.T) {
 				late.Args = ""
 				must(t, late)
 				must(t, s.call("CHECK", fresh).After(added))
-				testbed.Must(t, s.Sim.Agent.Restart())
+				s.RestartAgent(t)
 				fresh.AssertReaches(t, fresh.Gateways()...)
 
 				must(t, s.call("DEL", fresh))

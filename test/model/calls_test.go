@@ -34,10 +34,14 @@ type call struct {
 	then func(*types100.Result)
 }
 
-func (m *model) prepare(verb string, s *sandbox) *call {
+func (m *model) prepare(verb string, s *sandbox, with settings) *call {
 	c := &call{Call: m.node.Call(verb, nil), what: verb, allowed: []uint{success}, then: func(*types100.Result) {}}
 	if s != nil {
 		c.Call, c.what = m.node.Call(verb, s.Sandbox), fmt.Sprint(verb, " ", s)
+	}
+	c.Config, c.what = with.apply(c.Config), fmt.Sprint(c.what, " ", with)
+	if !slices.Contains(m.folders, with.stateDir) {
+		m.folders = append(m.folders, with.stateDir)
 	}
 	if m.agentDown && verb != "GC" {
 		c.Config = c.Config.With("timeout", "60ms") // it is going to expire
@@ -46,7 +50,7 @@ func (m *model) prepare(verb string, s *sandbox) *call {
 }
 
 func (m *model) add(s *sandbox) *call {
-	c := m.prepare("ADD", s)
+	c := m.prepare("ADD", s, s.cached)
 	if m.agentDown {
 		c.allowed = []uint{tryLater}
 		return c
@@ -54,6 +58,7 @@ func (m *model) add(s *sandbox) *call {
 	c.then = func(result *types100.Result) {
 		m.demote(s.pod, superseded)
 		m.assertOwnAddresses(s, result)
+		m.assertMTU(s)
 		s.phase, s.result = live, result
 	}
 	return c
@@ -64,7 +69,7 @@ func (m *model) assertOwnAddresses(s *sandbox, result *types100.Result) {
 	for _, ip := range result.IPs {
 		got = append(got, addr(ip.Address.IP))
 	}
-	if len(got) == 0 || !m.own && !slices.Equal(got, s.IPs()) {
+	if len(got) == 0 || !m.standalone && !slices.Equal(got, s.IPs()) {
 		m.t.Fatalf("%s got the addresses %v, and its pod has %v", s, got, s.IPs())
 	}
 	for _, other := range m.where(isLive) {
@@ -74,47 +79,76 @@ func (m *model) assertOwnAddresses(s *sandbox, result *types100.Result) {
 	}
 }
 
+func (m *model) assertMTU(s *sandbox) {
+	link, err := s.Netlink.LinkByName("eth0")
+	testbed.Must(m.t, err)
+	if link.Attrs().MTU != s.cached.mtu {
+		m.t.Fatalf("%s has the MTU %d, and its config says %d", s, link.Attrs().MTU, s.cached.mtu)
+	}
+}
+
+// del sends the config that the runtime cached at ADD, or the one that is installed now.
 func (m *model) del(s *sandbox) *call {
-	c := m.prepare("DEL", s)
-	if m.oneIn(3) {
+	// Without the record, only its name tells a standalone network from the container's others.
+	untraceable := m.standalone && m.settings.name != s.cached.name && m.settings.stateDir != s.folder
+	if m.oneIn(2) || s.reusesID || untraceable { // other settings may name the earlier container's attachment
+		return m.delWith(s, s.cached)
+	}
+	return m.delWith(s, m.settings)
+}
+
+func (m *model) delWith(s *sandbox, with settings) *call {
+	c := m.prepare("DEL", s, with)
+	if m.oneIn(4) {
+		edit := pick(m, invalidEdits)
+		c.Config, c.what = c.Config.Patch(edit), c.what+" with "+edit
+	}
+	if m.oneIn(3) && with.stateDir == s.folder { // without its record, DEL goes by the namespace
 		c.Netns, c.what = "", c.what+" without netns"
 	}
 	if m.oneIn(3) {
 		c.Args, c.what = "", c.what+" without args"
 	}
 	c.then = func(*types100.Result) {
-		m.assertReleased(s)
+		s.recordStays = with.stateDir != s.folder && (isHeld(s) || s.recordStays)
+		m.assertRemoved(s)
 		s.phase = deleted
 	}
 	return c
 }
 
 func (m *model) check(s *sandbox) *call {
-	c := m.prepare("CHECK", s)
+	c := m.prepare("CHECK", s, s.cached)
 	if s.result != nil {
 		c.After(s.result)
 	}
 	switch {
 	case s.lost:
 		c.allowed = []uint{noNamespace}
-	case s.phase == deleted:
+	case s.cached.stateDir != s.folder && !s.reusesID, s.phase == deleted && !s.recordStays && !s.reusesID:
 		c.allowed = []uint{unknown}
+	case s.cached.stateDir != s.folder, s.phase == deleted:
+		c.allowed = []uint{unknown, drifted, tryLater} // it may find a stale record
 	case m.agentDown:
 		c.allowed = []uint{tryLater}
 	case s.phase == superseded:
 		c.allowed = []uint{drifted}
 	}
 	if s.phase == superseded {
-		c.allowed = append(c.allowed, unknown) // housekeeping may have dropped its record
+		c.allowed = append(c.allowed, unknown) // its successor, or a gc pass, may have dropped its record
 	}
 	return c
 }
 
-// gc has to release the sandboxes whose namespace is gone or, given a list,
-// those that are not on it.
-func (m *model) gc(withList bool) *call {
-	c := m.prepare("GC", nil)
-	doomed := m.where(func(s *sandbox) bool { return s.lost && s.forgotten && isHeld(s) })
+// gc has to remove the sandboxes whose namespace is gone or, given a list, those
+// that are not on it. It knows only the records of its network, in its state folder.
+func (m *model) gc(with settings, withList bool) *call {
+	killMonitor(m) // GC would pass over what it has locked
+	c := m.prepare("GC", nil, with)
+	doomed := m.where(func(s *sandbox) bool {
+		inSight := s.folder == with.stateDir && s.cached.name == with.name || s.folder == "" && s.lost
+		return inSight && s.forgotten && isHeld(s) && (withList || s.lost && !m.mayLookLinked(s))
+	})
 	if withList {
 		valid := []types.GCAttachment{}
 		for _, s := range m.where(isKnown) {
@@ -123,27 +157,29 @@ func (m *model) gc(withList bool) *call {
 		list, err := json.Marshal(valid)
 		testbed.Must(m.t, err)
 		c.Config = c.Config.Patch(fmt.Sprintf(`{%q: %s}`, pick(m, []string{"cni.dev/valid-attachments", "cni.dev/attachments"}), list))
-		c.what = fmt.Sprint("GC listing ", len(valid))
-		doomed = m.where(func(s *sandbox) bool { return s.forgotten && isHeld(s) })
-	} else {
-		doomed = slices.DeleteFunc(doomed, m.mayOwnAnothersLink)
+		c.what += fmt.Sprint(" listing ", len(valid))
+	} else if m.oneIn(2) {
+		c.Config = append(testbed.Config(`{"cni.dev/valid-attachments": null,`), c.Config[1:]...) // a patch cannot hold a null
+		c.what += " listing null"
 	}
 	if m.agentDown {
-		c.allowed = append(c.allowed, tryLater) // if it has a delete to pay
+		c.allowed = append(c.allowed, tryLater) // if it has a pending delete
 	}
 	c.then = func(*types100.Result) {
 		for _, s := range doomed {
-			m.assertReleased(s)
+			m.assertRemoved(s)
 			s.phase = deleted
 		}
 	}
 	return c
 }
 
-// mayOwnAnothersLink is true if an ADD for s may have been killed between
-// taking the port and replacing the link, which then keeps s from looking dead.
-func (m *model) mayOwnAnothersLink(s *sandbox) bool {
-	return !m.own && s.result == nil
+// mayLookLinked is true if another sandbox's link may keep s from looking stale.
+// An ADD may be killed between taking the port and replacing the link, and one
+// that has another state folder does not say so in that of s.
+func (m *model) mayLookLinked(s *sandbox) bool {
+	elsewhere := func(other *sandbox) bool { return other.pod == s.pod && other.folder != s.folder && !other.lost }
+	return !m.standalone && (s.result == nil || has(elsewhere)(m))
 }
 
 // run starts the calls in order, so that they overlap, and then judges each.
@@ -156,6 +192,7 @@ func (m *model) run(calls ...*call) {
 	for _, p := range processes {
 		<-p.Done()
 	}
+	m.slowAPI.finish()
 	if len(calls) == 1 && !m.agentDown {
 		m.took[calls[0].Verb] = time.Since(started)
 	}
@@ -194,6 +231,7 @@ func (m *model) kill(c *call) {
 	case <-p.Done():
 	}
 	if p.Kill() {
+		m.slowAPI.finish()
 		m.kills++
 		m.note("%s killed after %s", c.what, after.Round(time.Microsecond))
 		return

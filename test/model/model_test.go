@@ -1,6 +1,6 @@
 // Package model_test plays a container runtime on a bad day: it sends the real
-// plugin a seeded random sequence of calls and accidents, and compares the node
-// with a model after each of them.
+// plugin a seeded random sequence of calls, accidents and changes of config, state
+// folder and speed, and compares the node with a model after each of them.
 package model_test
 
 import (
@@ -27,21 +27,21 @@ const (
 )
 
 // slowAgent makes a POST that closely follows a DELETE wedge the port.
-var slowAgent = contrailsim.Timing{Subscribe: 5 * time.Millisecond, Delete: 25 * time.Millisecond, Linger: 60 * time.Millisecond}
+var slowAgent = contrailsim.Timing{Subscribe: 5 * time.Millisecond, Activate: 5 * time.Millisecond, Delete: 25 * time.Millisecond, Linger: 60 * time.Millisecond}
 
 var nodes = []struct {
-	name    string
-	release contrailsim.Release
-	timing  contrailsim.Timing
-	own     bool
+	name       string
+	release    contrailsim.Release
+	timing     contrailsim.Timing
+	standalone bool
 }{
 	{name: "4.1-slow", release: contrailsim.R41, timing: slowAgent},
 	{name: "2008-slow", release: contrailsim.R2008, timing: slowAgent},
-	{name: "own-2008-slow", release: contrailsim.R2008, timing: slowAgent, own: true},
+	{name: "standalone-2008-slow", release: contrailsim.R2008, timing: slowAgent, standalone: true},
 	{name: "3.2", release: contrailsim.R32},
 	{name: "5.1", release: contrailsim.R51},
 	{name: "2008", release: contrailsim.R2008},
-	{name: "own-3.2", release: contrailsim.R32, own: true},
+	{name: "standalone-3.2", release: contrailsim.R32, standalone: true},
 }
 
 func TestModel(t *testing.T) {
@@ -57,10 +57,12 @@ func TestModel(t *testing.T) {
 				testbed.Must(t, err)
 				defer docker.Close()
 				node.Config = node.Config.With("timeout", "20s")
-				if kind.own {
+				if kind.standalone {
 					node.Config = node.Config.With("network", podNetwork)
 				}
-				m := &model{t: t, node: node, own: kind.own, rand: rand.New(rand.NewPCG(*seed, uint64(i))), took: map[string]time.Duration{}}
+				m := &model{t: t, node: node, standalone: kind.standalone, rand: rand.New(rand.NewPCG(*seed, uint64(i))), took: map[string]time.Duration{}}
+				m.settings = settings{name: networkNames[0], mtu: 1500, stateDir: testbed.StateDir}
+				m.folders = []string{testbed.StateDir}
 				m.play((*totalSteps + i) / len(nodes))
 			})
 		})
@@ -68,6 +70,7 @@ func TestModel(t *testing.T) {
 }
 
 func (m *model) play(count int) {
+	defer killMonitor(m)
 	defer func() {
 		if m.t.Failed() {
 			m.t.Logf("repeat with: go test ./test/model -run '^%s$' -seed %d -steps %d\nthe last steps:\n%s",

@@ -26,14 +26,19 @@ const (
 // model is what the runtime believes. No choice depends on how a race turned
 // out, so a seed always gives the same steps.
 type model struct {
-	t    *testing.T
-	node *testbed.Node
-	rand *rand.Rand
-	own  bool // the plugin creates a VMI for each container, so no sandbox displaces another
+	t          *testing.T
+	node       *testbed.Node
+	rand       *rand.Rand
+	standalone bool // each container has a VMI of its own, so no sandbox displaces another
 
 	pods      [podNames]*contrailsim.Pod // the current pod of each name
 	sandboxes []*sandbox                 // oldest first
 	agentDown bool
+	settings  settings // of the config that is installed
+	folders   []string // the monitor's own state folder, and those that calls were given since the last drain
+	moves     int
+	slowAPI   slowAPI
+	monitor   *testbed.RunningMonitor // nil while none runs
 
 	history             []string
 	took                map[string]time.Duration // by verb: the last undisturbed call
@@ -56,6 +61,12 @@ type sandbox struct {
 	result    *types100.Result
 	lost      bool // its namespace is gone
 	forgotten bool // the runtime will send no DEL, and leaves it out of GC's list
+
+	cached      settings // those of its ADD
+	folder      string   // where its record is, if it has one; empty once that is wiped
+	reusesID    bool     // an earlier container of its ID may have left a record, under other settings
+	interrupted bool     // a call for it was killed
+	recordStays bool     // its DEL was given another state folder, so its record is left to GC
 }
 
 func isLive(s *sandbox) bool    { return s.phase == live }
@@ -82,7 +93,7 @@ func (m *model) oneIn(n int) bool { return m.rand.IntN(n) == 0 }
 // acts, the name leads to the old pod.
 func (m *model) createPod(name int) *contrailsim.Pod {
 	old, pod := m.pods[name], contrailsim.Pod{}
-	if !m.own {
+	if !m.standalone {
 		m.demote(old, unsure)
 		pod = contrailsim.Pod{Namespace: "demo", Name: fmt.Sprint("web-", name), Interfaces: []contrailsim.Interface{{}}}
 		if m.oneIn(2) {
@@ -105,7 +116,7 @@ func (m *model) createPod(name int) *contrailsim.Pod {
 }
 
 func (m *model) removePod(pod *contrailsim.Pod) {
-	if name := slices.Index(m.pods[:], pod); name >= 0 && !m.own {
+	if name := slices.Index(m.pods[:], pod); name >= 0 && !m.standalone {
 		m.note("remove %s from Contrail", pod.Name)
 		m.demote(pod, unsure)
 		m.node.Sim.RemovePod(pod.UID)
@@ -125,7 +136,7 @@ func (m *model) somePod() *contrailsim.Pod {
 // demote ends the life of a pod's live sandbox.
 func (m *model) demote(pod *contrailsim.Pod, to phase) {
 	for _, s := range m.where(isLive) {
-		if s.pod == pod && !m.own {
+		if s.pod == pod && !m.standalone {
 			s.phase = to
 		}
 	}
@@ -134,7 +145,7 @@ func (m *model) demote(pod *contrailsim.Pod, to phase) {
 func (m *model) newSandbox(pod *contrailsim.Pod) *sandbox {
 	made := m.node.MustSandbox(m.t, *pod)
 	made.OmitUID = m.oneIn(4)
-	s := &sandbox{Sandbox: made, pod: pod}
+	s := &sandbox{Sandbox: made, pod: pod, cached: m.settings, folder: m.settings.stateDir}
 	m.sandboxes = append(m.sandboxes, s)
 	return s
 }
@@ -158,16 +169,13 @@ func (m *model) evict() {
 	}
 }
 
-// assertReleased checks what has to be gone at once, even while Contrail is down.
-func (m *model) assertReleased(s *sandbox) {
+// assertRemoved checks what has to be gone at once, even while Contrail is down.
+func (m *model) assertRemoved(s *sandbox) {
 	m.t.Helper()
-	records, err := os.ReadDir(filepath.Join(testbed.StateDir, "attachments"))
-	if err != nil && !os.IsNotExist(err) {
-		m.t.Fatal(err)
-	}
-	for _, record := range records {
-		if mine, _ := filepath.Match("*:"+s.ContainerID+":*", record.Name()); mine {
-			m.t.Fatalf("%s still has the record %s", s, record.Name())
+	if s.folder != "" && !s.recordStays {
+		record := filepath.Join(s.folder, "attachments", s.cached.name+":"+s.ContainerID+":eth0")
+		if _, err := os.Lstat(record); !os.IsNotExist(err) {
+			m.t.Fatalf("%s still has the record %s (error: %v)", s, record, err)
 		}
 	}
 	if s.lost || s.phase != live {

@@ -28,7 +28,16 @@ var steps = []step{
 	{"repeated DEL", 6, has(isDeleted), func(m *model) { m.run(m.del(m.one(isDeleted))) }},
 	{"CHECK", 8, has(isLive), func(m *model) { m.run(m.check(m.one(isLive))) }},
 	{"CHECK of any", 6, has(isSure), func(m *model) { m.run(m.check(m.one(isSure))) }},
-	{"GC", 8, nil, func(m *model) { m.run(m.gc(m.oneIn(2))) }},
+	{"GC", 10, nil, func(m *model) { m.run(m.gc(m.someSettings(), m.oneIn(2))) }},
+
+	{"network renamed", 3, nil, renameNetwork},
+	{"MTU changed", 2, nil, changeMTU},
+	{"state-dir changed", 4, nil, changeStateDir},
+	{"state folder moved", 2, nil, moveStateFolder},
+	{"state folder wiped", 3, agentUp, wipeStateFolder},
+	{"agent's speed changes", 4, nil, changeAgentSpeed},
+	{"config API's speed changes", 4, nil, changeAPISpeed},
+	{"DEL runs out of time", 4, all(agentUp, has(isLive)), hurryDel},
 
 	{"two sandboxes at once", 8, all(agentUp, hasRoom), overlapAdds},
 	{"ADD beside DEL", 8, all(agentUp, hasRoom, has(isLive)), overlapAddAndDel},
@@ -39,7 +48,12 @@ var steps = []step{
 	{"DEL killed", 8, has(isKnown), killDel},
 	{"namespace lost", 4, has(isLive), loseNamespace},
 	{"runtime forgets", 3, has(isKnown), forget},
-	{"agent restarts", 5, agentUp, func(m *model) { testbed.Must(m.t, m.node.Sim.Agent.Restart()) }},
+	{"agent restarts", 5, agentUp, func(m *model) { m.node.RestartAgent(m.t) }},
+	{"monitor starts", 14, nil, startMonitor},
+	{"monitor killed", 2, nil, killMonitor},
+	{"port file lost", 3, all(agentUp, has(isWatched)), losePortFile},
+	{"DELETE lands late", 4, all(agentUp, has(isWatched)), landLateDelete},
+	{"agent restarts without files", 4, all(agentUp, has(isLive), allWatched), restartWithoutFiles},
 	{"outage", 6, agentUp, beginOutage},
 	{"outage ends", 40, func(m *model) bool { return m.agentDown }, endOutage},
 	{"reboot", 2, nil, reboot},
@@ -64,7 +78,7 @@ func restartContainer(m *model) {
 	old := m.one(m.canRestart)
 	m.discard(old)
 	s := m.newSandbox(old.pod)
-	s.ContainerID = old.ContainerID
+	s.ContainerID, s.reusesID = old.ContainerID, true
 	m.run(m.add(s))
 }
 
@@ -79,7 +93,7 @@ func stopPod(m *model) {
 func overlapAdds(m *model) {
 	pod := m.somePod()
 	earlier, later := m.add(m.newSandbox(pod)), m.add(m.newSandbox(pod))
-	if !m.own {
+	if !m.standalone {
 		earlier.allowed, earlier.then = []uint{success, lostTakeover}, func(*types100.Result) {}
 	}
 	m.run(earlier, later)
@@ -88,7 +102,7 @@ func overlapAdds(m *model) {
 func overlapAddAndDel(m *model) {
 	old := m.one(isLive)
 	calls := []*call{m.del(old), m.add(m.newSandbox(old.pod))}
-	if m.own {
+	if m.standalone {
 		// The new container may be given the address that the DEL frees.
 		old.phase = unsure
 	}
@@ -100,7 +114,7 @@ func overlapAddAndDel(m *model) {
 
 // overlapAddAndGC starts a GC whose list cannot know of the ADD that follows it.
 func overlapAddAndGC(m *model) {
-	gc := m.gc(m.oneIn(2))
+	gc := m.gc(m.someSettings(), m.oneIn(2))
 	gc.then = func(*types100.Result) {} // it passes over whatever the ADD has locked
 	add := m.add(m.newSandbox(m.somePod()))
 	if m.oneIn(2) {
@@ -117,12 +131,13 @@ func killAdd(m *model) {
 	if !m.agentDown {
 		m.demote(s.pod, unsure)
 	}
+	s.interrupted = true
 	m.kill(m.add(s))
 }
 
 func killDel(m *model) {
 	s := m.one(isKnown)
-	s.phase = unsure
+	s.phase, s.interrupted = unsure, true
 	m.kill(m.del(s))
 }
 
@@ -145,7 +160,7 @@ func beginOutage(m *model) {
 		m.note("the agent stops")
 		m.node.Sim.Agent.Stop()
 	} else {
-		// This agent keeps its ports, so a delete that is never paid shows.
+		// This agent keeps its ports, so a pending delete that is never finished shows.
 		m.note("the agent drops every request")
 		m.node.Sim.Agent.SetHook(func(contrailsim.Request) contrailsim.Fault { return contrailsim.Fault{Drop: true} })
 	}
@@ -162,10 +177,12 @@ func beginOutage(m *model) {
 func endOutage(m *model) {
 	m.node.Sim.Agent.SetHook(nil)
 	testbed.Must(m.t, errors.Join(m.node.Sim.Agent.Start(), m.node.Sim.API.Start()))
+	m.node.AwaitPorts(m.t)
 	m.agentDown = false
 }
 
 func reboot(m *model) {
+	killMonitor(m)
 	testbed.Must(m.t, m.node.Reboot())
 	endOutage(m)
 	for _, s := range m.sandboxes {
@@ -173,18 +190,32 @@ func reboot(m *model) {
 	}
 }
 
-// drain sends the DELs that the runtime still has to send, and one GC. That GC
-// has no list, since an empty one would also clear up after a DEL that did nothing.
+// gcEachFolder sends a GC with no list for each network, in each state folder.
+func gcEachFolder(m *model) {
+	with := m.settings
+	for _, with.stateDir = range m.folders {
+		for _, with.name = range networkNames {
+			m.run(m.gc(with, false))
+		}
+	}
+}
+
+// drain sends the DELs that the runtime still has to send, and then GCs. Those
+// have no list, since an empty one would also clear up after a DEL that did nothing.
 func drain(m *model) {
 	endOutage(m)
 	for _, s := range m.where(isKnown) {
 		m.run(m.del(s))
 	}
-	for _, s := range m.where(isHeld) {
+	// A killed ADD may have made a link that only its record knows of.
+	for _, s := range m.where(func(s *sandbox) bool { return isHeld(s) || s.recordStays && s.interrupted }) {
 		m.discard(s)
 	}
-	m.run(m.gc(false))
-	if m.node.AssertClean(m.t); m.t.Failed() {
+	killMonitor(m) // it may be in the middle of a removal, which the GCs then have to finish
+	gcEachFolder(m)
+	m.node.AssertClean(m.t)
+	if m.assertOtherFoldersClean(); m.t.Failed() {
 		m.t.FailNow()
 	}
+	m.folders = slices.Compact([]string{testbed.StateDir, m.settings.stateDir})
 }

@@ -24,7 +24,7 @@ const (
 const errDrifted = 100
 
 var dualStack = contrailsim.Options{
-	Networks: []contrailsim.Network{{Name: "pod-network", Subnets: contrailsim.Subnets("10.32.0.0/24", "fd00:32::/64")}},
+	Networks: []contrailsim.Network{{Name: "pod-network", Subnets: contrailsim.Subnets("10.32.0.0/24", "fd00:32::/64"), DualStackPods: true}},
 }
 
 // eachRelease calls body on a nested node of each release that has nested mode.

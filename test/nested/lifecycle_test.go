@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"testing"
 
@@ -166,5 +167,28 @@ func TestGCAmongOtherMountsSparesLivePods(t *testing.T) {
 		}()
 		testbed.Must(t, <-done)
 		testbed.Must(t, node.Check(live, added))
+	})
+}
+
+// Another mount namespace may be given the inode of the one that ADD ran in.
+func TestGCWithoutTheNamespacesFolderSparesLivePods(t *testing.T) {
+	eachRelease(t, func(t *testing.T, node *testbed.Node) {
+		live := taggedPod(t, node, "live", 10)
+		added := node.MustAdd(t, live)
+		folder := filepath.Dir(live.Netns)
+		testbed.Must(t, os.Rename(folder, folder+"-hidden"))
+		_, err := node.Call("GC", nil).Run()
+		testbed.Must(t, errors.Join(err, os.Rename(folder+"-hidden", folder), node.Check(live, added)))
+	})
+}
+
+func TestDelWithNeitherStateFolderNorNamespaceRemovesTheVLAN(t *testing.T) {
+	eachRelease(t, func(t *testing.T, node *testbed.Node) {
+		web := taggedPod(t, node, "web", 10)
+		node.MustAdd(t, web)
+		testbed.Must(t, errors.Join(web.Destroy(), os.RemoveAll(testbed.StateDir)))
+		next := taggedPod(t, node, "next", 11)
+		node.MustAdd(t, next) // its gc pass is the last before the DEL
+		delAll(t, node, web, next)
 	})
 }

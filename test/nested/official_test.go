@@ -85,7 +85,7 @@ func TestDelOfOfficialPodSparesTheParent(t *testing.T) {
 		web, db := taggedPod(t, node, "web", 10), taggedPod(t, node, "db", 11)
 		vlan := attachAsOfficial(t, node, web)
 		node.MustAdd(t, db)
-		db.AssertReaches(t, web.IPs()[0])
+		db.AssertRecovers(t, web.IPs()[0]) // the official ADD does not wait for its port
 		_, err := node.Call("CHECK", web).Run()
 		testbed.Must(t, err)
 

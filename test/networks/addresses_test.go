@@ -29,12 +29,12 @@ func hostRoute(to, via string) []contrailsim.Route {
 }
 
 var ipv6Networks = contrailsim.Options{Networks: []contrailsim.Network{
-	{Name: "dual", Subnets: []contrailsim.Subnet{
+	{Name: "dual", DualStackPods: true, Subnets: []contrailsim.Subnet{
 		{Prefix: prefix("10.1.0.0/24"), FromStart: true}, {Prefix: prefix("fd01::/64"), FromStart: true},
 	}},
 	{Name: "six", Subnets: []contrailsim.Subnet{{Prefix: prefix("fd02::/80"), FromStart: true}}},
 	{
-		Name: "routed",
+		Name: "routed", DualStackPods: true,
 		Subnets: []contrailsim.Subnet{
 			{
 				Prefix: prefix("10.3.0.0/24"), FromStart: true, NameServers: []netip.Addr{addr("10.3.0.53"), addr("10.3.0.54")},
@@ -140,7 +140,7 @@ func TestIPv6IsUsableWhenAddReturns(t *testing.T) {
 				testbed.AssertSame(t, "the pod's routes", routes, kernelRoutes(t, web))
 				testbed.AssertSame(t, "reported routes", routes, reportedRoutes(added))
 
-				testbed.Must(t, node.Sim.Agent.Restart())
+				node.RestartAgent(t)
 				db.AssertReaches(t, addresses[len(addresses)-1].Addr())
 				testbed.Must(t, node.Check(web, added))
 				testbed.Must(t, node.Del(web))
@@ -163,11 +163,8 @@ func TestIPv6OnlyFailsCleanlyWhereTheAgentNeedsIPv4(t *testing.T) {
 
 func TestHostRoutesAndDNSReachThePodAndTheResult(t *testing.T) {
 	onEachSource(t, func(t *testing.T, node *testbed.Node, from source) {
-		// The nearest of subnet, network and IPAM wins.
-		routes := []string{
-			"0.0.0.0/0 via 10.3.0.90", "198.51.100.0/26 via 10.3.0.91", "198.51.100.128/26 via 10.3.0.93",
-			"198.51.100.64/26 via 10.3.0.92", "2001:db8::/48 via fd03::91", "::/0 via fd03::1",
-		}
+		// Only the nearest of subnet, network and IPAM counts, and only for IPv4.
+		routes := []string{"0.0.0.0/0 via 10.3.0.90", "198.51.100.0/26 via 10.3.0.91", "::/0 via fd03::1"}
 		servers := []string{"10.3.0.53", "10.3.0.54", "fd03::2"}
 		if from == "agent" {
 			routes, servers = []string{"0.0.0.0/0 via 10.3.0.1", "::/0 via fd03::1"}, []string{"10.3.0.2", "fd03::2"}
@@ -195,10 +192,7 @@ func TestSecondNetworkBringsItsHostRoutesButNoDefault(t *testing.T) {
 		web, peer := node.MustPod(t, "web", "six", "routed"), node.MustPod(t, "peer", "routed")
 		node.MustAdd(t, web)
 		node.MustAdd(t, peer)
-		testbed.AssertSame(t, "the pod's routes", []string{
-			"198.51.100.0/26 via 10.3.0.91", "198.51.100.128/26 via 10.3.0.93", "198.51.100.64/26 via 10.3.0.92",
-			"2001:db8::/48 via fd03::91", "::/0 via fd02::1",
-		}, kernelRoutes(t, web))
+		testbed.AssertSame(t, "the pod's routes", []string{"198.51.100.0/26 via 10.3.0.91", "::/0 via fd02::1"}, kernelRoutes(t, web))
 		web.AssertReaches(t, peer.IPs()...)
 	})
 }
@@ -208,7 +202,7 @@ func TestSecondNetworkFromTheAgentReachesItsIPv6Gateway(t *testing.T) {
 	testbed.Run(t, testbed.Options{Sim: ipv6Networks}, func(node *testbed.Node) {
 		web := node.MustPod(t, "web", "dual", "six", "six")
 		added := node.MustAdd(t, web)
-		testbed.AssertSame(t, "the pod's routes", []string{"0.0.0.0/0 via 10.1.0.1", "::/0 via fd01::1"}, kernelRoutes(t, web))
+		testbed.AssertSame(t, "the pod's routes", []string{"0.0.0.0/0 via 10.1.0.1", "::/0 via fd01::1", "fd02::/80 via fd02::1"}, kernelRoutes(t, web))
 		web.AssertReaches(t, web.Gateways()...)
 		testbed.Must(t, node.Check(web, added))
 	})

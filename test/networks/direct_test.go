@@ -33,7 +33,7 @@ func TestOneAddAttachesEveryNetwork(t *testing.T) {
 		testbed.AssertSame(t, "the pod's routes", defaultRoute(web), kernelRoutes(t, web))
 		testbed.AssertSame(t, "reported routes", defaultRoute(web), reportedRoutes(added))
 
-		testbed.Must(t, node.Sim.Agent.Restart())
+		node.RestartAgent(t)
 		for i, network := range []string{"pods", "blue", "red"} {
 			peer := node.MustPod(t, network+"-peer", network)
 			node.MustAdd(t, peer)

@@ -1,16 +1,15 @@
 package networks_test
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
+	"sync"
+	"syscall"
 	"testing"
 
 	"sigs.k8s.io/yaml"
@@ -19,30 +18,47 @@ import (
 	"github.com/opencontrail/cni/test/testbed"
 )
 
-// envMultus hands the binary to the copies of this process that run in
-// namespaces, where Go could not download anything.
-const envMultus = "NETWORKS_TEST_MULTUS"
+const (
+	// envCallers hands the binaries to the copies of this process that run in
+	// namespaces, where Go could not download anything.
+	envCallers = "NETWORKS_TEST_CALLERS"
 
-// buildMultus builds from a module of its own, which keeps client-go out of ours.
-func buildMultus(t *testing.T, checkout string) string {
+	container  = "./test/networks/container"
+	multusFile = testbed.ConfDir + "/00-multus.conf"
+)
+
+// buildCallers returns the folder of multus, multus-daemon, multus-shim and crio.
+// They have modules of their own, which keeps client-go out of ours.
+var buildCallers = sync.OnceValues(func() (string, error) {
+	if dir := os.Getenv(envCallers); dir != "" {
+		return dir, nil
+	}
+	checkout, err := testbed.Checkout()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(checkout, ".cache", "callers")
+	for module, packages := range map[string]string{"multus": "tool", "crio": "."} {
+		build := exec.Command("go", "build", "-C", module, "-buildvcs=false", "-ldflags=-s -w", "-o", dir+"/", packages)
+		build.Env = append(build.Environ(), "CGO_ENABLED=0")
+		if out, err := build.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("build %s: %w\n%s", module, err, out)
+		}
+	}
+	return dir, os.Setenv(envCallers, dir)
+})
+
+func callers(t *testing.T) string {
 	t.Helper()
-	if path := os.Getenv(envMultus); path != "" {
-		return path
-	}
-	path := filepath.Join(checkout, ".cache", "multus")
-	build := exec.Command("go", "build", "-C", "multus", "-ldflags=-s -w", "-o", path, "tool")
-	build.Env = append(build.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("build Multus: %v\n%s", err, out)
-	}
-	testbed.Must(t, os.Setenv(envMultus, path))
-	return path
+	dir, err := buildCallers()
+	testbed.Must(t, err)
+	return dir
 }
 
-// documentedAttachment is the NetworkAttachmentDefinition "blue" of the manual, as JSON.
-func documentedAttachment(t *testing.T, checkout string) []byte {
+// defineBlue gives the manager the manual's NetworkAttachmentDefinition "blue", and returns it as JSON.
+func defineBlue(t *testing.T, node *testbed.Node) []byte {
 	t.Helper()
-	page, err := os.ReadFile(filepath.Join(checkout, "docs", "networks.md"))
+	page, err := os.ReadFile("../../docs/networks.md")
 	testbed.Must(t, err)
 	block := regexp.MustCompile("```yaml\n([^`]*kind: NetworkAttachmentDefinition[^`]*)```").FindSubmatch(page)
 	if block == nil {
@@ -50,88 +66,77 @@ func documentedAttachment(t *testing.T, checkout string) []byte {
 	}
 	definition, err := yaml.YAMLToJSON(block[1])
 	testbed.Must(t, err)
+	_, err = node.Sim.AddNetwork(contrailsim.Network{Name: "default-domain:demo:blue", Subnets: contrailsim.Subnets("10.20.0.0/24")})
+	testbed.Must(t, err)
+	testbed.Must(t, node.Sim.DefineAttachment("demo", definition))
 	return definition
 }
 
-// networkStatus is one entry of the annotation that Multus makes from our results.
-type networkStatus struct {
-	Interface, MAC string
-	IPs            []string
-	Default        bool
-}
-
-// serveKubernetes serves one pod and one definition. It returns a kubeconfig's
-// path, and passes on each status that Multus gives the pod.
-func serveKubernetes(t *testing.T, pod contrailsim.Pod, networks string, blue []byte) (string, <-chan []networkStatus) {
+// startMultusDaemon runs the thick plugin with the config and the volumes of Multus's
+// own DaemonSet. The daemon writes multusFile, and runs delegates in a chroot.
+func startMultusDaemon(t *testing.T, node *testbed.Node, k *kubernetes, hostPID bool) (stop func()) {
 	t.Helper()
-	statuses := make(chan []networkStatus, 16)
-	podPath := "/api/v1/namespaces/demo/pods/" + pod.Name
-	podJSON := fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": "demo", "name": %q, "uid": %q,
-		"annotations": {"k8s.v1.cni.cncf.io/networks": %q}}}`, pod.Name, pod.UID, networks)
-	objects := map[string][]byte{
-		podPath: podJSON, podPath + "/status": podJSON,
-		"/apis/k8s.cni.cncf.io/v1/namespaces/demo/network-attachment-definitions/blue": blue,
+	settings := t.TempDir()
+	writeFile(t, filepath.Join(settings, "daemon-config.json"), []byte(`{"chrootDir": "/hostroot", "cniVersion": "0.4.0",
+		"logLevel": "error", "logToStderr": true, "cniConfigDir": "/host/etc/cni/net.d", "multusAutoconfigDir": "/host/etc/cni/net.d",
+		"multusConfigFile": "auto", "socketDir": "/host/run/multus/"}`))
+	for _, dir := range []string{"/var/lib/cni/multus", "/run/netns"} {
+		testbed.Must(t, os.MkdirAll(dir, 0o755))
 	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// The pod comes as protobuf, in which the annotation's JSON is plain to see.
-		body, _ := io.ReadAll(r.Body)
-		if start := bytes.Index(body, []byte("[{")); r.Method == http.MethodPut && start >= 0 {
-			var status []networkStatus
-			if err := json.NewDecoder(bytes.NewReader(body[start:])).Decode(&status); err != nil {
-				t.Errorf("the pod's status: %v", err)
-			}
-			statuses <- status
-		}
-		w.Header().Set("Content-Type", "application/json")
-		if objects[r.URL.Path] == nil {
-			w.WriteHeader(http.StatusNotFound)
-		}
-		_, _ = w.Write(objects[r.URL.Path])
-	}))
-	t.Cleanup(server.Close)
+	testbed.Must(t, os.RemoveAll(multusFile))
+	testbed.Must(t, syscall.Mount("", "/run", "", syscall.MS_SHARED, "")) // so that later sandboxes reach the container
 
-	path := filepath.Join(t.TempDir(), "kubeconfig")
-	testbed.Must(t, os.WriteFile(path, fmt.Appendf(nil, `{"current-context": "c",
-		"contexts": [{"name": "c", "context": {"cluster": "c"}}], "clusters": [{"name": "c", "cluster": {"server": %q}}]}`, server.URL), 0o600))
-	return path, statuses
+	daemon := exec.Command(node.Tool(container), t.TempDir(), "/bin/multus-daemon", callers(t)+":/bin",
+		"/:/hostroot", testbed.ConfDir+":/host/etc/cni/net.d", testbed.BinDir+":/opt/cni/bin", "/run:/host/run",
+		"/run/netns:/var/run/netns", "/var/lib/cni/multus:/var/lib/cni/multus", settings+":/etc/cni/net.d/multus.d",
+		k.account+":/var/run/secrets/kubernetes.io/serviceaccount")
+	host, port, _ := net.SplitHostPort(k.address)
+	daemon.Env = []string{"KUBERNETES_SERVICE_HOST=" + host, "KUBERNETES_SERVICE_PORT=" + port, "USER=root", "HOME=/"}
+	daemon.Stderr, daemon.SysProcAttr = t.Output(), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if !hostPID {
+		daemon.SysProcAttr.Cloneflags = syscall.CLONE_NEWPID
+	}
+	// Pdeathsig follows the thread that starts the child, and making a sandbox ends a thread.
+	runtime.LockOSThread()
+	testbed.Must(t, daemon.Start())
+	stop = sync.OnceFunc(func() { _, _ = daemon.Process.Kill(), daemon.Wait() })
+	t.Cleanup(stop)
+	testbed.Eventually(t, "the daemon writes its config", func() bool { data, _ := os.ReadFile(multusFile); return len(data) > 0 })
+	return stop
 }
 
 func TestRealMultusDelegatesToUs(t *testing.T) {
 	t.Parallel()
-	checkout, err := testbed.Checkout()
-	testbed.Must(t, err)
-	binary, blue := buildMultus(t, checkout), documentedAttachment(t, checkout)
+	binary := filepath.Join(callers(t), "multus")
 
 	testbed.EachRelease(t, testbed.Options{Sim: threeNetworks}, func(t *testing.T, node *testbed.Node) {
 		// The site's own file on the older release, and the newest CNI version on the other.
 		defaultNetwork := node.Config
 		if node.Sim.Release == contrailsim.R51 {
-			defaultNetwork = testbed.FlatConfig.Set("type", "opencontrail")
+			defaultNetwork = testbed.FlatConfig
 		}
-		old := addPod(t, node, backwards("pods", "blue", "blue"))
-		kubeconfig, statuses := serveKubernetes(t, old.Pod, "blue,blue@storage", blue)
+		// The manager reads the same definition and annotation as Multus.
+		blue := defineBlue(t, node)
+		old := addPod(t, node, contrailsim.Pod{Namespace: "demo", Name: "web", Networks: "blue,blue@storage"})
+		if len(old.Pod.Interfaces) != 3 {
+			t.Fatalf("the manager makes nothing of the documented definition: the pod has %+v", old.Pod.Interfaces)
+		}
+		k := serveKubernetes(t, blue, old.Pod)
 		multus := func(verb string, s *testbed.Sandbox) *testbed.Call {
 			c := node.Call(verb, s)
 			c.Binary = binary
 			c.Config = fmt.Appendf(nil, `{"cniVersion": "1.0.0", "name": "multus", "type": "multus", "kubeconfig": %q, "delegates": [%s]}`,
-				kubeconfig, defaultNetwork)
+				k.kubeconfig, defaultNetwork)
 			return c
 		}
 
 		fresh, names := node.MustSandbox(t, old.Pod), []string{"eth0", "net1", "storage"}
-		var want []networkStatus
-		for i, name := range names {
-			want = append(want, networkStatus{name, old.Pod.Interfaces[i].MAC, []string{old.IPs()[i].String()}, i == 0})
-		}
 		for _, s := range []*testbed.Sandbox{old, fresh} {
 			added := must(t, multus("ADD", s))
 			testbed.AssertSame(t, "the pod's links", planned(s, names...), kernelLinks(t, s))
 			testbed.AssertSame(t, "the pod's routes", defaultRoute(s), kernelRoutes(t, s))
 			testbed.AssertSame(t, "reported links", planned(s, "eth0"), reportedLinks(s, added))
-			if len(statuses) != 1 {
-				t.Fatalf("Multus set the pod's status %d times", len(statuses))
-			}
-			testbed.AssertSame(t, "network-status", want, <-statuses)
+			k.assertStatus(t, s, names...)
 		}
 		must(t, multus("DEL", old))
 		fresh.AssertReaches(t, fresh.Gateways()...)

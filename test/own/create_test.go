@@ -53,7 +53,7 @@ func TestCNIToolConnectsContainersAndEmptiesContrail(t *testing.T) {
 		assertCreated(t, node, 3, 5)
 		web.AssertReaches(t, append(addresses(t, db), blueGateway)...)
 		web.AssertCannotReach(t, addresses(t, other)...)
-		testbed.Must(t, node.Sim.Agent.Restart())
+		node.RestartAgent(t)
 		db.AssertReaches(t, addresses(t, web)...)
 		all("check")
 		all("del")

@@ -1,6 +1,7 @@
 package own_test
 
 import (
+	"os"
 	"os/exec"
 	"strings"
 	"sync/atomic"
@@ -11,8 +12,8 @@ import (
 	"github.com/opencontrail/cni/test/testbed"
 )
 
-// The deletes are so slow that one call's housekeeping cannot pay them all.
-func TestAnAddressHeldByADeadContainerIsReclaimedForTheNext(t *testing.T) {
+// The deletes are so slow that one call's housekeeping cannot finish them all.
+func TestAnAddressHeldByAStaleAttachmentIsFreedForTheNext(t *testing.T) {
 	t.Parallel()
 	onBothReleases(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
 		first := container(t, node)
@@ -74,12 +75,16 @@ func TestAHungAgentDoesNotKeepTheAddressTaken(t *testing.T) {
 	})
 }
 
-func TestGCByHandNamesADebtThatItsConfigCannotPay(t *testing.T) {
+// The first release noted no config API with a pending delete.
+func TestGCByHandNamesAPendingDeleteThatItsConfigCannotFinish(t *testing.T) {
 	t.Parallel()
 	onBothReleases(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
 		c := attach(t, node)
 		node.Sim.API.Stop()
 		testbed.Must(t, node.Del(c))
+		pending := stateFiles(t, "owed/*")[0]
+		testbed.Must(t, os.Remove(pending))
+		testbed.Must(t, os.Symlink("../attachments/blue:"+c.ContainerID+":eth0", pending))
 		testbed.Must(t, node.WriteConfig("10-contrail.conf", testbed.FlatConfig))
 		if out, err := exec.Command(node.Plugin(), "gc").CombinedOutput(); err == nil || !strings.Contains(string(out), "--config") {
 			t.Errorf("gc ended with %v and said %s", err, out)

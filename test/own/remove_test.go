@@ -108,10 +108,10 @@ func TestAPersonsObjectUnderOurNameIsNeitherUsedNorRemoved(t *testing.T) {
 	})
 }
 
-func TestDELOwesWhileTheConfigAPIIsDownAndALaterCallPays(t *testing.T) {
+func TestDeleteStaysPendingWhileTheConfigAPIIsDown(t *testing.T) {
 	t.Parallel()
 	onBothReleases(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
-		for name, pay := range map[string]func(*testing.T, *testbed.Sandbox){
+		for name, finish := range map[string]func(*testing.T, *testbed.Sandbox){
 			"the same DEL": func(t *testing.T, c *testbed.Sandbox) { testbed.Must(t, node.Del(c)) },
 			"another DEL":  func(t *testing.T, _ *testbed.Sandbox) { testbed.Must(t, node.Del(container(t, node))) },
 			"GC":           func(t *testing.T, _ *testbed.Sandbox) { testbed.Must(t, node.GC()) },
@@ -131,14 +131,14 @@ func TestDELOwesWhileTheConfigAPIIsDownAndALaterCallPays(t *testing.T) {
 				assertCreated(t, node, 1, 2)
 
 				testbed.Must(t, node.Sim.API.Start())
-				pay(t, c)
+				finish(t, c)
 				node.AssertClean(t)
 			})
 		}
 	})
 }
 
-func TestDELOwesWhenTheConfigAPIHangsOrRefuses(t *testing.T) {
+func TestDeleteStaysPendingWhenTheConfigAPIHangsOrRefuses(t *testing.T) {
 	t.Parallel()
 	onBothReleases(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
 		for name, fault := range map[string]contrailsim.Fault{"silent": {Hang: true}, "overloaded": {Status: 503}, "denied": {Status: 403}} {

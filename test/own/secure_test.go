@@ -35,7 +35,7 @@ type secured struct {
 // forBothSources fails the test if a password or token reaches the log, stdout or stderr.
 func forBothSources(t *testing.T, apiAddresses []string, body func(*testing.T, *secured)) {
 	opts := testbed.Options{Sim: contrailsim.Options{
-		API: apiAddresses, TLS: true, Keystone: &contrailsim.Credentials{User: "cni", Password: password, Project: "demo"},
+		API: apiAddresses, TLS: true, Keystone: &contrailsim.Credentials{User: "cni", Password: password, Project: "demo", V2: true},
 	}}
 	for source, patch := range map[string]string{"own": `{}`, "apiserver": `{"contrail": {"network": null, "lookup": "apiserver"}}`} {
 		t.Run(source, func(t *testing.T) {

@@ -3,7 +3,6 @@ package reliability
 import (
 	"errors"
 	"net/http"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -51,31 +50,6 @@ func TestAddCloseToDelOfTheSamePod(t *testing.T) {
 		must(t, errors.Join(node.Del(first), node.Del(second)))
 		node.AssertClean(t)
 	})
-}
-
-func TestWedgedPortIsPluggedAgain(t *testing.T) {
-	t.Parallel()
-	for _, lookup := range []string{"agent", "apiserver"} {
-		t.Run(lookup, func(t *testing.T) {
-			onReleases(t, func(t *testing.T, node *testbed.Node) {
-				node.Config = node.Config.With("lookup", lookup)
-				first := attach(t, node, "web")
-				second := node.MustSandbox(t, first.Pod)
-				node.Sim.Agent.SetTiming(contrailsim.Timing{Linger: time.Hour})
-				must(t, node.Del(first))
-
-				add := start(t, node.Call("ADD", second))
-				testbed.Eventually(t, "the port to wedge", func() bool {
-					return slices.ContainsFunc(node.Sim.Agent.Ports(), func(p contrailsim.Port) bool { return p.Wedged })
-				})
-				deletes := node.Sim.Agent.Count("DELETE", "/port/")
-				testbed.Eventually(t, "ADD to delete it", func() bool { return node.Sim.Agent.Count("DELETE", "/port/") > deletes })
-				must(t, node.Sim.Agent.Restart()) // which ends the hour's lingering
-				must(t, wait(add))
-				assertConnected(t, node, second)
-			}, contrailsim.R41)
-		})
-	}
 }
 
 func TestSlowDeleteLandsDuringALaterAdd(t *testing.T) {

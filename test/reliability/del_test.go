@@ -93,13 +93,13 @@ func TestPortWithNoWitnessIsCollectedOnceItsLinkIsGone(t *testing.T) {
 	})
 }
 
-// assertOnlyOwed demands that nothing of the sandbox is left on the node but a debt.
-func assertOnlyOwed(t *testing.T, node *testbed.Node, s *testbed.Sandbox) {
+// assertOnlyPending demands that nothing of the sandbox is left on the node but a pending delete.
+func assertOnlyPending(t *testing.T, node *testbed.Node, s *testbed.Sandbox) {
 	t.Helper()
 	assertInventory(t, node, []string{"agent port " + vmiOf(s), "file " + owedDir + "/" + vmiOf(s)})
 }
 
-func TestDelSucceedsAndOwesWhenTheAgentFails(t *testing.T) {
+func TestDelSucceedsWithAPendingDeleteWhenTheAgentFails(t *testing.T) {
 	eachCase(t, map[string]contrailsim.Fault{
 		"hangs":                     {Hang: true},
 		"refuses":                   {Status: http.StatusInternalServerError, Body: `{"error": "busy"}`},
@@ -120,7 +120,7 @@ func TestDelSucceedsAndOwesWhenTheAgentFails(t *testing.T) {
 			t.Fatal("DEL waits for the config's timeout instead of its own short deadline")
 		}
 		must(t, wait(del))
-		assertOnlyOwed(t, node, s)
+		assertOnlyPending(t, node, s)
 
 		node.Sim.Agent.SetHook(nil)
 		must(t, node.Del(s))
@@ -133,7 +133,7 @@ func TestDelWhileTheAgentIsDown(t *testing.T) {
 		s := attach(t, node, "web")
 		node.Sim.Agent.Stop()
 		must(t, node.Del(s))
-		assertOnlyOwed(t, node, s)
+		assertOnlyPending(t, node, s)
 
 		must(t, node.Sim.Agent.Start())
 		if ports := node.Sim.Agent.Ports(); len(ports) > 0 {
@@ -179,18 +179,18 @@ func owe(t *testing.T, node *testbed.Node, sandboxes ...*testbed.Sandbox) {
 	}
 	node.Sim.Agent.SetHook(nil)
 	if owed := entries(t, owedDir); len(owed) != len(sandboxes) {
-		t.Fatalf("want %d owed deletes, found %q", len(sandboxes), owed)
+		t.Fatalf("want %d pending deletes, found %q", len(sandboxes), owed)
 	}
 }
 
-func TestDebtsArePaidByALaterCall(t *testing.T) {
+func TestPendingDeletesAreFinishedByALaterCall(t *testing.T) {
 	eachCase(t, laterCalls, func(t *testing.T, node *testbed.Node, later func(*testing.T, *testbed.Node) []*testbed.Sandbox) {
 		owe(t, node, attachMany(t, node, "web", 3)...)
 		assertOnly(t, node, later(t, node)...)
 	})
 }
 
-func TestDebtNeverCutsOffTheNextSandbox(t *testing.T) {
+func TestPendingDeleteNeverCutsOffTheNextSandbox(t *testing.T) {
 	onReleases(t, func(t *testing.T, node *testbed.Node) {
 		first := attach(t, node, "web")
 		owe(t, node, first)
@@ -202,7 +202,7 @@ func TestDebtNeverCutsOffTheNextSandbox(t *testing.T) {
 	}, byName...)
 }
 
-func TestDelOwesWhenTheLockIsHeld(t *testing.T) {
+func TestDeleteStaysPendingWhenTheLockIsHeld(t *testing.T) {
 	eachCase(t, map[string]bool{"by an ADD that dies": true, "by an ADD that goes on": false}, func(t *testing.T, node *testbed.Node, kill bool) {
 		s := node.MustPod(t, "web")
 		stuck := holdFirst(node, "GET")
@@ -210,7 +210,7 @@ func TestDelOwesWhenTheLockIsHeld(t *testing.T) {
 
 		must(t, run(with(node.Call("DEL", s), "timeout", "300ms")))
 		if !running(add) || len(entries(t, owedDir)) != 1 {
-			t.Fatalf("want a debt, and the ADD still running: %q", inventory(t, node))
+			t.Fatalf("want a pending delete, and the ADD still running: %q", inventory(t, node))
 		}
 		if kill {
 			add.Kill()

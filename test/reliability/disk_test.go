@@ -62,7 +62,7 @@ func TestAddOnAFullDisk(t *testing.T) {
 			t.Logf("with %d free: %v", spare, err)
 			assertFilesWhole(t)
 			if err == nil {
-				must(t, node.Sim.Agent.Restart())
+				node.RestartAgent(t)
 				assertConnected(t, node, s)
 			} else {
 				testbed.AssertCNIError(t, err, ioFailure, "no space left")
@@ -104,6 +104,7 @@ func TestFullDiskLeavesTheRunningSandboxAlone(t *testing.T) {
 		fill(t, r, 0)
 		testbed.AssertCNIError(t, run(node.Call("ADD", second)), ioFailure)
 		must(t, errors.Join(node.Del(second), node.Sim.Agent.Restart()))
+		node.AwaitPorts(t)
 		assertOnly(t, node, first)
 	})
 }

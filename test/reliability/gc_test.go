@@ -26,15 +26,15 @@ func TestGCTakesWhatTheListLeavesOut(t *testing.T) {
 		"the spec's key":    {`"cni.dev/valid-attachments": [LISTED],`, 1},
 		"the library's key": {`"cni.dev/attachments": [LISTED],`, 1},
 		"both keys":         {`"cni.dev/valid-attachments": [LISTED], "cni.dev/attachments": [LISTED],`, 1},
-		"null":              {`"cni.dev/valid-attachments": null,`, 0},
+		"null":              {`"cni.dev/valid-attachments": null,`, 2},
 		"empty":             {`"cni.dev/attachments": [],`, 0},
 		"no list":           {``, 2},
 	}, func(t *testing.T, node *testbed.Node, c list) {
-		listed, unlisted, dead := attach(t, node, "listed"), attach(t, node, "unlisted"), attach(t, node, "dead")
+		listed, unlisted, stale := attach(t, node, "listed"), attach(t, node, "unlisted"), attach(t, node, "stale")
 		other := node.MustPod(t, "other-network")
 		add := node.Call("ADD", other)
 		add.Config = add.Config.Set("name", "other")
-		must(t, errors.Join(run(add), dead.Destroy()))
+		must(t, errors.Join(run(add), stale.Destroy()))
 
 		gc := node.Call("GC", nil)
 		entry := fmt.Sprintf(`{"containerID": %q, "ifname": "eth0"}, {"containerID": %q, "ifname": "eth1"}`, listed.ContainerID, unlisted.ContainerID)
@@ -130,17 +130,22 @@ func TestPodComesBackAfterReboot(t *testing.T) {
 	})
 }
 
-func TestNamespacesLostWithoutDelAreReclaimed(t *testing.T) {
+func TestNamespacesLostWithoutDelAreRemoved(t *testing.T) {
 	eachCase(t, laterCalls, func(t *testing.T, node *testbed.Node, later func(*testing.T, *testbed.Node) []*testbed.Sandbox) {
 		live := attachMany(t, node, "live", 2)
 		for _, s := range attachMany(t, node, "lost", 6) {
 			must(t, s.Destroy())
 		}
+		before := inventory(t, node)
+		must(t, delUnknown(node)) // too soon after the last pass
+		assertInventory(t, node, before)
+
+		node.AgeLastPass(t)
 		assertOnly(t, node, append(live, later(t, node)...)...)
 	})
 }
 
-func TestRecordThatTheRebootSweepCouldNotLockIsSweptLater(t *testing.T) {
+func TestRecordThatTheFirstPassCouldNotLockDoesNotStay(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		old := attach(t, node, "web")
 		must(t, node.Reboot())

@@ -31,6 +31,7 @@ const (
 	tryLater       = 11
 	cannotAdd      = 50
 	podsAtRisk     = 51
+	drifted        = 100
 	superseded     = 101
 )
 
@@ -128,7 +129,7 @@ func with(call *testbed.Call, key string, value any) *testbed.Call {
 	return call
 }
 
-// gcWithoutList is a GC that may take only what is provably dead.
+// gcWithoutList is a GC that may take only what is stale.
 func gcWithoutList(node *testbed.Node) error { return run(node.Call("GC", nil)) }
 
 // delUnknown is a DEL that has nothing of its own to do.

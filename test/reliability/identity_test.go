@@ -161,7 +161,7 @@ func TestNewOwnerSupersedesAStalePort(t *testing.T) {
 				added := node.MustAdd(t, heir)
 				must(t, node.Del(old))
 				assertConnected(t, node, heir)
-				must(t, node.Sim.Agent.Restart())
+				node.RestartAgent(t)
 				assertConnected(t, node, heir)
 				must(t, node.Check(heir, added))
 				must(t, node.Del(heir))

@@ -161,6 +161,12 @@ func TestOneMishapAtEachRequestIsOvercome(t *testing.T) {
 				})
 				atEachRequest(t, node, "DEL", m, func(_ *testbed.Sandbox, err error) {
 					must(t, err)
+					if name == "the agent restarts" { // DEL does not wait for an agent that is down
+						testbed.Eventually(t, "a later call to finish the delete", func() bool {
+							return delUnknown(node) == nil && len(entries(t, owedDir)) == 0
+						})
+						node.AwaitPorts(t)
+					}
 					assertOnly(t, node, bystander)
 				})
 			}, byName...)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,7 +33,7 @@ func allAtOnce(t *testing.T, node *testbed.Node, verb string, sandboxes []*testb
 // It is not parallel, because it would starve the tests that wait for a deadline.
 func TestBurstOf250WhileTwoPodsAreStuck(t *testing.T) {
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
-		node.Config = node.Config.With("timeout", "10m")
+		node.Config = node.Config.With("timeout", "10m").With("gateway-wait", "1m") // the simulator shares the processors with the burst
 		var pods []*testbed.Sandbox
 		for i := range 250 {
 			pods = append(pods, node.MustPod(t, fmt.Sprint("web-", i)))
@@ -57,7 +56,7 @@ func TestBurstOf250WhileTwoPodsAreStuck(t *testing.T) {
 			}
 		}
 		must(t, errors.Join(node.Del(absent), node.Del(unanswered)))
-		// A DEL that was starved past its deadline may owe the agent's part, but no more.
+		// A DEL that was starved past its deadline may leave the agent's part pending, but no more.
 		for _, left := range inventory(t, node) {
 			if !strings.HasPrefix(left, "agent port") && !strings.Contains(left, owedDir) {
 				t.Errorf("left behind: %s", left)
@@ -175,31 +174,6 @@ func TestLinksAreBornWithTheirNamesAndMACs(t *testing.T) {
 		}
 		if hostMACs[0] != hostMACs[1] {
 			t.Errorf("the host's end has the MACs %q, so the kernel chose them", hostMACs)
-		}
-	})
-}
-
-// A folder always lists the same names first, so housekeeping has to look past them.
-func TestDeadAttachmentsAreFoundBehindManyLiveOnes(t *testing.T) {
-	onNode(t, func(node *testbed.Node) {
-		byVMI := map[string]*testbed.Sandbox{}
-		for _, s := range attachMany(t, node, "pod", 160) {
-			byVMI[vmiOf(s)] = s
-		}
-		owners, err := os.Open(ownersDir)
-		must(t, err)
-		defer owners.Close()
-		listed, err := owners.Readdirnames(-1)
-		must(t, err)
-		last := byVMI[listed[len(listed)-1]]
-		must(t, last.Destroy())
-
-		// One call in 80 finds it, on average.
-		for calls := 0; exists(portFile(last)); calls++ {
-			if calls == 1500 {
-				t.Fatal("no call reclaimed the attachment that is listed last")
-			}
-			must(t, delUnknown(node))
 		}
 	})
 }

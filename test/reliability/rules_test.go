@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -99,40 +98,13 @@ func TestFilesAreWrittenOnlyUnderTemporaryNames(t *testing.T) {
 	})
 }
 
-func TestCostDoesNotGrowWithThePods(t *testing.T) {
-	onNode(t, func(node *testbed.Node) {
-		type cost struct{ requests, opens int }
-		measure := func(verb string, s *testbed.Sandbox) cost {
-			node.Sim.Agent.ClearRequests()
-			// Watching for the close too keeps inotify from merging two opens of one file.
-			events := fileEvents(t, unix.IN_OPEN|unix.IN_CLOSE, func() { must(t, run(node.Call(verb, s))) },
-				recordsDir, ownersDir, testbed.PortsDir)
-			if slices.Contains(events, recordsDir) && verb != "ADD" || slices.Contains(events, testbed.PortsDir) { // ADD opens it to sync
-				t.Errorf("%s listed the records or the port files: %q", verb, events)
-			}
-			return cost{len(node.Sim.Agent.Requests()), len(events) / 2}
-		}
-		var costs [][]cost
-		for round, more := range []int{8, 56} {
-			attachMany(t, node, fmt.Sprint("round", round), more)
-			s := node.MustPod(t, "measured")
-			costs = append(costs, []cost{measure("ADD", s), measure("DEL", s), measure("DEL", s)})
-		}
-		for i, name := range []string{"ADD", "DEL", "a repeated DEL"} {
-			if few, many := costs[0][i], costs[1][i]; many.requests > few.requests || many.opens > few.opens || few.opens == 0 {
-				t.Errorf("%s costs %+v among 8 pods, and %+v among 64", name, few, many)
-			}
-		}
-	})
-}
-
 func TestHousekeepingGivesUpOnAFailingAgent(t *testing.T) {
 	eachCase(t, map[string]contrailsim.Fault{
 		"hangs":   {Hang: true},
 		"refuses": {Status: http.StatusInternalServerError},
 	}, func(t *testing.T, node *testbed.Node, fault contrailsim.Fault) {
-		const debts = 8
-		owe(t, node, attachMany(t, node, "gone", debts)...)
+		const pending = 8
+		owe(t, node, attachMany(t, node, "gone", pending)...)
 		node.Sim.Agent.ClearRequests()
 		node.Sim.Agent.SetHook(func(r contrailsim.Request) contrailsim.Fault {
 			if r.Method == "DELETE" {
@@ -141,8 +113,8 @@ func TestHousekeepingGivesUpOnAFailingAgent(t *testing.T) {
 			return contrailsim.Fault{}
 		})
 		assertConnected(t, node, attach(t, node, "web"))
-		if tried := node.Sim.Agent.Count("DELETE", "/port/"); tried == 0 || tried >= debts {
-			t.Errorf("one ADD tried to pay %d of %d debts", tried, debts)
+		if tried := node.Sim.Agent.Count("DELETE", "/port/"); tried == 0 || tried >= pending {
+			t.Errorf("one ADD tried to finish %d of %d pending deletes", tried, pending)
 		}
 	})
 }

@@ -105,7 +105,8 @@ func (n *Node) AssertClean(t testing.TB) {
 	}
 }
 
-// AssertReaches ends the test unless each of the addresses answers a ping.
+// AssertReaches ends the test unless each of the addresses answers the first
+// and only ping.
 func (s *Sandbox) AssertReaches(t testing.TB, addrs ...netip.Addr) {
 	t.Helper()
 	if len(addrs) == 0 {
@@ -124,7 +125,7 @@ func (s *Sandbox) AssertCannotReach(t testing.TB, addrs ...netip.Addr) {
 		t.Fatalf("%s was given no address to miss", s)
 	}
 	for _, addr := range addrs {
-		_, err := s.Ping(addr, silence)
+		err := s.PingUntilAnswered(addr, silence)
 		if err == nil {
 			t.Errorf("%s reaches %s, and should not", s, addr)
 		} else if _, tried := errors.AsType[*NoReplyError](err); !tried {

@@ -24,9 +24,10 @@ const (
 	Tuning    = "github.com/containernetworking/plugins/plugins/meta/tuning"
 )
 
-// product maps the packages of the three shipped binaries to their names.
+// product maps the packages of the shipped binaries to their names.
 var product = map[string]string{
 	"./plugins/opencontrail": "opencontrail",
+	"./monitor":              "opencontrail-monitor",
 	"./installer":            "opencontrail-installer",
 	"github.com/containernetworking/plugins/plugins/main/loopback": "loopback",
 }

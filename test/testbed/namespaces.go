@@ -100,7 +100,7 @@ func hideHostFolders() error {
 		return err
 	}
 	for _, entry := range entries {
-		if !slices.Contains([]string{"cni", "contrail", "kubernetes"}, entry.Name()) {
+		if !slices.Contains([]string{"cni", "containers", "contrail", "kubernetes"}, entry.Name()) {
 			keep = append(keep, "/etc/"+entry.Name())
 		}
 	}

@@ -25,8 +25,9 @@ const (
 	StateDir = "/var/lib/contrail/cni"
 	LogFile  = "/var/log/contrail/cni/opencontrail.log"
 
-	// BuildDir holds the three shipped binaries, as "make build" leaves them.
+	// BuildDir holds the shipped binaries, as "make build" leaves them.
 	BuildDir  = "/run/testbed/bin"
+	Monitor   = BuildDir + "/opencontrail-monitor"
 	Installer = BuildDir + "/opencontrail-installer"
 
 	toolDir    = "/run/testbed/tools"
@@ -38,12 +39,14 @@ const (
 type Options struct {
 	// Release is short for Sim.Release.
 	Release contrailsim.Release
-	// Sim is passed to the simulator, but its config API defaults to APIAddress.
-	Sim contrailsim.Options
+	// Sim is passed to the simulator, but its config API defaults to APIAddress,
+	// and its timing to contrailsim.Realistic unless Instant is set.
+	Sim     contrailsim.Options
+	Instant bool
 
 	// Tools are more programs to build, by package. They are on CNI_PATH.
 	Tools []string
-	// Prebuilt names a folder with the three shipped binaries, so as not to build them.
+	// Prebuilt names a folder with the shipped binaries, so as not to build them.
 	Prebuilt string
 	// Root is the installer's --root. The default is "/", as the folders that
 	// it writes are the node's own.
@@ -93,6 +96,9 @@ func newNode(opts Options) (*Node, error) {
 	}
 	sim := opts.Sim
 	sim.Release = cmp.Or(opts.Release, sim.Release)
+	if !opts.Instant {
+		sim.Timing = cmp.Or(sim.Timing, contrailsim.Realistic)
+	}
 	if len(sim.API) == 0 {
 		sim.API = []string{APIAddress + ":8082"}
 	}

@@ -4,50 +4,105 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"time"
 )
 
 const resendEvery = 50 * time.Millisecond
 
-// Ping sends ICMP echo requests from the sandbox until one is answered or the
-// time is up, and returns the round trip. It first lets the datapath settle.
+// Ping sends one ICMP echo request from the sandbox, and returns the round
+// trip. Nothing is sent twice, not even the kernel's request for the next hop's
+// MAC, so a lost packet is an error however long the wait.
 func (s *Sandbox) Ping(to netip.Addr, within time.Duration) (time.Duration, error) {
-	if err := s.node.Sim.Settle(); err != nil {
+	if err := s.solicitOnce(); err != nil {
 		return 0, err
 	}
-	network, request, reply := "ip4:1", byte(8), byte(0)
-	if to.Is6() {
-		network, request, reply = "ip6:58", 128, 129
-	}
-	var conn *net.IPConn
-	if err := s.Do(func() (err error) { conn, err = net.ListenIP(network, nil); return err }); err != nil {
+	p, err := s.NewPinger(to)
+	if err != nil {
 		return 0, err
 	}
-	defer conn.Close()
+	defer p.Close()
+	return p.Ping(within)
+}
 
-	buf := make([]byte, 1500)
-	var cause error
+// PingUntilAnswered repeats an echo request until one is answered or the time
+// is up, and so hides lost packets. It first lets the datapath settle.
+func (s *Sandbox) PingUntilAnswered(to netip.Addr, within time.Duration) error {
+	if err := s.node.Sim.Settle(); err != nil {
+		return err
+	}
+	p, err := s.NewPinger(to)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
 	for deadline := time.Now().Add(within); ; {
-		sent := time.Now()
-		token := []byte(rand.Text())
-		_, cause = conn.WriteToIP(echo(request, token), &net.IPAddr{IP: to.AsSlice()})
-		if err := conn.SetReadDeadline(time.Now().Add(resendEvery)); err != nil {
-			return 0, err
+		next := time.Now().Add(resendEvery)
+		_, err := p.Ping(resendEvery)
+		if _, unanswered := errors.AsType[*NoReplyError](err); !unanswered {
+			return err
 		}
-		for {
-			n, _, err := conn.ReadFromIP(buf)
-			if err != nil {
-				break
-			}
-			if n > 0 && buf[0] == reply && bytes.HasSuffix(buf[:n], token) {
-				return time.Since(sent), nil
-			}
+		if err := s.forgetUnresolved(); err != nil {
+			return err
 		}
 		if time.Now().After(deadline) {
-			return 0, &NoReplyError{From: s, To: to, Cause: cause}
+			return err
+		}
+		time.Sleep(time.Until(next))
+	}
+}
+
+// Pinger is a socket in a sandbox. It knows its own replies by their token.
+type Pinger struct {
+	// Answered is the request that the last reply was to, counted from 1.
+	Answered byte
+
+	sent  byte
+	from  *Sandbox
+	to    netip.Addr
+	conn  *net.IPConn
+	token []byte
+
+	request, reply byte // ICMP types
+}
+
+// NewPinger works before ADD, so that a first packet can follow ADD at once.
+func (s *Sandbox) NewPinger(to netip.Addr) (*Pinger, error) {
+	p := &Pinger{from: s, to: to, token: []byte(rand.Text()), request: 8, reply: 0}
+	network := "ip4:1"
+	if to.Is6() {
+		network, p.request, p.reply = "ip6:58", 128, 129
+	}
+	return p, s.Do(func() (err error) { p.conn, err = net.ListenIP(network, nil); return err })
+}
+
+// Close releases the socket.
+func (p *Pinger) Close() { _ = p.conn.Close() }
+
+// Ping sends one request, and waits for a reply to it or to an earlier one.
+func (p *Pinger) Ping(within time.Duration) (time.Duration, error) {
+	sent := time.Now()
+	p.sent++
+	if _, err := p.conn.WriteToIP(echo(p.request, append([]byte{p.sent}, p.token...)), &net.IPAddr{IP: p.to.AsSlice()}); err != nil {
+		return 0, &NoReplyError{From: p.from, To: p.to, Cause: err}
+	}
+	if err := p.conn.SetReadDeadline(time.Now().Add(within)); err != nil {
+		return 0, err
+	}
+	for buf := make([]byte, 1500); ; {
+		n, _, err := p.conn.ReadFromIP(buf)
+		switch {
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return 0, &NoReplyError{From: p.from, To: p.to}
+		case err != nil:
+			return 0, err
+		case n > 0 && buf[0] == p.reply && bytes.HasSuffix(buf[:n], p.token):
+			p.Answered = buf[n-len(p.token)-1]
+			return time.Since(sent), nil
 		}
 	}
 }

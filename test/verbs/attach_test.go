@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -70,7 +69,6 @@ func TestShippedConfigsWorkThroughTheRightSource(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			t.Parallel()
 			testbed.EachRelease(t, testbed.Options{Tools: []string{testbed.CNITool}}, func(t *testing.T, node *testbed.Node) {
-				testbed.Must(t, os.Link(node.Plugin(), filepath.Join(testbed.BinDir, "contrail-k8s-cni")))
 				pod := node.MustPod(t, "web")
 				_, err := viaCNITool(t, node, "add", tc.config, pod)
 				testbed.Must(t, err)
@@ -182,7 +180,7 @@ func TestARestartedAgentGetsEveryPodBackFromThePortFiles(t *testing.T) {
 		node.MustAdd(t, gone)
 		testbed.Must(t, node.Del(gone))
 
-		testbed.Must(t, node.Sim.Agent.Restart())
+		node.RestartAgent(t)
 		testbed.AssertSame(t, "the agent's ports", before, node.Sim.Agent.Ports())
 		web.AssertReaches(t, db.IPs()...)
 		testbed.Must(t, node.Check(web, addedWeb))

@@ -12,7 +12,7 @@ attach() {
   cni add "$1" | tee "/tmp/$1.json"
 }
 
-address_of() { jq -r '.ips[0].address | split("/")[0]' "/tmp/$1.json"; }
+address_of() { jq -er '.ips[0].address | split("/")[0]' "/tmp/$1.json"; }
 
 # inside CONTAINER APPLET ARGUMENT...
 inside() { nsenter --net="/run/netns/$1" busybox "${@:2}"; }

@@ -4,7 +4,9 @@
 set -Eeuo pipefail
 shopt -s inherit_errexit
 trap 'echo "failed at ${BASH_SOURCE[0]}:$LINENO: $BASH_COMMAND" >&2' ERR
+trap 'trap - EXIT; exit 130' INT # bash would go on after a command that handles the signal itself
 PATH=$PATH:/src/.cache/e2e/bin
+native_arch=$(dpkg --print-architecture)
 
 step() { echo "[${SECONDS}s] $*"; }
 
@@ -25,24 +27,35 @@ await() {
   done
 }
 
-# same WHAT GOT WANT. It returns rather than exits, so that await can repeat it.
-same() {
-  [ "$2" = "$3" ] && return
-  printf '%s: got "%s", want "%s"\n' "$@" >&2
+# prints WANT COMMAND...: the command succeeds, and that is all its output. Comparing "$(COMMAND)"
+# would lose its status. This returns rather than exits, so that await can repeat it.
+#
+# Bash ignores "set -e" inside a function that is given to await, prints or refuses, so such a
+# function must be one pipeline, or be joined with &&.
+prints() {
+  local got
+  got=$("${@:2}") || { echo "${*:2}: exit status $?" >&2; return 1; }
+  [ "$got" = "$1" ] && return
+  printf '%s: got "%s", want "%s"\n' "${*:2}" "$got" "$1" >&2
   return 1
 }
 
-# refuses COMMAND...: unlike "!", this stops the scenario if the command succeeds.
+# refuses REASON COMMAND...: the command fails, and its output holds that text.
 refuses() {
-  if "$@"; then fail "this should not have succeeded: $*"; fi
+  local output
+  if output=$("${@:2}" 2>&1); then fail "this should not have succeeded: ${*:2}"; fi
+  [[ $output == *"$1"* ]] || fail "${*:2} failed without saying \"$1\": $output"
 }
+
+# satisfies FILTER: the JSON on stdin does. Plain "jq -e" passes on an empty input before jq 1.7.
+satisfies() { jq -en "input | $1"; }
 
 # print_the_version DIR: both of our commands in DIR report the version that was built.
 print_the_version() {
   local command
   for command in opencontrail opencontrail-installer; do
-    same "$command --version" "$("$1/$command" --version)" "$command $VERSION"
+    prints "$command $VERSION" "$1/$command" --version
   done
 }
 
-install_deb() { dpkg --install /src/dist/opencontrail-cni_"$VERSION"_"$(dpkg --print-architecture)".deb; }
+install_deb() { dpkg --install /src/dist/opencontrail-cni_"$VERSION"_"$native_arch".deb; }

@@ -10,16 +10,19 @@ serve_contrail() {
 
 start_contrail() { serve_contrail --network $network=10.20.0.0/24; }
 
-# start_contrail_for_kubernetes DELAY: the manager watches the API server, and is that late with each pod.
+# start_contrail_for_kubernetes DELAY [FLAG...]: the manager watches the API server, and is that late with each pod.
 start_contrail_for_kubernetes() {
-  serve_contrail --kube-url "${kube_url:?}" --kube-ca-file "${kube_ca:?}" --kube-token-file "${kube_token:?}" --kube-delay "$1"
+  serve_contrail --kube-url "${kube_url:?}" --kube-ca-file "${kube_ca:?}" --kube-token-file "${kube_token:?}" --kube-delay "$@"
 }
 
 # listed WHAT COUNT COMMAND...: the command succeeds, and prints that many lines.
 listed() {
-  local lines
-  lines=$("${@:3}") || return
-  same "number of $1${lines:+ in$'\n'$lines$'\n'}" "$(grep -c . <<< "$lines" || true)" "$2"
+  local output lines=()
+  output=$("${@:3}") || return
+  [ -z "$output" ] || mapfile -t lines <<< "$output"
+  ((${#lines[@]} == $2)) && return
+  printf '%s: got %d, want %d\n%s\n' "$1" "${#lines[@]}" "$2" "$output" >&2
+  return 1
 }
 
 # ports_are COUNT: the agent, the kernel and the port files agree on it.

@@ -55,8 +55,8 @@ YAML
 }
 
 node_readiness() { kubectl get node node -o 'jsonpath={.status.conditions[?(@.type=="Ready")]}'; }
-node_is_ready() { node_readiness | jq -e '.status == "True"'; }
-node_lacks_a_network() { node_readiness | jq -e '.status == "False" and (.message | test("NetworkPluginNotReady"))'; }
+node_is_ready() { node_readiness | satisfies '.status == "True"'; }
+node_lacks_a_network() { node_readiness | satisfies '.status == "False" and (.message | test("NetworkPluginNotReady"))'; }
 
 # run_pods NAME...
 run_pods() {
@@ -68,10 +68,14 @@ run_pods() {
 pod_ip() { kubectl get pod "$1" -o 'jsonpath={.status.podIP}'; }
 
 # pod_pings FROM TO
-pod_pings() { kubectl exec "$1" -- ping -q -c 1 -W 10 "$(pod_ip "$2")"; }
+pod_pings() {
+  local address
+  address=$(pod_ip "$2") && kubectl exec "$1" -- ping -q -c 1 -W 10 "$address"
+}
 
 # kubelet hides a failed ADD by trying again in a new sandbox, but it leaves an event.
-no_sandbox_failed() {
-  same "failed sandboxes" "$(kubectl get events -A -o json |
-    jq -r '.items[] | select(.reason | IN("FailedCreatePodSandBox", "FailedKillPod")) | .message')" ""
+sandbox_failures() {
+  kubectl get events -A -o json |
+    jq -rn 'input.items[] | select(.reason | IN("FailedCreatePodSandBox", "FailedKillPod")) | .message'
 }
+no_sandbox_failed() { prints "" sandbox_failures; }

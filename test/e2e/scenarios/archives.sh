@@ -1,38 +1,46 @@
 # shellcheck shell=bash
 # What "make dist" and "make image" wrote: checksums, files, licences, architectures and versions.
+# Then "make release": its refusals, its real consumers, and the same bytes from a second run.
 . test/e2e/lib/common.sh
+unit=opencontrail-monitor.service
 
 # holds BINARY_DIR LICENSE_DIR ARCH
 holds() {
-  local binary build module
+  local binary build modules module
   cmp /src/LICENSE "$2/LICENSE"
   cmp /usr/local/go/LICENSE "$2/third-party/go/LICENSE"
-  for binary in "$1"/{opencontrail,opencontrail-installer,loopback}; do
-    same "mode and owner of $binary" "$(stat -c '%a %u:%g' "$binary")" "755 0:0"
+  for binary in "$1"/{opencontrail,opencontrail-installer,opencontrail-monitor,loopback}; do
+    prints "755 0:0" stat -c '%a %u:%g' "$binary"
     build=$(/usr/local/go/bin/go version -m "$binary")
     grep -q "GOARCH=$3" <<< "$build"
     grep -q CGO_ENABLED=0 <<< "$build"
-    while read -r module; do
+    modules=$(awk '$1 ~ /^(mod|dep)$/ && $2 != "github.com/opencontrail/cni" { print $2 }' <<< "$build")
+    [ -n "$modules" ] || fail "$binary lists no modules"
+    for module in $modules; do
       grep -qsi copyright "$2/third-party/$module"/* || fail "$2 has no licence for $module"
-    done < <(awk '$1 ~ /^(mod|dep)$/ && $2 != "github.com/opencontrail/cni" { print $2 }' <<< "$build")
+    done
   done
-  if [ "$3" = "$(dpkg --print-architecture)" ]; then print_the_version "$1"; fi
+  if [ "$3" = "$native_arch" ]; then
+    print_the_version "$1"
+    prints "opencontrail-monitor $VERSION" "$1/opencontrail-monitor" --version
+  fi
 }
 
 # installs ROOT ARCH
 installs() {
   local prefix=$1/usr command
   holds "$prefix/lib/opencontrail-cni" "$prefix/share/doc/opencontrail-cni" "$2"
-  for command in opencontrail opencontrail-installer; do
-    same "target of $command" "$(realpath "$prefix/bin/$command")" "$prefix/lib/opencontrail-cni/$command"
+  for command in opencontrail opencontrail-installer opencontrail-monitor; do
+    prints "$prefix/lib/opencontrail-cni/$command" realpath "$prefix/bin/$command"
   done
+  prints "$prefix/lib/opencontrail-cni/opencontrail" realpath "$prefix/libexec/netavark/opencontrail"
+  cmp /src/monitor/$unit "$prefix/lib/systemd/system/$unit"
 }
 
 step "the checksums cover every package"
 cd /src/dist || exit
 sha256sum --check --strict SHA256SUMS
-same "files in SHA256SUMS" "$(awk '{ print $2 }' SHA256SUMS)" \
-  "$(printf '%s\n' opencontrail-cni_"$VERSION"_{amd64,arm64}.{deb,rpm,tar.gz})"
+prints "$(printf '%s\n' opencontrail-cni_"$VERSION"_{amd64,arm64}.{deb,rpm,tar.gz})" sed 's/.* //' SHA256SUMS
 
 declare -A rpm_arch=([amd64]=x86_64 [arm64]=aarch64)
 for arch in amd64 arm64; do
@@ -41,26 +49,93 @@ for arch in amd64 arm64; do
   step "the $arch tarball"
   tar -xzf "$name.tar.gz" -C /tmp
   holds "/tmp/$name" "/tmp/$name" $arch
+  cmp /src/monitor/$unit "/tmp/$name/$unit"
 
   step "the $arch deb"
-  same "the deb's architecture" "$(dpkg-deb --field "$name.deb" Architecture)" $arch
+  prints $arch dpkg-deb --field "$name.deb" Architecture
   dpkg-deb --extract "$name.deb" /tmp/deb
   installs /tmp/deb $arch
   rm -r /tmp/deb
 
   step "the $arch rpm installs, and goes without a trace"
-  same "the rpm's architecture" "$(rpm --query --queryformat '%{ARCH}' --package "$name.rpm")" "${rpm_arch[$arch]}"
-  rpm --root /tmp/rpm --install --ignorearch "$name.rpm"
+  prints "${rpm_arch[$arch]}" rpm --query --queryformat '%{ARCH}' --package "$name.rpm"
+  rpm --root /tmp/rpm --install --noscripts --ignorearch "$name.rpm"
   installs /tmp/rpm $arch
-  rpm --root /tmp/rpm --erase opencontrail-cni
-  same "what the rpm left" "$(find /tmp/rpm -name 'opencontrail*')" ""
+  rpm --root /tmp/rpm --erase --noscripts opencontrail-cni
+  prints "" find /tmp/rpm -name 'opencontrail*'
 done
+
+step "the rpm follows the site's presets, restarts a running monitor, and stops it at the end"
+[ ! -e /usr/bin/systemctl ] || fail "this node has a real systemctl, which the stand-in must not replace"
+mkdir -p /run/systemd/system
+printf '#!/bin/sh\necho "$*" | sed "s/--no-reload //; s/ %s//" >> /run/asked\n' $unit > /usr/bin/systemctl
+chmod +x /usr/bin/systemctl
+asked() { xargs < /run/asked && : > /run/asked; }
+rpm --install "opencontrail-cni_${VERSION}_$native_arch.rpm"
+prints "preset daemon-reload try-restart" asked
+rpm --reinstall "opencontrail-cni_${VERSION}_$native_arch.rpm"
+prints "daemon-reload try-restart daemon-reload" asked
+rpm --erase opencontrail-cni
+prints "disable stop daemon-reload" asked
 
 step "the image"
 mkdir /tmp/image
 manifest=$(tar -xOf opencontrail-cni-image.tar manifest.json)
-same "the image's names" "$(jq -r '.[0].RepoTags | sort | join(" ")' <<< "$manifest")" \
-  "opencontrail-cni:latest opencontrail-cni:$VERSION"
-tar -xOf opencontrail-cni-image.tar "$(jq -r '.[0].Layers[]' <<< "$manifest")" | tar -xz -C /tmp/image
-same "the image's files" "$(ls -m /tmp/image)" "licenses, loopback, opencontrail, opencontrail-installer"
-holds /tmp/image /tmp/image/licenses "$(dpkg --print-architecture)"
+prints "opencontrail-cni:latest opencontrail-cni:$VERSION" jq -r '.[0].RepoTags | sort | join(" ")' <<< "$manifest"
+layer=$(jq -er '.[0].Layers[]' <<< "$manifest")
+tar -xOf opencontrail-cni-image.tar "$layer" | tar -xz -C /tmp/image
+prints "licenses, loopback, opencontrail, opencontrail-installer, opencontrail-monitor" ls -m -w 0 /tmp/image
+holds /tmp/image /tmp/image/licenses "$native_arch"
+
+export PATH=$PATH:/usr/local/go/bin GOPROXY=off # the modules come from this machine's cache
+VERSION=v9999.1.2-rc.3
+first=/root/first second=/tmp/another/checkout
+git clone --quiet /src/.cache/e2e/repository.git $first
+git clone --quiet /src/.cache/e2e/repository.git $second
+cd $first || exit
+
+step "make release refuses what it cannot stand for, and leaves nothing"
+for bad in '' 1.2.3 v1.2 v01.2.3 v1.2.3-dirty v1.2.3-4-g0abc123 v1.2.3+site v1.2.3/.. 'v1.2.3 '; do
+  refuses "of the form VERSION=v1.2.3" make release VERSION="$bad"
+done
+git tag v9998.0.0 HEAD~
+refuses "already the tag" make release VERSION=v9998.0.0
+echo >> LICENSE
+refuses "commit or stash" make release VERSION=$VERSION
+git checkout --quiet LICENSE
+prints "" git status --porcelain --ignored
+
+step "make release"
+make release VERSION=$VERSION
+cd dist/$VERSION || exit
+sha256sum --check --strict --quiet SHA256SUMS
+chart=opencontrail-cni-${VERSION#v}.tgz index=opencontrail-cni_${VERSION}_image.oci.tar
+prints "$(printf '%s\n' "$chart" opencontrail-cni_"$VERSION"_{amd64,arm64}.{deb,rpm,tar.gz} "$index")" sed 's/.* //' SHA256SUMS
+
+step "the same bytes later, elsewhere, tagged, and with another builder's settings"
+git -C $second tag $VERSION
+echo stray | tee $second/installer/{stray.go,deploy/helm/opencontrail-cni/templates/stray.yaml} > /dev/null
+(umask 077 && TZ=XXX-9 GOAMD64=v3 GOFLAGS=-race SOURCE_DATE_EPOCH=1 make -C $second release VERSION=$VERSION)
+diff -r . $second/dist/$VERSION
+
+step "Helm takes the chart, whose pods run the index's name"
+for helm in /src/.cache/e2e/helm-{3,4}/bin/helm; do
+  $helm lint --strict --quiet "$chart"
+  $helm show chart "$chart" > /tmp/chart.yaml
+  prints "appVersion: $VERSION"$'\n'"version: ${VERSION#v}" grep -E '^(appV|v)ersion:' /tmp/chart.yaml
+  $helm template "$chart" > /tmp/rendered.yaml
+  prints 2 grep -c "image: \"opencontrail-cni:$VERSION\"" /tmp/rendered.yaml
+done
+
+step "containerd imports the index, and finds each architecture's programs"
+start containerd containerd
+await ctr version
+ctr images import "$index"
+name=$(ctr images list --quiet)
+[[ $name == */library/opencontrail-cni:$VERSION ]] || fail "a kubelet would not find the image $name"
+ctr images import --all-platforms --no-unpack "$index"
+for arch in amd64 arm64; do
+  mkdir /tmp/$arch
+  ctr images mount --platform linux/$arch "$name" /tmp/$arch
+  holds /tmp/$arch /tmp/$arch/licenses $arch
+done

@@ -11,9 +11,10 @@ capabilities=$(jq -n --argjson in $ingress_rate --argjson out $egress_rate --arg
 }')
 
 rate_on() { tc -json qdisc show dev "$1" | jq '.[] | select(.kind == "tbf") | .options.rate * 8'; }
-packets_shaped_on() { tc -json -statistics qdisc show dev "$1" | jq -e '.[] | select(.kind == "tbf") | .packets >= 20'; }
+packets_shaped_on() { tc -json -statistics qdisc show dev "$1" | satisfies 'any(.kind == "tbf" and .packets >= 20)'; }
 ifb_links() { ip -json link show type ifb | jq -r '.[].ifname // empty | select(startswith("bwp"))'; }
-mappings() { iptables-save -t nat | grep -F -e "$1" || true; }
+mappings() { iptables-save -t nat | awk -v text="$1" 'index($0, text)'; }
+mtu_of() { ip -json -netns "$1" link show eth0 | jq '.[0].mtu'; }
 
 step "install a chain"
 start_contrail
@@ -30,16 +31,17 @@ attach b
 inside b ping -q -c 1 -W 10 "$(address_of a)"
 
 step "tuning changed the container"
-same somaxconn "$(inside a cat /proc/sys/net/core/somaxconn)" 777
-same MTU "$(ip -json -netns a link show eth0 | jq '.[0].mtu')" 1400
+prints 777 inside a cat /proc/sys/net/core/somaxconn
+prints 1400 mtu_of a
 
 step "bandwidth found the host's end of the link"
 host_link=$(jq -r '.interfaces[].name | select(startswith("tap"))' /tmp/a.json)
-same "rate towards the container" "$(rate_on "$host_link")" $ingress_rate
-same "rate from the container" "$(rate_on "$(ifb_links)")" $egress_rate
+ifb_link=$(ifb_links)
+prints $ingress_rate rate_on "$host_link"
+prints $egress_rate rate_on "$ifb_link"
 inside b ping -q -A -c 20 -W 10 "$(address_of a)"
 packets_shaped_on "$host_link"
-packets_shaped_on "$(ifb_links)"
+packets_shaped_on "$ifb_link"
 
 step "portmap found the container's address"
 mappings "--dport 8080 -j DNAT --to-destination $(address_of a):80" | grep .
@@ -51,7 +53,7 @@ cni check b
 step "DEL"
 CAP_ARGS=$capabilities cni del a
 cni del b
-same "portmap's rules" "$(mappings CNI-DN-)" ""
-same "bandwidth's links" "$(ifb_links)" ""
+prints "" mappings CNI-DN-
+prints "" ifb_links
 node_is_clean
 objects_are 0

@@ -1,14 +1,71 @@
 # shellcheck shell=bash
-# Installed from the deb, the plugin attaches containers.
+# Installed from the deb, the plugin attaches containers, and the monitor's service repairs them.
 . test/e2e/lib/common.sh
 . test/e2e/lib/cnitool.sh
+unit=opencontrail-monitor.service
+enabled=/etc/systemd/system/multi-user.target.wants/$unit
 
-step "install the deb"
+# The node has no systemd. Debian's own helpers run, and this notes what they would have it do.
+[ ! -e /usr/bin/systemctl ] || fail "this node has a real systemctl, which the stand-in must not replace"
+mkdir -p /run/systemd/system
+cat > /usr/bin/systemctl <<EOF
+#!/bin/bash
+case " \$* " in
+  *" is-enabled "*) if [ -L $enabled ]; then echo enabled; else echo disabled; exit 1; fi ;;
+  *" is-active "*) exit 3 ;;
+  *" preset "*) mkdir -p ${enabled%/*} && ln -s /usr/lib/systemd/system/$unit $enabled ;;
+  *) grep -owE 'daemon-reload|restart|start|stop' <<< "\$*" >> /run/asked ;;
+esac
+EOF
+chmod +x /usr/bin/systemctl
+
+# asked prints what systemd was asked since the last time.
+asked() { xargs < /run/asked && : > /run/asked; }
+setting() { sed -n "s/^$1=//p" /usr/lib/systemd/system/$unit; }
+
+# The unit's command with the unit's capabilities, in a state folder as Contrail's packages leave it.
+monitor_repairs_a_port_file() {
+  local capabilities command
+  attach c
+  chown -R 999:999 /var/lib/contrail
+  find /var/lib/contrail/ports -type f -delete
+  capabilities=$(setting CapabilityBoundingSet | sed 's/ *CAP_/,+/g')
+  command=$(setting ExecStart)
+  start monitor setpriv --no-new-privs --bounding-set "-all${capabilities,,}" env OPTIONS='--interval 1s' sh -c "exec $command"
+  await ports_are 1
+  await prints ok busybox wget -qO- http://127.0.0.1:9746/readyz
+  kill $!
+  cni del c
+}
+
+step "installing the deb enables and starts the monitor"
 install_deb
 print_the_version /usr/bin
+prints /usr/lib/systemd/system/$unit realpath $enabled
+prints "daemon-reload restart" asked
 
 installed_plugin_attaches_containers
 
-step "remove the deb"
+step "the monitor repairs a lost port file"
+monitor_repairs_a_port_file
+
+step "an upgrade restarts it"
+install_deb
+prints "daemon-reload daemon-reload restart" asked
+
+step "but not if it has been disabled"
+rm $enabled
+install_deb
+prints "daemon-reload daemon-reload" asked
+[ ! -L $enabled ]
+ln -s /usr/lib/systemd/system/$unit $enabled
+
+step "removing the deb stops it, and leaves the node its plugin"
+dpkg --remove opencontrail-cni
+prints "stop daemon-reload" asked
+attach d
+cni del d
+
+step "purging leaves nothing of the package"
 dpkg --purge opencontrail-cni
-same "what the deb left" "$(find /usr -xdev -name 'opencontrail*')" ""
+prints "" find /usr /etc/systemd /var/lib/systemd -xdev -name 'opencontrail*'

@@ -22,7 +22,7 @@ await node_lacks_a_network
 
 step "install from the image"
 installer install --apiserver "$config_api"
-same cniVersion "$(jq -r .cniVersion /etc/cni/net.d/11-opencontrail.conf)" 0.2.0
+prints 0.2.0 jq -r .cniVersion /etc/cni/net.d/11-opencontrail.conf
 await node_is_ready
 
 step "pods reach each other"

@@ -25,18 +25,17 @@ pings b a
 ports_are 2
 
 step "one has the address and the MAC that it asked for"
-same "podman's address for b" "$(address_of b)" $fixed_ip
+prints $fixed_ip address_of b
 podman exec b ip -o -4 address show eth0 | grep -F "inet $fixed_ip/24"
-same "MAC of b" "$(podman exec b cat /sys/class/net/eth0/address)" $fixed_mac
+prints $fixed_mac podman exec b cat /sys/class/net/eth0/address
 
 step "a third cannot take that address, and harms nobody by trying"
-refuses run c --ip $fixed_ip 2> /tmp/refusal
-grep -F $fixed_ip /tmp/refusal
+refuses $fixed_ip run c --ip $fixed_ip
 pings a b
 
 step "a restarted container is connected again"
 podman restart b
-same "address of b" "$(address_of b)" $fixed_ip
+prints $fixed_ip address_of b
 pings a b
 
 step "removing them empties Contrail"

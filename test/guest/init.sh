@@ -13,12 +13,12 @@ mount -t devtmpfs devtmpfs /dev
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 depmod
-modprobe -a 8021q bridge macvlan veth
+xargs modprobe -a </modules
 
 stty -F /dev/ttyS1 -opost
 set --
 while IFS= read -r arg; do set -- "$@" "$arg"; done </args
 cd /src
 status=0
-/bin/nested.test "$@" >/dev/ttyS1 2>&1 || status=$?
+/bin/guest.test "$@" >/dev/ttyS1 2>&1 || status=$?
 printf %s "$status" >/dev/ttyS2

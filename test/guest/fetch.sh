@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# fetch.sh DIR: unpack Debian's kernel, QEMU and BusyBox into DIR/root, unless an earlier run has.
+# fetch.sh DIR: unpack Debian's kernel, QEMU, BusyBox and nft into DIR/root, unless an earlier run has.
 # Nothing is installed, so it needs no privilege and does not depend on what this machine has.
 set -euo pipefail
 mkdir -p "$1"
@@ -7,13 +7,13 @@ cache=$(realpath "$1")
 root=$cache/root
 apt=$cache/apt
 
-programs=(qemu-system-x86 busybox-static)
+programs=(qemu-system-x86 busybox-static nftables)
 kernel=linux-image-cloud-amd64
 wanted="${programs[*]} $kernel"
 [ "$(cat "$root.fetched" 2>/dev/null)" != "$wanted" ] || exit 0
 
 if [ "$(dpkg --print-architecture 2>/dev/null)" != amd64 ]; then
-  echo "make test-nested needs Debian on amd64, to fetch $wanted" >&2
+  echo "the tests in QEMU need Debian on amd64, to fetch $wanted" >&2
   exit 1
 fi
 echo "fetching $wanted"

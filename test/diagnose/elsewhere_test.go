@@ -1,0 +1,47 @@
+package diagnose_test
+
+import (
+	"errors"
+	"os"
+	"testing"
+
+	"github.com/opencontrail/cni/test/contrailsim"
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+// A container that mounts only the port folder sees the files of live ports, and none of their links.
+func TestGCWithNoStateFolderRemovesNothingFromAnotherNetworkNamespace(t *testing.T) {
+	t.Parallel()
+	for name, hide := range map[string]func(*testing.T, *testbed.Node){
+		"missing": func(t *testing.T, _ *testbed.Node) { testbed.Must(t, os.RemoveAll(testbed.StateDir)) },
+		"empty": func(t *testing.T, _ *testbed.Node) {
+			testbed.Must(t, errors.Join(os.RemoveAll(testbed.StateDir), os.Mkdir(testbed.StateDir, 0o755)))
+		},
+		"another": func(t *testing.T, node *testbed.Node) {
+			configure(t, node, node.Config.With("state-dir", "/var/lib/elsewhere"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
+				web, shell := attach(t, node, "web"), node.MustSandbox(t, contrailsim.Pod{})
+				hide(t, node)
+				before, err := node.Leftovers()
+				testbed.Must(t, err)
+				// The second gc must not take what the first wrote for proof that this is the host.
+				for _, args := range [][]string{{"gc", "--dry-run"}, {"gc"}, {"gc"}} {
+					var out output
+					testbed.Must(t, shell.Do(func() (err error) { out, err = execute(args...); return err }))
+					if assertSays(t, out.stdout+out.stderr, "network namespace"); out.status != 1 {
+						t.Errorf("%q: want exit status 1, got %+v", args, out)
+					}
+					after, err := node.Leftovers()
+					testbed.Must(t, err)
+					testbed.AssertSame(t, "what the node holds", before, after)
+				}
+				node.RestartAgent(t)
+				web.AssertReaches(t, web.Gateways()...)
+			})
+		})
+	}
+}

@@ -1,0 +1,136 @@
+# shellcheck shell=bash
+# The life of a node under the chart, in MicroK8s's folders: install the released image, upgrade,
+# have the monitor repair what the agent lost, and remove.
+. test/e2e/lib/common.sh
+. test/e2e/lib/containerd.sh
+. test/e2e/lib/contrail.sh
+. test/e2e/lib/daemonset.sh
+. test/e2e/lib/kubernetes.sh
+chart=/src/installer/deploy/helm/opencontrail-cni
+bin_dir=/var/snap/microk8s/current/opt/cni/bin
+conf_dir=/var/snap/microk8s/current/args/cni-network
+
+helm() { /src/.cache/e2e/helm-4/bin/helm --namespace kube-system "$@"; }
+
+# prometheus_has QUERY: it finds at least one series.
+prometheus_has() { promtool query instant --format json http://127.0.0.1:9090 "$1" | satisfies 'length > 0'; }
+
+start_prometheus() {
+  local target
+  target=$(our_pod | jq -r '"\(.status.podIP):\(.spec.containers[].ports[]? | select(.name == "metrics").containerPort)"')
+  cat > /root/prometheus.yaml <<YAML
+global: {scrape_interval: 1s, evaluation_interval: 1s}
+rule_files: [$chart/alerts.yaml]
+scrape_configs: [{job_name: opencontrail-cni, static_configs: [{targets: ["$target"]}]}]
+YAML
+  start prometheus prometheus --config.file /root/prometheus.yaml --storage.tsdb.path /var/lib/prometheus --web.listen-address 127.0.0.1:9090
+}
+
+step "start a cluster, which has no network yet"
+start_containerd $bin_dir $conf_dir
+start_control_plane 1.34
+start_contrail_for_kubernetes 0s --tls-ca-file /root/contrail-ca.pem --keystone-user cni --keystone-password secret
+start_kubelet --container-runtime-endpoint unix:///run/containerd/containerd.sock
+await node_lacks_a_network
+
+step "install the released image, which has no monitor"
+helm install opencontrail-cni $chart --set preset=microk8s,image.tag=released,monitor.enabled=false
+await is_rolled_out
+await node_is_ready
+prints "opencontrail released" $bin_dir/opencontrail --version
+run_pods a b
+
+step "upgrade, with credentials from a Secret, while a pings b"
+start_ping a b
+jq -n --arg url "https://$config_api:5000/v3" '{"auth-url": $url, username: "cni", password: "secret", project: "admin"}' > /root/credentials.json
+kubectl --namespace kube-system create secret generic contrail --from-file /root/credentials.json --from-file ca.crt=/root/contrail-ca.pem
+helm upgrade opencontrail-cni $chart --values - <<YAML
+preset: microk8s
+image: {tag: $VERSION}
+config: {mtu: 1400, lookup: apiserver, apiserver: {address: $config_api, tls: true}}
+credentials: {secretName: contrail}
+ca: {secretName: contrail}
+monitor: {expose: true, intervalSeconds: 2}
+YAML
+await is_rolled_out
+prints "opencontrail $VERSION" $bin_dir/opencontrail --version
+ping_lost_nothing a
+await probe_passes livenessProbe
+prints $'600\n600' find $conf_dir/opencontrail.d -type f ! -name '.*' -printf '%m\n'
+
+step "the monitor has no capability but DAC_OVERRIDE, and no API token"
+monitor=$(pgrep --full '^/opencontrail-monitor')
+grep -x 'CapBnd:\s0*2' "/proc/$monitor/status"
+prints "" awk '/serviceaccount/' "/proc/$monitor/mountinfo"
+
+step "a new pod is looked up with those credentials, and Prometheus sees its ADD"
+start_prometheus
+run_pods c
+prints 1400 kubectl exec c -- cat /sys/class/net/eth0/mtu
+start_ping b c
+start_ping c a
+await prometheus_has 'opencontrail_calls_total{verb="ADD", code="0"} == 1'
+await prometheus_has 'opencontrail_ports{state="ok"} == 3'
+metrics=$(grep -o 'opencontrail_[a-z_]*' $chart/alerts.yaml)
+for metric in $metrics; do prometheus_has "$metric" || fail "the alerts use $metric, which the monitor does not export"; done
+
+step "the agent's package takes the folder, as it does at each upgrade"
+chown -R 1999:1999 /var/lib/contrail
+touch /tmp/taken
+still_cleans_up() { find /var/lib/contrail/cni/monitored -mindepth 1 -newer /tmp/taken | grep .; }
+await still_cleans_up
+
+step "before: doctor and ports find all well, and nothing was repaired"
+in_the_pod opencontrail doctor
+in_the_pod opencontrail ports | grep default/c
+prometheus_has 'opencontrail_repairs_total == 0'
+ping_lost_nothing a # nor to the monitor's first passes, over the released plugin's records
+
+step "during: the agent is down"
+contrailsim agent stop
+rm /var/lib/contrail/ports/*-*
+refuses "no new flow without it: 3 on this node" in_the_pod opencontrail doctor
+await prometheus_has 'ALERTS{alertname="OpenContrailAgentDown"}'
+
+step "during: the agent is back without its ports, and the monitor is held so that doctor sees that"
+kill -STOP "$monitor"
+rm -f /var/lib/contrail/ports/*-* # those that it has written again
+contrailsim agent start
+listed "the agent's ports" 0 contrailsim ports
+refuses "100% packet loss" kubectl exec a -- ping -c 1 -W 1 "$(pod_ip b)"
+refuses "FAIL  ports" in_the_pod opencontrail doctor
+kill -CONT "$monitor"
+
+step "after: every pod's ping has come back, with no restart"
+for pod in a b c; do ping_goes_on $pod; done
+ports_are 3
+nothing_restarted
+await prometheus_has 'opencontrail_repairs_total >= 3 and ignoring (state) opencontrail_ports{state="ok"} == 3'
+await prometheus_has 'absent(ALERTS)'
+in_the_pod opencontrail doctor
+for pod in a b c; do logged "msg=repaired pod=default/$pod"; done
+await is_rolled_out
+
+step "a failed call is logged and counted"
+refuses /run/netns/none env CNI_PATH=$bin_dir NETCONFPATH=$conf_dir CNI_ARGS='K8S_POD_NAMESPACE=default;K8S_POD_NAME=d' \
+  cnitool add opencontrail /run/netns/none
+await logged 'a call failed" verb=ADD .*/run/netns/none'
+await prometheus_has 'opencontrail_calls_total{verb="ADD", code!="0"} == 1'
+
+step "removal waits for the pods"
+helm upgrade opencontrail-cni $chart --reuse-values --set uninstall.enabled=true
+await logged "pods are attached"
+test -f $conf_dir/11-opencontrail.conf
+
+step "and for their deletes, which the monitor finishes, and then takes the files off the node"
+contrailsim agent stop
+kubectl delete pod a b c --timeout 120s
+await prometheus_has 'opencontrail_pending_deletes == 3'
+test -f $conf_dir/11-opencontrail.conf
+contrailsim agent start
+daemonset rollout status --timeout 120s
+helm uninstall opencontrail-cni --wait
+node_is_clean
+no_sandbox_failed
+prints $bin_dir/loopback find $bin_dir $conf_dir -mindepth 1
+await node_lacks_a_network

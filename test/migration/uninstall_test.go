@@ -1,0 +1,42 @@
+package migration_test
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/opencontrail/cni/test/contrailsim"
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+func refusesToUninstall(t *testing.T, why string, flags ...string) {
+	t.Helper()
+	out, err := exec.Command(testbed.Installer, append([]string{"uninstall"}, flags...)...).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), why) || strings.Count(string(out), "pods are attached") != 1 {
+		t.Fatalf("uninstall gave %v; want it to count the pod once, as %q:\n%s", err, why, out)
+	}
+}
+
+// A NetworkAttachmentDefinition can name folders that no file on the node does.
+func TestUninstallSeesAPodWithFoldersOfItsOwn(t *testing.T) {
+	testbed.EachRelease(t, testbed.Options{NoInstall: true}, func(t *testing.T, node *testbed.Node) {
+		const blue, green = "--conf-name=20-blue.conf", "--conf-name=21-green.conf"
+		mustRun(t, testbed.Installer, "install", blue, "--name=blue")
+		mustRun(t, testbed.Installer, "install", green, "--name=green")
+		stateDir := "/run/blue/state"
+		node.Config = testbed.FlatConfig.Set("name", "blue").With("state-dir", stateDir).With("dir", "/run/blue/ports")
+		pod := node.MustPod(t, "web")
+		must(t, node.Call("ADD", pod))
+
+		refusesToUninstall(t, "1 in "+stateDir, blue)
+		testbed.Must(t, os.Rename(stateDir, stateDir+".unmounted"))
+		refusesToUninstall(t, "1 by a host link", blue)
+		mustRun(t, testbed.Installer, "uninstall", green)
+		refusesToUninstall(t, "1 by a host link", blue)
+
+		testbed.Must(t, os.Rename(stateDir+".unmounted", stateDir))
+		must(t, node.Call("DEL", pod))
+		mustRun(t, testbed.Installer, "uninstall", blue)
+	}, contrailsim.R2008)
+}

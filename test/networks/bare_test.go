@@ -1,0 +1,162 @@
+package networks_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/containernetworking/cni/pkg/types"
+
+	"github.com/opencontrail/cni/test/contrailsim"
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+const nodeFile = testbed.ConfDir + "/11-opencontrail.conf"
+
+// bare is all that a real NetworkAttachmentDefinition holds.
+var bare = testbed.Config(`{"cniVersion": "1.1.0", "name": "opencontrail", "type": "opencontrail"}`)
+
+func writeFile(t *testing.T, path string, data []byte) {
+	t.Helper()
+	testbed.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	testbed.Must(t, os.WriteFile(path, data, 0o644))
+}
+
+func mtuOf(t *testing.T, s *testbed.Sandbox, ifName string) int {
+	t.Helper()
+	link, err := s.Netlink.LinkByName(ifName)
+	testbed.Must(t, err)
+	return link.Attrs().MTU
+}
+
+func TestBareConfigTakesTheNodesSettingsInEveryVerb(t *testing.T) {
+	t.Parallel()
+	sim := contrailsim.Options{Cluster: "prod", Agent: "127.0.0.1:9191"}
+	testbed.Run(t, testbed.Options{Sim: sim}, func(node *testbed.Node) {
+		_, err := node.Install("--mtu", "1400", "--cluster-name", "prod", "--vrouter-port", "9191", "--state-dir", "/var/lib/records", "--timeout", "20s")
+		testbed.Must(t, err)
+		node.Config = bare
+		must(t, node.Call("STATUS", nil))
+		web, unlisted := node.MustPod(t, "web"), node.MustPod(t, "unlisted")
+		added := node.MustAdd(t, web)
+		node.MustAdd(t, unlisted)
+		testbed.AssertSame(t, "the MTU", 1400, mtuOf(t, web, "eth0"))
+		testbed.AssertSame(t, "the result's MTU, which the node's CNI version lacks", 1400, added.Interfaces[0].Mtu)
+		testbed.Must(t, node.GC(web))
+		testbed.AssertSame(t, "the unlisted pod's links", 0, len(kernelLinks(t, unlisted)))
+		testbed.Must(t, node.Check(web, added))
+
+		definition := filepath.Join(t.TempDir(), "blue.json")
+		writeFile(t, definition, bare.Set("name", "blue"))
+		report, err := exec.Command(node.Plugin(), "doctor", "--config", definition, "demo/web").CombinedOutput()
+		if err != nil || !strings.Contains(string(report), "its settings are those of "+nodeFile) {
+			t.Errorf("doctor: %v\n%s", err, report)
+		}
+		testbed.Must(t, node.Del(web))
+		node.AssertClean(t)
+	})
+}
+
+func TestWhichConfigIsTheNodes(t *testing.T) {
+	t.Parallel()
+	const (
+		first, later = testbed.ConfDir + "/00-first.conf", testbed.ConfDir + "/87-later.conf"
+		k3sConfig    = "/var/lib/rancher/k3s/agent/etc/containerd/config.toml"
+		k3sDir       = "/var/lib/rancher/k3s/agent/etc/cni/net.d"
+	)
+	mtu := func(mtu int) testbed.Config { return bare.With("mtu", mtu) }
+	multus := func(key string, value any) testbed.Config { return bare.Set("type", "multus-shim").Set(key, value) }
+	delegating := func(c testbed.Config) testbed.Config { return multus("delegates", []json.RawMessage{[]byte(c)}) }
+	podmans, k3s := mtu(1300).With("network", "a:b:c").With("apiserver.address", testbed.APIAddress), testbed.Config(`conf_dir = "`+k3sDir+`"`)
+	type files = map[string]testbed.Config
+
+	testbed.Run(t, testbed.Options{Instant: true}, func(node *testbed.Node) {
+		testbed.Must(t, os.Remove(nodeFile))
+		for i, tc := range []struct {
+			name   string
+			files  files
+			config testbed.Config // bare, if unset
+			want   int
+		}{
+			{"none at all", nil, nil, 1500},
+			{"the first of ours", files{nodeFile: mtu(1400), later: mtu(1300)}, nil, 1400},
+			{"in a chain", files{nodeFile + "list": mtu(1400).Chain(`{"type": "portmap"}`)}, nil, 1400},
+			{"the official plugin's", files{nodeFile: testbed.FlatConfig.With("mtu", 1400)}, nil, 1400},
+			{"behind another plugin's", files{first: bare.Set("type", "calico"), nodeFile: mtu(1400)}, nil, 1400},
+			{"itself bare", files{nodeFile: bare, later: mtu(1300)}, nil, 1500},
+			{"not podman's", files{first: podmans, nodeFile: mtu(1400)}, nil, 1400},
+			{"not podman's alone", files{later: podmans}, nil, 1500},
+			{"not podman's when broken", files{first: podmans.With("mtu", 1), later: podmans[:len(podmans)-1]}, nil, 1500},
+			{"Multus's delegate", files{first: delegating(mtu(1400)), nodeFile: mtu(1300)}, nil, 1400},
+			{"behind Multus's bare delegate", files{first: delegating(bare), nodeFile: mtu(1400)}, nil, 1400},
+			{"Multus's by path", files{first: multus("clusterNetwork", "/host"+later), later: mtu(1400), nodeFile: mtu(1300)}, nil, 1400},
+			{"Multus's by folder", files{first: multus("clusterNetwork", "/host/run/multus/net.d"), "/run/multus/net.d/a.conf": mtu(1400)}, nil, 1400},
+			{"Multus's by name", files{first: multus("clusterNetwork", "opencontrail"), "/etc/cni/multus/net.d/a.conf": mtu(1400)}, nil, 1400},
+			{"in the runtime's folder", files{k3sConfig: k3s, k3sDir + "/a.conf": mtu(1400), nodeFile: mtu(1300)}, nil, 1400},
+			{"only in the usual folder", files{k3sConfig: k3s, nodeFile: mtu(1400)}, nil, 1400},
+			{"for a null object", files{nodeFile: mtu(1400)}, testbed.Config(strings.Replace(bare.String(), "{", `{"contrail": null,`, 1)), 1400},
+			{"not for an empty object", files{nodeFile: mtu(1400)}, bare.Patch(`{"contrail": {}}`), 1500},
+			{"not read for a config with settings", files{nodeFile: mtu(1)}, mtu(1300), 1300},
+		} {
+			t.Run(tc.name, func(t *testing.T) {
+				for path, data := range tc.files {
+					writeFile(t, path, data)
+					defer os.Remove(path)
+				}
+				if node.Config = tc.config; tc.config == nil {
+					node.Config = bare
+				}
+				web := node.MustPod(t, fmt.Sprint("web-", i))
+				node.MustAdd(t, web)
+				testbed.AssertSame(t, "the MTU", tc.want, mtuOf(t, web, "eth0"))
+			})
+		}
+	})
+}
+
+func TestBarePodIsCheckedAndRemovedWhateverBecomesOfTheNodesConfig(t *testing.T) {
+	t.Parallel()
+	settings := bare.With("vrouter.port", 9191).With("state-dir", "/var/lib/records")
+	testbed.Run(t, testbed.Options{Sim: contrailsim.Options{Agent: "127.0.0.1:9191"}, Instant: true}, func(node *testbed.Node) {
+		node.Config = bare
+		rewrite := func(data []byte) func() error { return func() error { return os.WriteFile(nodeFile, data, 0o644) } }
+		for _, tc := range []struct {
+			name    string
+			change  func() error // after the file is removed
+			refusal string       // of an ADD and STATUS
+		}{
+			{"removed", func() error { return nil }, ""},
+			{"moved on", rewrite(bare.With("vrouter.port", 9).With("dir", "/var/lib/other/ports")), ""},
+			{"bad-value", rewrite(settings.With("mtu", "large")), `"mtu"`},
+			{"torn", rewrite(settings[:30]), "not JSON"},
+			{"pipe", func() error { return syscall.Mkfifo(nodeFile, 0o644) }, "not a regular file"},
+		} {
+			t.Run(tc.name, func(t *testing.T) {
+				writeFile(t, nodeFile, settings)
+				web := node.MustPod(t, strings.ReplaceAll(tc.name, " ", "-"))
+				added := node.MustAdd(t, web)
+				testbed.Must(t, os.Remove(nodeFile))
+				testbed.Must(t, tc.change())
+				defer os.Remove(nodeFile)
+
+				if tc.refusal != "" {
+					_, err := node.Add(node.MustSandbox(t, web.Pod))
+					testbed.AssertCNIError(t, err, types.ErrInvalidNetworkConfig, nodeFile, tc.refusal)
+					_, err = node.Call("STATUS", nil).Run()
+					testbed.AssertCNIError(t, err, types.ErrInvalidNetworkConfig, nodeFile, tc.refusal)
+				}
+				testbed.Must(t, node.Check(web, added))
+				testbed.Must(t, node.Del(web))
+				testbed.Must(t, node.Del(web))
+				node.AssertClean(t)
+				records, _ := filepath.Glob("/var/lib/records/attachments/*")
+				testbed.AssertSame(t, "records", nil, records)
+			})
+		}
+	})
+}

@@ -1,0 +1,79 @@
+package own_test
+
+import (
+	"errors"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/opencontrail/cni/test/contrailsim"
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+// gcWith runs GC with another config than the node's.
+func gcWith(node *testbed.Node, config testbed.Config) error {
+	call := node.Call("GC", nil)
+	call.Config = config
+	_, err := call.Run()
+	return err
+}
+
+// A restarted container has the same key and the same VMI as before.
+func TestPendingDeleteInAnotherStateFolderSparesARestartedContainer(t *testing.T) {
+	onBothReleases(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
+		other := node.Config.With("state-dir", t.TempDir())
+		c := attach(t, node)
+		testbed.Must(t, c.Destroy())
+		node.Sim.API.SetHook(func(contrailsim.Request) contrailsim.Fault {
+			return contrailsim.Fault{Status: http.StatusServiceUnavailable}
+		})
+		testbed.AssertCNIError(t, gcWith(node, other), 11)
+		node.Sim.API.SetHook(nil)
+		testbed.Must(t, node.Del(c))
+
+		again := container(t, node)
+		again.ContainerID = c.ContainerID
+		node.MustAdd(t, again)
+		testbed.Must(t, gcWith(node, other))
+		assertCreated(t, node, 1, 2)
+		again.AssertReaches(t, blueGateway)
+	})
+}
+
+func TestFirstReleasesObjectsAreDeletedAfterAConfigWithNoAPIFoundThemStale(t *testing.T) {
+	onBothReleases(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
+		c := attach(t, node)
+		path := filepath.Join(testbed.StateDir, "attachments", node.Config.List().Name+":"+c.ContainerID+":eth0")
+		record, err := os.ReadFile(path)
+		testbed.Must(t, err)
+		testbed.Must(t, os.WriteFile(path, regexp.MustCompile(`"site":.*,"ready"`).ReplaceAll(record, []byte(`"ready"`)), 0o644))
+		testbed.Must(t, c.Destroy())
+
+		testbed.AssertCNIError(t, gcWith(node, node.Config.With("network", "").With("apiserver.address", "")), 7, "--config")
+		testbed.Must(t, gcWith(node, node.Config))
+		node.AssertClean(t)
+	})
+}
+
+func TestDELUsesCredentialsThatHaveMovedSinceADD(t *testing.T) {
+	forBothSources(t, nil, func(t *testing.T, s *secured) {
+		const moved = "/etc/moved-credentials.json"
+		pod := s.MustPod(t, "web")
+		s.MustAdd(t, pod)
+		testbed.Must(t, os.Rename(credentialsFile, moved))
+		testbed.Must(t, s.run("DEL", pod, s.Config.With("apiserver.credentials-file", moved)))
+		s.AssertClean(t)
+	})
+}
+
+func TestConfigWithoutAConfigAPILeavesAStandalonePortToItsOwn(t *testing.T) {
+	onBothReleases(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
+		kubernetes := node.Config.With("network", "").With("apiserver.address", "")
+		node.Config = node.Config.With("state-dir", "/var/lib/other")
+		testbed.Must(t, attach(t, node).Destroy())
+		testbed.Must(t, errors.Join(gcWith(node, kubernetes), gcWith(node, node.Config)))
+		node.AssertClean(t)
+	})
+}

@@ -1,0 +1,84 @@
+package reliability
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+// fullFIFO makes a FIFO whose reader has stopped reading.
+func fullFIFO(t *testing.T) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "log")
+	must(t, unix.Mkfifo(path, 0o600))
+	fd, err := unix.Open(path, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	must(t, err)
+	t.Cleanup(func() { unix.Close(fd) })
+	for err == nil {
+		_, err = unix.Write(fd, make([]byte, os.Getpagesize()))
+	}
+	if !errors.Is(err, unix.EAGAIN) {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestLogThatNobodyReadsHangsNothing(t *testing.T) {
+	// Each is a log file. A log that cannot be opened goes to stderr.
+	eachCase(t, map[string]string{"the log": "FIFO", "stderr": "/dev/stderr", "stderr in its place": "/dev/null/log"},
+		func(t *testing.T, node *testbed.Node, logFile string) {
+			fifo := fullFIFO(t)
+			stderr, err := os.OpenFile(fifo, os.O_WRONLY, 0)
+			must(t, err)
+			defer stderr.Close()
+			if logFile == "FIFO" {
+				logFile = fifo
+			}
+			node.Config = node.Config.Set("log", nil).With("log-file", logFile).With("log-level", "debug")
+			finish := func(call *testbed.Call) {
+				cmd := call.Command()
+				if logFile != fifo {
+					cmd.Stderr = stderr
+				}
+				must(t, cmd.Start())
+				guard := time.AfterFunc(20*time.Second, func() { _ = cmd.Process.Kill() })
+				defer guard.Stop()
+				if err := cmd.Wait(); err != nil {
+					t.Fatalf("%s has hung or failed: %v", call.Verb, err)
+				}
+			}
+			s := node.MustPod(t, "web")
+			finish(node.Call("ADD", s))
+			assertConnected(t, node, s)
+			finish(node.Call("STATUS", nil))
+			finish(node.Call("GC", nil))
+			finish(node.Call("DEL", s))
+			node.AssertClean(t)
+		})
+}
+
+func TestLogOnStdoutStaysOutOfTheProtocol(t *testing.T) {
+	eachCase(t, map[string]string{"by name": "/dev/stdout", "by descriptor": "/proc/self/fd/1", "by symlink": "/run/cni.log"},
+		func(t *testing.T, node *testbed.Node, logFile string) {
+			must(t, os.Symlink("/dev/stdout", "/run/cni.log"))
+			node.Config = node.Config.Set("log", nil).With("log-file", logFile).With("log-level", "debug")
+			s := node.MustPod(t, "web")
+			for _, step := range []struct {
+				verb           string
+				fails, answers bool
+			}{{"ADD", false, true}, {"ADD", true, true}, {"STATUS", false, false}, {"GC", false, false}, {"DEL", false, false}} {
+				out, err := node.Call(step.verb, s).Command().Output()
+				if (err != nil) != step.fails || step.answers && !json.Valid(out) || !step.answers && len(out) > 0 {
+					t.Errorf("%s ends with the error %v, and prints: %s", step.verb, err, out)
+				}
+			}
+			node.AssertClean(t)
+		})
+}

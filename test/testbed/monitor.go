@@ -1,0 +1,97 @@
+package testbed
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const monitorLog = "/run/testbed/monitor.log"
+
+// RunningMonitor is the real monitor, on its default address.
+type RunningMonitor struct{ Process *os.Process }
+
+// StartWithoutCapabilities starts a command as root with none, as a container that drops them all does.
+func StartWithoutCapabilities(cmd *exec.Cmd) error {
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread() // for good, so that the thread ends with the goroutine
+		var err error
+		for capability := uintptr(0); err == nil; capability++ {
+			err = unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0)
+		}
+		if errors.Is(err, unix.EINVAL) { // past the last one
+			err = cmd.Start()
+		}
+		started <- err
+	}()
+	return <-started
+}
+
+// StartMonitor returns once the monitor serves. It has no capabilities.
+func StartMonitor(interval time.Duration, flags ...string) (*RunningMonitor, error) {
+	log, err := os.Create(monitorLog)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd := exec.Command(Monitor, append([]string{"--interval", interval.String()}, flags...)...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = []string{}, log, log
+	if err := StartWithoutCapabilities(cmd); err != nil {
+		return nil, err
+	}
+	m := &RunningMonitor{cmd.Process}
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		if _, _, err = m.Get("/healthz"); err == nil {
+			return m, nil
+		}
+	}
+	m.Kill()
+	return nil, fmt.Errorf("the monitor does not serve: %w\n%s", err, m.Log())
+}
+
+// Kill ends the monitor, and waits for that.
+func (m *RunningMonitor) Kill() {
+	_ = m.Process.Kill()
+	_, _ = m.Process.Wait()
+}
+
+// Log returns what the monitor has printed.
+func (*RunningMonitor) Log() string {
+	data, _ := os.ReadFile(monitorLog)
+	return string(data)
+}
+
+// Get reads one of the monitor's pages.
+func (*RunningMonitor) Get(path string) (status int, body string, err error) {
+	reply, err := (&http.Client{Timeout: patience}).Get("http://127.0.0.1:9746" + path)
+	if err != nil {
+		return 0, "", err
+	}
+	defer reply.Body.Close()
+	data, err := io.ReadAll(reply.Body)
+	return reply.StatusCode, string(data), err
+}
+
+// Metric returns one series, such as `opencontrail_ports{state="ok"}`, or NaN.
+func (m *RunningMonitor) Metric(series string) float64 {
+	_, page, _ := m.Get("/metrics")
+	for line := range strings.Lines(page) {
+		if text, ok := strings.CutPrefix(line, series+" "); ok {
+			if value, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil {
+				return value
+			}
+		}
+	}
+	return math.NaN()
+}

@@ -1,0 +1,80 @@
+package upgrade_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/opencontrail/cni/test/contrailsim"
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+const (
+	genie = "./test/networks/genie"
+
+	pods = "default-domain:demo:pods" // IPv4 only, and the default
+	blue = "default-domain:demo:blue" // dual stack
+)
+
+var options = testbed.Options{
+	NoInstall: true,
+	Tools:     []string{genie},
+	Sim: contrailsim.Options{Networks: []contrailsim.Network{
+		{Name: pods, Subnets: contrailsim.Subnets("10.32.0.0/24")},
+		{Name: blue, Subnets: contrailsim.Subnets("10.1.0.0/24", "fd00:1::/64")},
+	}},
+}
+
+// installReleased runs the released installer, and takes the config that it writes.
+func installReleased(t *testing.T, node *testbed.Node) {
+	t.Helper()
+	output(t, filepath.Join(os.Getenv(envReleased), "installer"), "install", "--apiserver", testbed.APIAddress)
+	config, err := os.ReadFile(filepath.Join(testbed.ConfDir, "11-opencontrail.conf"))
+	testbed.Must(t, err)
+	node.Config = testbed.Config(config).Version("1.1.0")
+	testbed.AssertSame(t, "the installed version", "opencontrail released\n", output(t, node.Plugin(), "--version"))
+}
+
+// upgrade runs today's installer. Calls keep the old config, as a runtime's cache does.
+func upgrade(t *testing.T, node *testbed.Node) {
+	t.Helper()
+	config := node.Config
+	_, err := node.Install()
+	testbed.Must(t, err)
+	node.Config = config
+	testbed.AssertSame(t, "the installed version",
+		output(t, testbed.BuildDir+"/opencontrail", "--version"), output(t, node.Plugin(), "--version"))
+}
+
+// output ends the test unless the program succeeds.
+func output(t *testing.T, program string, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.Command(program, args...)
+	cmd.Env, cmd.Stderr = []string{}, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
+	}
+	return string(out)
+}
+
+// byHand runs one of the installed plugin's commands for people, with the node's config.
+func byHand(t *testing.T, node *testbed.Node, args ...string) string {
+	t.Helper()
+	config := filepath.Join(t.TempDir(), "opencontrail.conf")
+	testbed.Must(t, os.WriteFile(config, node.Config, 0o644))
+	return output(t, node.Plugin(), append(args, "--config", config)...)
+}
+
+// inventory lists all that the node and Contrail hold for the node's pods.
+func inventory(t *testing.T, node *testbed.Node) []string {
+	t.Helper()
+	found, err := node.Leftovers()
+	testbed.Must(t, err)
+	slices.Sort(found)
+	return found
+}

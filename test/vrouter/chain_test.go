@@ -1,0 +1,115 @@
+//go:build vrouter
+
+package vrouter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+// chainedPod runs ADD for our plugin followed by another, as a runtime does.
+func chainedPod(t *testing.T, plugin string) *testbed.Sandbox {
+	t.Helper()
+	s, runtime, chain := newPod(t), node.LibCNI(), node.Config.Version("1.0.0").Chain(plugin).List()
+	t.Cleanup(func() { testbed.Must(t, runtime.DelNetworkList(context.Background(), chain, s.Runtime())) })
+	_, err := runtime.AddNetworkList(t.Context(), chain, s.Runtime())
+	testbed.Must(t, err)
+	return s
+}
+
+func TestTuning(t *testing.T) {
+	t.Run("MTU and sysctl", func(t *testing.T) {
+		begin(t)
+		neighbour, _ := runningPod(t)
+		web := chainedPod(t, `{"type": "tuning", "mtu": 1400, "sysctl": {"net.ipv4.conf.IFNAME.arp_notify": "1"}}`)
+		link, err := web.Netlink.LinkByName("eth0")
+		testbed.Must(t, err)
+		testbed.AssertSame(t, "the MTU", 1400, link.Attrs().MTU)
+		testbed.Must(t, web.Do(func() error {
+			value, err := os.ReadFile("/proc/sys/net/ipv4/conf/eth0/arp_notify")
+			testbed.AssertSame(t, "the sysctl", "1\n", string(value))
+			return err
+		}))
+		transfer(t, web, neighbour, neighbour.IPs()[0])
+		transfer(t, neighbour, web, web.IPs()[0])
+	})
+	t.Run("another MAC cuts the pod off", func(t *testing.T) {
+		begin(t)
+		neighbour, _ := runningPod(t)
+		web := chainedPod(t, `{"type": "tuning", "mac": "02:00:00:00:00:09"}`)
+		assertNoTCP(t, neighbour, netip.AddrPortFrom(web.IPs()[0], portOf(listen(t, web))))
+		assertNoTCP(t, web, netip.AddrPortFrom(neighbour.IPs()[0], portOf(listen(t, neighbour))))
+	})
+}
+
+func assertNoTCP(t *testing.T, from *testbed.Sandbox, to netip.AddrPort) {
+	t.Helper()
+	if conn, err := dial(from, to, 2*time.Second); err == nil {
+		conn.Close()
+		t.Errorf("%s connects to %s, and should not", from, to)
+	}
+}
+
+func TestBandwidth(t *testing.T) {
+	const (
+		bitsPerSecond = 2_000_000
+		burstBits     = 400_000
+		// No shaped transfer can be faster, however fast or slow the machine.
+		floor = (8*megabyte - burstBits) * time.Second / bitsPerSecond
+	)
+	begin(t)
+	free, _ := runningPod(t)
+	other, _ := runningPod(t)
+	shaped := chainedPod(t, fmt.Sprintf(`{"type": "bandwidth", "ingressRate": %d, "ingressBurst": %d, "egressRate": %[1]d, "egressBurst": %[2]d}`,
+		bitsPerSecond, burstBits))
+	unshaped := transfer(t, free, other, other.IPs()[0])
+	in := transfer(t, free, shaped, shaped.IPs()[0])
+	out := transfer(t, shaped, free, free.IPs()[0])
+	t.Logf("1 MiB took %s unshaped, %s into the pod and %s out of it; the limit allows no less than %s", unshaped, in, out, floor)
+	testbed.AssertSame(t, "limited without the plugin", false, unshaped >= floor)
+	testbed.AssertSame(t, "limited into the pod", true, in >= floor)
+	testbed.AssertSame(t, "limited out of the pod", true, out >= floor)
+}
+
+func TestPortmapHasNoEffect(t *testing.T) {
+	const hostPort, podPort = 8080, 80
+	begin(t)
+	neighbour, _ := runningPod(t)
+	web := chainedPod(t, fmt.Sprintf(`{"type": "portmap", "backend": "nftables",
+		"runtimeConfig": {"portMappings": [{"hostPort": %d, "containerPort": %d, "protocol": "tcp"}]}}`, hostPort, podPort))
+	var listener net.Listener
+	testbed.Must(t, web.Do(func() (err error) {
+		listener, err = net.Listen("tcp4", fmt.Sprint(":", podPort))
+		return err
+	}))
+	defer listener.Close()
+	target := netip.AddrPortFrom(web.IPs()[0], podPort)
+	direct, err := dial(neighbour, target, patience)
+	testbed.Must(t, err)
+	direct.Close()
+	rules, err := exec.Command("nft", "list", "ruleset").CombinedOutput()
+	if err != nil || !strings.Contains(string(rules), target.String()) {
+		t.Fatalf("want a NAT rule for %s, got (error %v):\n%s", target, err, rules)
+	}
+
+	// A real node's default route, too, leads through vhost0 into the fabric.
+	mapped := netip.AddrPortFrom(netip.MustParsePrefix(vhostAddress).Addr(), hostPort)
+	conn, err := net.DialTimeout("tcp", mapped.String(), 3*time.Second)
+	if err == nil {
+		conn.Close()
+	}
+	// A refusal would mean that the rule was never applied.
+	if timeout, ok := errors.AsType[net.Error](err); !ok || !timeout.Timeout() {
+		t.Errorf("from the node to %s: want a timeout, got the error %v", mapped, err)
+	}
+}
