@@ -5,27 +5,36 @@ export VERSION PREFIX
 
 build_static = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: help build demo test lint install image dist e2e test-nested soak fuzz bench clean
+.PHONY: help build demo test lint install image dist e2e test-nested test-vrouter soak fuzz bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
 
-build: ## Build the plugin, the installer and loopback into bin/
+build: ## Build the plugin, the installer, the monitor and loopback into bin/
 	$(build_static) -o $(BIN)/opencontrail ./plugins/opencontrail
 	$(build_static) -o $(BIN)/opencontrail-installer ./installer
+	$(build_static) -o $(BIN)/opencontrail-monitor ./monitor
 	$(build_static) -o $(BIN)/loopback github.com/containernetworking/plugins/plugins/main/loopback
 
 demo: build ## Attach two containers to a simulated Contrail, in throwaway namespaces
 	@scripts/demo.sh
 
 test: ## Run the unit tests and the network namespace tests
-	go test -count=1 -timeout 20m $(TESTFLAGS) ./...
+	go test -count=1 -timeout 40m $(TESTFLAGS) ./...
 	go test -C tools -count=1 $(TESTFLAGS) ./...
+	go test -C test/manifests -count=1 $(TESTFLAGS) ./...
+
+.PHONY: test-race api
+test-race: ## Run the in-process tests under the race detector (needs gcc)
+	@scripts/race.sh $(TESTFLAGS)
+
+api: ## Check that pkg/ is still compatible with the last release
+	@scripts/api.sh
 
 lint: ## Run gofmt, go vet, golangci-lint and shellcheck
 	@scripts/lint.sh
 
-install: build ## Copy the three binaries under PREFIX (DESTDIR is honoured)
+install: build ## Copy the four binaries and the monitor's unit under PREFIX (DESTDIR is honoured)
 	@scripts/install.sh
 
 image: ## Build the installer's OCI image into dist/
@@ -34,11 +43,18 @@ image: ## Build the installer's OCI image into dist/
 dist: ## Build tarballs, debs and rpms for amd64 and arm64 into dist/
 	@scripts/dist.sh
 
-e2e: ## Run real kubelets, podman and the packages in throwaway nodes (needs root)
+.PHONY: release
+release: ## Build the last commit's image index, chart, packages and checksums into dist/VERSION/
+	@scripts/release.sh
+
+e2e: ## Run real kubelets, Helm, podman and the packages in throwaway nodes (needs root)
 	@test/e2e/run.sh
 
 test-nested: ## Test nested mode on Debian's kernel in QEMU
 	@test/nested/run.sh
+
+test-vrouter: ## Test against a real vRouter in QEMU; needs AGENT=path MODULE=path, and PEER=path adds the official plugin
+	@AGENT='$(AGENT)' MODULE='$(MODULE)' PEER='$(PEER)' test/vrouter/run.sh $(TESTFLAGS)
 
 soak: ## Run the model test for 10,000 steps
 	go test -count=1 -timeout 3h -v -run '^TestModel$$' ./test/model -steps 10000

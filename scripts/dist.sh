@@ -8,7 +8,7 @@ rm -f dist/opencontrail-cni_* dist/SHA256SUMS
 for arch in amd64 arm64; do
   bin=.cache/build/$arch
   GOOS=linux GOARCH=$arch make --silent build BIN="$bin"
-  .cache/pack -version "$VERSION" -prefix /usr -out dist packages "$bin"
+  .cache/pack -version "$VERSION" -out dist packages "$bin"
 done
 cd dist
 sha256sum opencontrail-cni_* > SHA256SUMS

@@ -115,4 +115,4 @@ umount --lazy --no-mtab .
 cd /root
 mount --make-rshared / # among the node's own mounts: unshare has cut them off from the machine's
 set_up_network
-exec env -i HOME=/root PATH="$PATH" tini -- "$@"
+exec env -i HOME=/root PATH="$PATH" tini -g -- "$@" # -g: Ctrl-C also reaches what COMMAND waits for

@@ -38,6 +38,8 @@ for parent in $(parent_cgroups); do
   if [ -e "$cgroup/cpuset.mems" ] && [ ! -e "$cgroup/cgroup.controllers" ]; then # v1 starts these empty
     for file in cpuset.cpus cpuset.mems; do cat "$parent/$file" > "$cgroup/$file"; done
   fi
+  # By default the whole node would get one process's share of a busy machine, and time out.
+  [ ! -e "$cgroup/cpu.shares" ] || echo $((8 * 1024)) > "$cgroup/cpu.shares"
 done
 
 NODE_CGROUPS=${cgroups[*]} timeout --foreground --verbose --signal KILL "${NODE_TIMEOUT:-400}" \

@@ -10,12 +10,13 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
 // image is in the format of "docker save", the one that both docker and ctr load.
 func image(r *release) artifact {
 	return artifact{project + "-image.tar", func(w io.Writer) error {
-		img, err := buildImage(r)
+		img, err := buildImage(r, dockerTypes)
 		if err != nil {
 			return err
 		}
@@ -31,14 +32,22 @@ func image(r *release) artifact {
 	}}
 }
 
-func buildImage(r *release) (v1.Image, error) {
+// mediaTypes are all that differs between Docker's image format and the OCI's.
+type mediaTypes struct{ manifest, config, layer types.MediaType }
+
+var (
+	dockerTypes = mediaTypes{types.DockerManifestSchema2, types.DockerConfigJSON, types.DockerLayer}
+	ociTypes    = mediaTypes{types.OCIManifestSchema1, types.OCIConfigJSON, types.OCILayer}
+)
+
+func buildImage(r *release, format mediaTypes) (v1.Image, error) {
 	var files bytes.Buffer
 	if err := writeTar(&files, slices.Concat(r.binaries, under("licenses", r.licenses)), r.built); err != nil {
 		return nil, err
 	}
 	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(files.Bytes())), nil
-	}, tarball.WithCompressedCaching)
+	}, tarball.WithCompressedCaching, tarball.WithMediaType(format.layer))
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +58,7 @@ func buildImage(r *release) (v1.Image, error) {
 		RootFS:       v1.RootFS{Type: "layers"},
 		Config: v1.Config{
 			Entrypoint: []string{"/opencontrail-installer"},
+			Env:        []string{"PATH=/"}, // for "kubectl exec POD -- opencontrail doctor"
 			Labels: map[string]string{
 				"org.opencontainers.image.title":    project,
 				"org.opencontainers.image.version":  r.version,
@@ -59,5 +69,5 @@ func buildImage(r *release) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mutate.AppendLayers(base, layer)
+	return mutate.AppendLayers(mutate.ConfigMediaType(mutate.MediaType(base, format.manifest), format.config), layer)
 }

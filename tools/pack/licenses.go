@@ -21,7 +21,7 @@ func licenses(builds []*buildinfo.BuildInfo) ([]file, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := []file{{"LICENSE", "LICENSE", 0o644}}
+	files := []file{{name: "LICENSE", source: "LICENSE", mode: 0o644}}
 	for _, module := range slices.Sorted(maps.Keys(sources)) {
 		found, err := licensesIn(sources[module])
 		if err != nil {
@@ -66,7 +66,7 @@ func licensesIn(dir string) ([]file, error) {
 	var files []file
 	for _, entry := range entries {
 		if name := entry.Name(); licenseName.MatchString(name) && !entry.IsDir() {
-			files = append(files, file{name, filepath.Join(dir, name), 0o644})
+			files = append(files, file{name: name, source: filepath.Join(dir, name), mode: 0o644})
 		}
 	}
 	if files == nil {

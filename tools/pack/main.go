@@ -1,5 +1,5 @@
-// Pack turns a folder of built binaries into the installer's image, or into a tarball, a deb and
-// an rpm. "make image" and "make dist" run it from the top of the repository.
+// Pack turns folders of built binaries, one for each architecture, into the files that we ship.
+// "make image", "make dist" and "make release" run it from the top of the repository.
 package main
 
 import (
@@ -13,7 +13,12 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-const project = "opencontrail-cni"
+const (
+	project  = "opencontrail-cni"
+	chartDir = "installer/deploy/helm/" + project
+)
+
+var errUsage = errors.New("usage: pack -version VERSION [-out DIR] image|packages|release BINARIES [BINARIES]")
 
 // An artifact is one file for the output folder.
 type artifact struct {
@@ -30,21 +35,29 @@ func main() {
 
 func run() error {
 	version := flag.String("version", "", "the version that the binaries print")
-	prefix := flag.String("prefix", "/usr", "where the deb and the rpm install")
 	out := flag.String("out", "dist", "the folder to write to")
 	flag.Parse()
-	kind, dir := flag.Arg(0), flag.Arg(1)
-	if flag.NArg() != 2 || *version == "" || (kind != "image" && kind != "packages") {
-		return errors.New("usage: pack -version VERSION [-prefix DIR] [-out DIR] image|packages BINARIES")
+	if flag.NArg() < 2 || *version == "" {
+		return errUsage
 	}
-
-	r, err := readRelease(dir, *version)
-	if err != nil {
-		return err
+	var releases []*release
+	for _, dir := range flag.Args()[1:] {
+		r, err := readRelease(dir, *version)
+		if err != nil {
+			return err
+		}
+		releases = append(releases, r)
 	}
-	artifacts := []artifact{image(r)}
-	if kind == "packages" {
-		artifacts = []artifact{nativePackage(r, "deb", *prefix), nativePackage(r, "rpm", *prefix), tarGz(r)}
+	var artifacts []artifact
+	switch kind := flag.Arg(0); {
+	case kind == "image" && len(releases) == 1:
+		artifacts = []artifact{image(releases[0])}
+	case kind == "packages":
+		artifacts = packages(releases)
+	case kind == "release":
+		artifacts = append(packages(releases), imageIndex(releases), chart(chartDir, *version, releases[0].built))
+	default:
+		return errUsage
 	}
 	for _, a := range artifacts {
 		path := filepath.Join(*out, a.name)
@@ -54,6 +67,13 @@ func run() error {
 		fmt.Println(path)
 	}
 	return nil
+}
+
+func packages(releases []*release) (all []artifact) {
+	for _, r := range releases {
+		all = append(all, nativePackage(r, "deb"), nativePackage(r, "rpm"), tarGz(r))
+	}
+	return all
 }
 
 func save(path string, write func(io.Writer) error) error {

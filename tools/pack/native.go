@@ -14,8 +14,9 @@ import (
 	_ "github.com/goreleaser/nfpm/v2/rpm" // Registers the format.
 )
 
-// nativePackage is a deb or an rpm. It only places files: configuring the node is the installer's job.
-func nativePackage(r *release, format, prefix string) artifact {
+// nativePackage is a deb or an rpm. It places files and looks after the monitor's service.
+// Configuring the node is the installer's job.
+func nativePackage(r *release, format string) artifact {
 	return artifact{r.baseName() + "." + format, func(w io.Writer) error {
 		packager, err := nfpm.Get(format)
 		if err != nil {
@@ -31,28 +32,39 @@ func nativePackage(r *release, format, prefix string) artifact {
 			Version:       version,
 			VersionSchema: "none",
 			Section:       "net",
-			Description:   "CNI plugin for OpenContrail, and its installer",
+			Description:   "CNI plugin for OpenContrail, with its installer and its monitor",
 			Maintainer:    "The " + project + " authors",
 			License:       "Apache-2.0",
 			MTime:         r.built,
-			Overridables:  nfpm.Overridables{Contents: contents(r, prefix), RPM: nfpm.RPM{BuildHost: "localhost"}},
+			Overridables:  nfpm.Overridables{Contents: contents(r), Scripts: scripts[format], RPM: nfpm.RPM{BuildHost: "localhost"}},
 		}), w)
 	}}
 }
 
-func contents(r *release, prefix string) files.Contents {
+var scripts = map[string]nfpm.Scripts{
+	"deb": {PostInstall: "tools/pack/deb/postinst.sh", PreRemove: "tools/pack/deb/prerm.sh", PostRemove: "tools/pack/deb/postrm.sh"},
+	"rpm": {PostInstall: "tools/pack/rpm/post.sh", PreRemove: "tools/pack/rpm/preun.sh", PostRemove: "tools/pack/rpm/postun.sh"},
+}
+
+func contents(r *release) files.Contents {
+	const prefix = "/usr" // the unit names it
 	lib, doc := path.Join(prefix, "lib", project), path.Join(prefix, "share/doc", project)
 	var all files.Contents
-	for _, f := range slices.Concat(under(lib, r.binaries), under(doc, r.licenses)) {
+	for _, f := range slices.Concat(under(lib, r.binaries), under(doc, r.licenses), under(prefix+"/lib/systemd/system", []file{unit})) {
 		all = append(all, &files.Content{Source: f.source, Destination: f.name, FileInfo: &files.ContentFileInfo{Mode: f.mode}})
 	}
-	for _, command := range []string{"opencontrail", "opencontrail-installer"} {
+	for _, command := range commands {
 		all = append(all, &files.Content{
 			Type:        files.TypeSymlink,
 			Source:      path.Join("../lib", project, command),
 			Destination: path.Join(prefix, "bin", command),
 		})
 	}
+	all = append(all, &files.Content{ // podman 5's driver
+		Type:        files.TypeSymlink,
+		Source:      path.Join("../../lib", project, "opencontrail"),
+		Destination: path.Join(prefix, "libexec/netavark/opencontrail"),
+	})
 	// rpm removes only the folders that a package lists.
 	owned := []string{lib}
 	for _, f := range r.licenses {

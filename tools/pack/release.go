@@ -2,9 +2,13 @@ package main
 
 import (
 	"debug/buildinfo"
+	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"time"
 )
 
@@ -12,7 +16,8 @@ import (
 type release struct {
 	version string
 	arch    string
-	// built stamps every file. It is the commit's time, so that a commit always packs to the same bytes.
+	// built stamps every file. It is SOURCE_DATE_EPOCH or the commit's time, so that
+	// a commit always packs to the same bytes.
 	built    time.Time
 	binaries []file
 	licenses []file
@@ -20,21 +25,27 @@ type release struct {
 
 type file struct {
 	name   string // in the artifact
-	source string // on disk
+	source string // on disk, unless it has data
+	data   []byte
 	mode   fs.FileMode
 }
+
+// commands are the programs that go on PATH.
+var commands = []string{"opencontrail", "opencontrail-installer", "opencontrail-monitor"}
+
+var unit = file{name: "opencontrail-monitor.service", source: "monitor/opencontrail-monitor.service", mode: 0o644}
 
 func readRelease(dir, version string) (*release, error) {
 	r := &release{version: version, built: time.Unix(0, 0)}
 	var builds []*buildinfo.BuildInfo
-	for _, name := range []string{"opencontrail", "opencontrail-installer", "loopback"} {
+	for _, name := range append(slices.Clone(commands), "loopback") {
 		source := filepath.Join(dir, name)
 		build, err := buildinfo.ReadFile(source)
 		if err != nil {
 			return nil, err
 		}
 		builds = append(builds, build)
-		r.binaries = append(r.binaries, file{name, source, 0o755})
+		r.binaries = append(r.binaries, file{name: name, source: source, mode: 0o755})
 	}
 
 	var err error
@@ -48,6 +59,14 @@ func readRelease(dir, version string) (*release, error) {
 			}
 		}
 	}
+	if epoch := os.Getenv("SOURCE_DATE_EPOCH"); epoch != "" {
+		seconds, err := strconv.ParseInt(epoch, 10, 64)
+		if err != nil {
+			return nil, fmt.Errorf("SOURCE_DATE_EPOCH %q is not a number of seconds", epoch)
+		}
+		r.built = time.Unix(seconds, 0)
+	}
+	r.built = r.built.UTC() // the image's config would name the builder's time zone
 	r.licenses, err = licenses(builds)
 	return r, err
 }
@@ -64,4 +83,22 @@ func under(dir string, files []file) []file {
 		moved = append(moved, f)
 	}
 	return moved
+}
+
+// filesIn lists the files below dir, in the order of their names.
+func filesIn(dir string) (files []file, err error) {
+	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files = append(files, file{name: name, source: filepath.Join(dir, name), mode: 0o644})
+		}
+		return err
+	})
+	return files, err
+}
+
+func (f file) read() ([]byte, error) {
+	if f.data != nil {
+		return f.data, nil
+	}
+	return os.ReadFile(f.source)
 }

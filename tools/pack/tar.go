@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"compress/gzip"
 	"io"
-	"os"
 	"slices"
 	"time"
 )
@@ -12,18 +11,22 @@ import (
 // tarGz holds one folder, from which the installer runs as it is.
 func tarGz(r *release) artifact {
 	return artifact{r.baseName() + ".tar.gz", func(w io.Writer) error {
-		zipped := gzip.NewWriter(w)
-		if err := writeTar(zipped, under(r.baseName(), slices.Concat(r.binaries, r.licenses)), r.built); err != nil {
-			return err
-		}
-		return zipped.Close()
+		return writeTarGz(w, under(r.baseName(), slices.Concat(r.binaries, []file{unit}, r.licenses)), r.built)
 	}}
+}
+
+func writeTarGz(w io.Writer, files []file, modified time.Time) error {
+	zipped := gzip.NewWriter(w)
+	if err := writeTar(zipped, files, modified); err != nil {
+		return err
+	}
+	return zipped.Close()
 }
 
 func writeTar(w io.Writer, files []file, modified time.Time) error {
 	archive := tar.NewWriter(w)
 	for _, f := range files {
-		data, err := os.ReadFile(f.source)
+		data, err := f.read()
 		if err != nil {
 			return err
 		}
