@@ -68,15 +68,21 @@ type ControlNode struct {
 }
 
 // ControlNodes lists the control nodes that the agent is set to use.
+//
+// It reads the page that contrail-status does. Snh_AgentXmppConnectionStatusReq
+// would do, but it formats a time that is uninitialised until the connection first
+// drops, and that can abort the agent.
 func (i *Introspect) ControlNodes(ctx context.Context) ([]ControlNode, error) {
-	type peer struct {
-		Address string `xml:"controller_ip"`
-		State   string `xml:"state"`
+	type connection struct {
+		Name   string `xml:"name"`
+		Status string `xml:"status"`
 	}
-	peers, err := readPage[peer](ctx, i, "/Snh_AgentXmppConnectionStatusReq", "AgentXmppConnectionStatus", "AgentXmppData")
+	connections, err := readPage[connection](ctx, i, "/Snh_SandeshUVECacheReq?x=NodeStatus", "ProcessStatus", "ConnectionInfo")
 	var nodes []ControlNode
-	for _, p := range peers {
-		nodes = append(nodes, ControlNode{p.Address, p.State == "Established"})
+	for _, c := range connections {
+		if address, ok := strings.CutPrefix(c.Name, "control-node:"); ok {
+			nodes = append(nodes, ControlNode{address, c.Status == "Up"})
+		}
 	}
 	return nodes, err
 }

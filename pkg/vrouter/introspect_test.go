@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -55,6 +56,23 @@ func TestOnlyTheAgentsOwnPageSaysThatAPortIsGone(t *testing.T) {
 	} {
 		if _, err := pages(t, page).Activity(t.Context(), "11111111-2222-4333-8444-555555555555"); !errors.Is(err, want) {
 			t.Errorf("%.40q: got %v, want %v", page, err, want)
+		}
+	}
+}
+
+func TestControlNodesOfRecordedAgents(t *testing.T) {
+	up := recorded(t, "status-up")
+	for name, c := range map[string]struct {
+		page string
+		want []vrouter.ControlNode
+	}{
+		"connected":         {up, []vrouter.ControlNode{{Address: "127.0.0.1", Connected: true}}},
+		"cut off":           {recorded(t, "status-down"), []vrouter.ControlNode{{Address: "127.0.0.1"}}},
+		"only a DNS server": {strings.ReplaceAll(up, "control-node:", "dns-server:"), nil},
+	} {
+		got, err := pages(t, c.page).ControlNodes(t.Context())
+		if diff := cmp.Diff(c.want, got); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
 	}
 }

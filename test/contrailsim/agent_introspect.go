@@ -21,8 +21,13 @@ func (a *Agent) introspect(req Request) reply {
 		page = paged("ItfResp", list("itf_list", "ItfSandeshData", a.interfaceEntry(query.Get("uuid"))...))
 	case "/Snh_VnListReq":
 		page = paged("VnListResp", list("vn_list", "VnSandeshData", a.networkEntry(query.Get("uuid"))...))
-	case "/Snh_AgentXmppConnectionStatusReq":
-		page = element("AgentXmppConnectionStatus", "sandesh", list("peer", "AgentXmppData", a.controlNodeEntry()))
+	case "/Snh_SandeshUVECacheReq":
+		var cached string
+		if query.Get("x") == "NodeStatus" {
+			process := list("connection_infos", "ConnectionInfo", a.controlNodeEntry())
+			cached = element("NodeStatusUVE", "sandesh", list("process_status", "ProcessStatus", process))
+		}
+		page = element("__NodeStatusUVE_list", "slist", cached+element("SandeshUVECacheResp", "sandesh", ""))
 	default:
 		return reply{status: http.StatusNotFound}
 	}
@@ -78,11 +83,11 @@ func (a *Agent) networkEntry(id string) []string {
 func (a *Agent) controlNodeEntry() string {
 	a.sim.mu.Lock()
 	defer a.sim.mu.Unlock()
-	state := "Established"
+	status := "Up"
 	if a.frozen != nil {
-		state = "Down"
+		status = "Down"
 	}
-	return text("controller_ip", "192.0.2.11") + text("state", state)
+	return text("type", "XMPP") + text("name", "control-node:192.0.2.11") + text("status", status)
 }
 
 func element(name, kind, content string) string {

@@ -161,6 +161,17 @@ func TestIntrospectAnswersAsRecorded(t *testing.T) {
 	})
 }
 
+func TestNodeStatusAnswersAsRecorded(t *testing.T) {
+	c := start(t, contrailsim.Options{})
+	status := regexp.MustCompile(`<status [^>]*(>[^<]*</status>)`)
+	for recording, connected := range map[string]bool{"up": true, "down": false} {
+		want, err := os.ReadFile("testdata/status-" + recording + ".xml")
+		testbed.Must(t, err)
+		c.Agent.SetControlNode(connected)
+		c.expect(c.Agent.Introspect, "GET /Snh_SandeshUVECacheReq?x=NodeStatus", "", "200", string(status.FindSubmatch(want)[1]))
+	}
+}
+
 func TestAgentLeavesSomeRequestsUnanswered(t *testing.T) {
 	c := start(t, contrailsim.Options{})
 	const request = "GET / HTTP/1.1\r\nHost: agent\r\n\r\n"

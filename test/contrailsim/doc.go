@@ -39,7 +39,7 @@
 //
 // # Recordings
 //
-// testdata/agent.jsonl and testdata/interface-*.xml are replies of OpenSDN master's vRouter
+// testdata/agent.jsonl and testdata/*.xml are replies of OpenSDN master's vRouter
 // agent (tf-controller fbb63bc), running with its kernel module (tf-vrouter e6e94a6) and a
 // stand-in control node. Tests compare the simulated agent's with them.
 //

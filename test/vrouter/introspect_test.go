@@ -48,10 +48,10 @@ func introspect(page, element string) ([]string, error) {
 	}
 }
 
-// connected reports whether the agent says that it has a control node.
+// connected reports whether the agent says that it has a control node. It has no other connection here.
 func connected() bool {
-	states, _ := introspect("Snh_AgentXmppConnectionStatusReq", "state")
-	return slices.Contains(states, "Established")
+	states, _ := introspect("Snh_SandeshUVECacheReq?x=NodeStatus", "status")
+	return slices.Contains(states, "Up")
 }
 
 // stateOf returns "Active", or "Inactive" with the reasons, or nothing if the agent has no such interface.
