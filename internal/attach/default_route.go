@@ -24,7 +24,10 @@ func keepDefaultRoute(n *port.Node, containerID, netns string) error {
 	for _, record := range records {
 		for _, p := range n.RunningPorts(record) {
 			if pod.CheckHolds(p.HostLink) == nil {
-				_, err := pod.AddRoutes(p.IfName, p.DefaultRoutes())
+				podLink, err := pod.Link(p.IfName)
+				if err == nil {
+					_, err = podLink.AddRoutes(p.DefaultRoutes())
+				}
 				failures = fault.Join(failures, err)
 			}
 		}

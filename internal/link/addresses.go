@@ -11,28 +11,40 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// AddAddress gives a pod's link an address that is usable at once.
-func (ns *Namespace) AddAddress(ctx context.Context, name string, prefix netip.Prefix) error {
+// PodLink is a link in a pod's namespace.
+type PodLink struct {
+	ns   *Namespace
+	link netlink.Link
+}
+
+// Link looks a link up once, for all that is then done to it.
+func (ns *Namespace) Link(name string) (PodLink, error) {
 	link, err := ns.netlink.LinkByName(name)
-	if err == nil && prefix.Addr().Is4() {
-		err = ns.netlink.AddrAdd(link, &netlink.Addr{IPNet: IPNet(prefix)})
-	} else if err == nil {
-		err = ns.addAddress6(ctx, link, prefix)
+	if err != nil {
+		return PodLink{}, fmt.Errorf("look up link %s: %w", name, err)
+	}
+	return PodLink{ns, link}, nil
+}
+
+func (l PodLink) String() string { return l.link.Attrs().Name }
+
+// AddAddress gives the link an address that is usable at once.
+func (l PodLink) AddAddress(ctx context.Context, prefix netip.Prefix) (err error) {
+	if prefix.Addr().Is4() {
+		err = l.ns.netlink.AddrAdd(l.link, &netlink.Addr{IPNet: IPNet(prefix)})
+	} else {
+		err = l.ns.addAddress6(ctx, l.link, prefix)
 	}
 	if err != nil {
-		return fmt.Errorf("add %s to %s: %w", prefix, name, err)
+		return fmt.Errorf("add %s to %s: %w", prefix, l, err)
 	}
 	return nil
 }
 
 // AddRoutes returns the routes that it added. A destination that the pod already
 // has a route to is left to that route, the default one included.
-func (ns *Namespace) AddRoutes(name string, routes []Route) ([]Route, error) {
-	link, err := ns.netlink.LinkByName(name)
-	if err != nil {
-		return nil, fmt.Errorf("look up link %s: %w", name, err)
-	}
-	existing, err := ns.routes(&netlink.Route{Table: unix.RT_TABLE_MAIN})
+func (l PodLink) AddRoutes(routes []Route) ([]Route, error) {
+	existing, err := l.ns.routes(&netlink.Route{Table: unix.RT_TABLE_MAIN})
 	if err != nil {
 		return nil, err
 	}
@@ -41,8 +53,8 @@ func (ns *Namespace) AddRoutes(name string, routes []Route) ([]Route, error) {
 		if route.Via.IsValid() && slices.ContainsFunc(existing, func(r Route) bool { return r.To == route.To }) {
 			continue
 		}
-		if err := ns.addRoute(link, route); err != nil {
-			return nil, fmt.Errorf("add the %s to %s: %w", route, name, err)
+		if err := l.ns.addRoute(l.link, route); err != nil {
+			return nil, fmt.Errorf("add the %s to %s: %w", route, l, err)
 		}
 		added = append(added, route)
 	}

@@ -10,20 +10,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Announce tells the neighbours on a pod's link which MAC has an address now.
+// Announce tells the neighbours on the link which MAC has an address now.
 // Contrail gives a freed address to the next pod at once, with another MAC, and a
 // neighbour that knew the last holder would send to the old one for most of a minute.
-func (ns *Namespace) Announce(name string, addr netip.Addr) error {
-	announce := ns.announce4
+func (l PodLink) Announce(addr netip.Addr) error {
+	announce := l.ns.announce4
 	if addr.Is6() {
-		announce = ns.announce6
+		announce = l.ns.announce6
 	}
-	link, err := ns.netlink.LinkByName(name)
-	if err == nil {
-		err = announce(link.Attrs(), addr)
-	}
-	if err != nil {
-		return fmt.Errorf("announce %s on %s: %w", addr, name, err)
+	if err := announce(l.link.Attrs(), addr); err != nil {
+		return fmt.Errorf("announce %s on %s: %w", addr, l, err)
 	}
 	return nil
 }

@@ -15,24 +15,21 @@ import (
 	"github.com/opencontrail/cni/internal/poll"
 )
 
-// AwaitGateway asks for a gateway's MAC through a pod's link until it answers,
+// AwaitGateway asks for a gateway's MAC through the link until it answers,
 // or ctx ends.
 //
 // The pod's kernel does the asking, by ARP or neighbour discovery. That fills the
 // cache that the pod's first packet needs, and takes no packet socket, whose
 // closing blocks for tens of milliseconds, at the process's exit too.
-func (ns *Namespace) AwaitGateway(ctx context.Context, name string, gateway netip.Addr) error {
-	link, err := ns.netlink.LinkByName(name)
-	if err != nil {
-		return fmt.Errorf("look up link %s: %w", name, err)
-	}
-	entry := &netlink.Neigh{LinkIndex: link.Attrs().Index, Family: unix.AF_INET, IP: gateway.AsSlice(), Flags: netlink.NTF_USE}
+func (l PodLink) AwaitGateway(ctx context.Context, gateway netip.Addr) error {
+	ns := l.ns
+	entry := &netlink.Neigh{LinkIndex: l.link.Attrs().Index, Family: unix.AF_INET, IP: gateway.AsSlice(), Flags: netlink.NTF_USE}
 	if gateway.Is6() {
 		entry.Family = unix.AF_INET6
 	}
 	var asked time.Time
 	start := time.Now()
-	err = poll.Until(ctx, poll.Kernel, func() error {
+	err := poll.Until(ctx, poll.Kernel, func() error {
 		if !asked.IsZero() && ns.resolved(entry) {
 			return nil
 		}
@@ -42,7 +39,7 @@ func (ns *Namespace) AwaitGateway(ctx context.Context, name string, gateway neti
 				return fmt.Errorf("ask for gateway %s: %w", gateway, err)
 			}
 		}
-		return fault.New(fault.TryLater, "gateway %s does not answer on %s", gateway, name)
+		return fault.New(fault.TryLater, "gateway %s does not answer on %s", gateway, l)
 	})
 	if err != nil {
 		_ = ns.forget(entry)

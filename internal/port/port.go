@@ -33,6 +33,7 @@ type Port struct {
 
 	node     *Node
 	pod      *link.Namespace
+	podLink  link.PodLink
 	unused   netip.Addr
 	mayWedge bool // the agent had an entry for it before the POST, or may have had
 }
@@ -82,9 +83,11 @@ func (p *Port) createLink() (err error) {
 	})
 	if errors.Is(err, link.ErrNoParent) {
 		return &netconf.KeyError{Key: "parent-interface", Problem: err.Error()}
-	} else if err == nil {
-		p.node.Log.Info("linked", "vmi", p.Port.ID, "hostLink", p.Port.LinkName, "podLink", p.IfName, "mac", p.Port.MAC.String())
+	} else if err != nil {
+		return err
 	}
+	p.node.Log.Info("linked", "vmi", p.Port.ID, "hostLink", p.Port.LinkName, "podLink", p.IfName, "mac", p.Port.MAC.String())
+	p.podLink, err = p.pod.Link(p.IfName)
 	return err
 }
 
@@ -131,7 +134,7 @@ func (p *Port) resolve(ctx context.Context, want vrouter.Port) error {
 // IPv6 does without, unless that leaves it no address.
 func (p *Port) Configure(ctx context.Context) error {
 	for i, address := range p.Addresses {
-		if err := p.pod.AddAddress(ctx, p.IfName, address.Prefix); errors.Is(err, link.ErrNoIPv6) && i > 0 && !p.NeedsIPv6 { // IPv4 comes first
+		if err := p.podLink.AddAddress(ctx, address.Prefix); errors.Is(err, link.ErrNoIPv6) && i > 0 && !p.NeedsIPv6 { // IPv4 comes first
 			p.node.Log.Warn("the pod gets IPv4 only", "reason", err)
 			p.Addresses, p.unused = p.Addresses[:i], address.Prefix.Addr()
 			break
@@ -150,7 +153,7 @@ func (p *Port) Configure(ctx context.Context) error {
 }
 
 func (p *Port) addRoutes(routes ...link.Route) error {
-	added, err := p.pod.AddRoutes(p.IfName, routes)
+	added, err := p.podLink.AddRoutes(routes)
 	p.Routes = append(p.Routes, added...)
 	return err
 }
@@ -178,7 +181,7 @@ func (p *Port) AwaitGateway(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, n.Config.GatewayWait)
 	defer cancel()
-	if err := p.pod.AwaitGateway(ctx, p.IfName, p.Addresses[i].Gateway); err != nil {
+	if err := p.podLink.AwaitGateway(ctx, p.Addresses[i].Gateway); err != nil {
 		inactive, _ := n.CheckActive(ctx, p.Port.ID)
 		n.Log.Warn("the pod may have no network yet", "reason", fault.Join(err, inactive),
 			"advice", `on a layer 2 network, set "gateway-wait" to off`)
@@ -191,7 +194,7 @@ func (p *Port) AwaitGateway(ctx context.Context) {
 // If it fails, the neighbours still find the pod once their entries expire.
 func (p *Port) Announce() {
 	for _, address := range p.Addresses {
-		if err := p.pod.Announce(p.IfName, address.Prefix.Addr()); err != nil {
+		if err := p.podLink.Announce(address.Prefix.Addr()); err != nil {
 			p.node.Log.Warn("neighbours that knew the address's last holder may not reach the pod for a minute", "reason", err)
 		}
 	}
