@@ -65,11 +65,11 @@ func (c *claim) attach(ctx context.Context, source contrail.Source) error {
 
 // finish completes the record while it waits for the gateways and announces the addresses.
 func (c *claim) finish(ctx context.Context) error {
-	steps := []func() error{func() error { return c.writeRecord(true) }}
+	var steps []func() error
 	for _, p := range c.ports {
 		steps = append(steps, func() error { p.AwaitGateway(ctx); p.Announce(); return nil })
 	}
-	err := poll.Together(steps...)
+	err := poll.Together(append(steps, func() error { return c.writeRecord(true) })...)
 	for _, p := range c.ports {
 		if err == nil {
 			err = p.Confirm(ctx)

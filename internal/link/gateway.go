@@ -29,15 +29,16 @@ func (l PodLink) AwaitGateway(ctx context.Context, gateway netip.Addr) error {
 	}
 	var asked time.Time
 	start := time.Now()
-	err := poll.Until(ctx, poll.Kernel, func() error {
-		if !asked.IsZero() && ns.resolved(entry) {
-			return nil
-		}
-		if time.Since(asked) > max(askEvery, time.Since(start)/20) { // each request is a broadcast, so a long wait asks less often
+	err := poll.Until(ctx, poll.Soon, func() error {
+		// Each request is a broadcast, so a long wait asks less often.
+		if asked.IsZero() || time.Since(asked) > max(askEvery, time.Since(start)/10) && !ns.resolved(entry) {
 			asked = time.Now()
 			if err := errors.Join(ns.forget(entry), ns.netlink.NeighSet(entry)); err != nil {
 				return fmt.Errorf("ask for gateway %s: %w", gateway, err)
 			}
+		}
+		if ns.resolved(entry) { // an answer from the kernel is there at once
+			return nil
 		}
 		return fault.New(fault.TryLater, "gateway %s does not answer on %s", gateway, l)
 	})

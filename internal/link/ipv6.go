@@ -41,7 +41,7 @@ func (ns *Namespace) addAddress6(ctx context.Context, link netlink.Link, prefix 
 	}
 	// Even without duplicate detection, a kernel worker has yet to finish the
 	// link's addresses, and until then they cannot be used.
-	return poll.Until(ctx, poll.Local, func() error {
+	return poll.Until(ctx, poll.Soon, func() error {
 		all, err := dump(func() ([]netlink.Addr, error) { return ns.netlink.AddrList(link, netlink.FAMILY_V6) })
 		tentative := slices.ContainsFunc(all, func(a netlink.Addr) bool { return a.Flags&unix.IFA_F_TENTATIVE != 0 })
 		if err != nil {

@@ -10,23 +10,26 @@ import (
 	"github.com/opencontrail/cni/internal/fault"
 )
 
-// Pace spaces the attempts. The pause doubles from first to brisk. Once a wait
-// has lasted fifty such pauses it is no longer a race but an outage, and the
-// pause grows with the wait, up to slowest.
+// Pace spaces the attempts. The pause grows by a factor from first to brisk. Once
+// a wait has lasted fifty such pauses it is no longer a race but an outage, and
+// the pause grows with the wait, up to slowest.
 type Pace struct {
+	factor                float64
 	first, brisk, slowest time.Duration
 }
 
 // The paces, by who has to answer.
 var (
-	Kernel = Pace{time.Millisecond / 2, 5 * time.Millisecond, 50 * time.Millisecond}
-	Local  = Pace{2 * time.Millisecond, 20 * time.Millisecond, 200 * time.Millisecond}
-	Shared = Pace{20 * time.Millisecond, 100 * time.Millisecond, time.Second}  // a server that all nodes use
-	Gentle = Pace{100 * time.Millisecond, 250 * time.Millisecond, time.Second} // a request that can do harm
+	// Soon is for work that we have just set off, in the kernel or the agent. It
+	// sees the end an eighth of the wait late at most, and eases off on a busy node.
+	Soon   = Pace{1.125, time.Millisecond, 20 * time.Millisecond, 200 * time.Millisecond}
+	Local  = Pace{2, 2 * time.Millisecond, 20 * time.Millisecond, 200 * time.Millisecond}
+	Shared = Pace{2, 20 * time.Millisecond, 100 * time.Millisecond, time.Second}  // a server that all nodes use
+	Gentle = Pace{2, 100 * time.Millisecond, 250 * time.Millisecond, time.Second} // a request that can do harm
 )
 
 func (p Pace) next(last, waited time.Duration) time.Duration {
-	return min(max(2*last, p.first), max(p.brisk, waited/50), p.slowest)
+	return min(max(time.Duration(p.factor*float64(last)), p.first), max(p.brisk, waited/50), p.slowest)
 }
 
 // Until calls attempt at least once, and again while its error has the code
@@ -73,12 +76,15 @@ func Sleep(ctx context.Context, pause time.Duration) error {
 }
 
 // Together runs steps that each wait for something else: the kernel, the disk or a server.
+// The first stays on the caller's stack, so it should be the one that speaks netlink,
+// which takes 64 KiB of it.
 func Together(steps ...func() error) error {
 	errs := make([]error, len(steps))
 	var group sync.WaitGroup
-	for i, step := range steps {
-		group.Go(func() { errs[i] = step() })
+	for i, step := range steps[1:] {
+		group.Go(func() { errs[1+i] = step() })
 	}
+	errs[0] = steps[0]()
 	group.Wait()
 	return fault.Join(errs...)
 }

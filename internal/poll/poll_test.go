@@ -29,6 +29,23 @@ func TestLocalPace(t *testing.T) {
 	})
 }
 
+func TestSoonSeesTheEndAnEighthLateAtMost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for work := time.Millisecond; work < time.Second; work += time.Millisecond {
+			start, attempts := time.Now(), 0
+			err := Until(t.Context(), Soon, func() error {
+				if attempts++; time.Since(start) < work {
+					return errNotYet
+				}
+				return nil
+			})
+			if late := time.Since(start) - work; err != nil || late > work/8+time.Millisecond || attempts > 75 {
+				t.Fatalf("the end of %v of work was seen %v late, in %d attempts: %v", work, late, attempts, err)
+			}
+		}
+	})
+}
+
 func TestTheDeadlineDoesNotHideTheReason(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)

@@ -79,7 +79,7 @@ func (v veth) plug(ctx context.Context, p *Port) error {
 // post is one round of plug.
 func (v veth) post(ctx context.Context, p *Port, patience time.Duration) error {
 	var posted time.Time
-	return poll.Until(ctx, poll.Local, func() error {
+	return poll.Until(ctx, poll.Soon, func() error {
 		if posted.IsZero() {
 			if err := v.Agent.AddPort(ctx, p.Port); err != nil {
 				return err

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"runtime"
 	"time"
 
 	cniversion "github.com/containernetworking/cni/pkg/version"
@@ -37,8 +36,6 @@ var verbs = map[string]verb{
 }
 
 func main() {
-	// A call is one thread of work. More processors only add spinning and wake-ups.
-	runtime.GOMAXPROCS(1)
 	if len(os.Args) > 1 && netavarkCommands[os.Args[1]] != nil {
 		os.Exit(runNetavark(os.Args[1], os.Args[2:]))
 	}
