@@ -129,6 +129,35 @@ func TestDelCleansUpAfterTheNetworkIsRenamed(t *testing.T) {
 	})
 }
 
+// A killed ADD or DEL leaves a record, and a namespace without the link.
+func TestDelUnderANewNameFindsARecordThatHasNoLink(t *testing.T) {
+	eachCase(t, podKinds, func(t *testing.T, node *testbed.Node, kind podKind) {
+		s := kind(t, node)
+		node.MustAdd(t, s)
+		link, err := s.Netlink.LinkByName("eth0")
+		must(t, err)
+		must(t, s.Netlink.LinkDel(link))
+		node.Config = node.Config.Set("name", "renamed")
+		must(t, node.Del(s))
+		node.AssertClean(t)
+	})
+}
+
+func TestLateDelUnderAnotherNameSparesARestartedContainer(t *testing.T) {
+	eachCase(t, podKinds, func(t *testing.T, node *testbed.Node, kind podKind) {
+		old := kind(t, node)
+		node.MustAdd(t, old)
+		late := node.Call("DEL", old)
+		must(t, node.Del(old))
+		node.Config = node.Config.Set("name", "renamed")
+		restarted := node.MustSandbox(t, old.Pod)
+		restarted.ContainerID = old.ContainerID
+		node.MustAdd(t, restarted)
+		must(t, run(late))
+		assertConnected(t, node, restarted)
+	})
+}
+
 func TestDelCleansUpAfterTheStateFolderIsWiped(t *testing.T) {
 	eachCase(t, crossed(podKindsAndTwoInterfaces(), delForms), func(t *testing.T, node *testbed.Node, c rowPair[podKind, delForm]) {
 		s, bystander := c.first(t, node), c.first(t, node)
