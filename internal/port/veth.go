@@ -40,8 +40,13 @@ func (v veth) prepare(ctx context.Context, p *Port) error {
 	if err := poll.Together(p.writeFile, func() error { entry, unread = v.Activity(ctx, p.Port.ID); return nil }); err != nil {
 		return err
 	}
-	// A standalone port's config is new and follows the POST, which ends a wedge.
-	if entry.Unconfigured() && !contrail.IsStandalone(p.Port.ID) {
+	dying := entry.Unconfigured()
+	if contrail.IsStandalone(p.Port.ID) {
+		// Its config is new and follows the POST, which ends a wedge. But an entry
+		// that has the config already still has its DELETE queued.
+		dying = unread == nil && !entry.Unconfigured() && v.Store.UnpluggedWithin(p.Port.ID, Linger)
+	}
+	if dying {
 		v.Log.Info("waiting for an earlier entry to leave the agent", "vmi", p.Port.ID)
 		return v.startOver(ctx, p, 0)
 	}

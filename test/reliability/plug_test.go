@@ -72,6 +72,19 @@ func TestSandboxRestartDoesNotWedgeThePort(t *testing.T) {
 	})
 }
 
+// DEL deletes the config too, so the agent's 404 does not show that it has served the DELETE.
+func TestStandaloneRestartWaitsForAQueuedDelete(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		s := podKinds["standalone"](t, node)
+		node.MustAdd(t, s)
+		node.Sim.Agent.SetTiming(contrailsim.Timing{Delete: time.Second, Linger: 100 * time.Millisecond})
+		must(t, node.Del(s))
+		node.MustAdd(t, s)
+		node.AwaitPorts(t)
+		assertConnected(t, node, s)
+	})
+}
+
 func TestWedgeAfterOurOwnDeleteIsCuredWithoutIntrospect(t *testing.T) {
 	t.Parallel()
 	for _, lookup := range []string{"agent", "apiserver"} {
