@@ -238,5 +238,5 @@ func (c *checkup) checkPorts(all []row) {
 }
 
 func (c *checkup) warnUnseen(check string, r row) {
-	c.warn(check, "addresses and routes inside pods were not checked: "+r.PodUnseen, "to check those too, run this as root on the node itself")
+	c.warn(check, "addresses and routes inside pods were not checked: "+r.PodUnseen, "to check those too, run the installed opencontrail, as in /opt/cni/bin, as root on the node itself")
 }

@@ -73,8 +73,8 @@ func say(format string, args ...any) {
 }
 
 func (d *demo) install() error {
-	say("$ opencontrail-installer install --apiserver %s --root %s --cni-version %s", testbed.APIAddress, scratchRoot, cniVersion)
-	out, err := d.node.Install("--cni-version", cniVersion)
+	say("$ opencontrail-installer install --apiserver %s --root %s --cni-version %s --log-level info", testbed.APIAddress, scratchRoot, cniVersion)
+	out, err := d.node.Install("--cni-version", cniVersion, "--log-level", "info")
 	if err != nil {
 		return err
 	}
