@@ -94,12 +94,14 @@ func markOnly(n *port.Node, key store.Key, unrecorded []store.Owner) error {
 
 // findLost finds a container's interface when its key has no record: the config's
 // name has changed since ADD, or the state folder is lost. The usual reason is a
-// repeated DEL, so it reads other pods' files only on a sign of those two.
+// repeated DEL, so what costs more with each pod is done only on a sign of those two.
 // It returns the key that ADD used, or none, and the ports that have no record.
 // Those are removed at the servers in DEL's own config; what it misses is left to gc.
 func findLost(n *port.Node, key store.Key, netns string) (lost store.Key, unrecorded []store.Owner, err error) {
 	present, unseen := link.InNamespace(netns, key.IfName)
-	empty := !present && unseen == nil // after a DEL, or a call that was killed
+	if !present && unseen == nil {
+		return lost, nil, nil
+	}
 	own := func(other store.Key) bool { return other == key }
 	same := func(other store.Key) bool { return other.ContainerID == key.ContainerID && other.IfName == key.IfName }
 	if n.Store.Refused(key) {
@@ -108,12 +110,9 @@ func findLost(n *port.Node, key store.Key, netns string) (lost store.Key, unreco
 	keys, err := n.Store.Keys()
 	if i := slices.IndexFunc(keys, same); i >= 0 {
 		record, err := n.Store.Read(keys[i])
-		restarted := empty && err == nil && record.Netns != netns
-		if !restarted && (n.Config.Network == nil || err == nil && record.Ports[0].Network == strings.Join(n.Config.Network, ":")) {
+		if n.Config.Network == nil || err == nil && record.Ports[0].Network == strings.Join(n.Config.Network, ":") {
 			lost = keys[i]
 		}
-		return lost, nil, nil
-	} else if empty {
 		return lost, nil, nil
 	}
 	if !present && gc.AllRecorded(n) {

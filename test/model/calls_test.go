@@ -110,7 +110,8 @@ func (m *model) delWith(s *sandbox, with settings) *call {
 		c.Args, c.what = "", c.what+" without args"
 	}
 	c.then = func(*types100.Result) {
-		s.recordStays = with.stateDir != s.folder && (isHeld(s) || s.recordStays)
+		looksRepeated := s.interrupted && with.name != s.cached.name && c.Netns != "" // the namespace may have no link
+		s.recordStays = (with.stateDir != s.folder || looksRepeated) && (isHeld(s) || s.recordStays)
 		m.assertRemoved(s)
 		s.phase = deleted
 	}

@@ -66,7 +66,7 @@ type sandbox struct {
 	folder      string   // where its record is, if it has one; empty once that is wiped
 	reusesID    bool     // an earlier container of its ID may have left a record, under other settings
 	interrupted bool     // a call for it was killed
-	recordStays bool     // its DEL was given another state folder, so its record is left to GC
+	recordStays bool     // its DEL could not find its record, which is left to GC
 }
 
 func isLive(s *sandbox) bool    { return s.phase == live }

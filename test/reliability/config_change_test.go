@@ -129,8 +129,9 @@ func TestDelCleansUpAfterTheNetworkIsRenamed(t *testing.T) {
 	})
 }
 
-// A killed ADD or DEL leaves a record, and a namespace without the link.
-func TestDelUnderANewNameFindsARecordThatHasNoLink(t *testing.T) {
+// A killed ADD or DEL leaves a record, and a namespace without the link. Under
+// another name that looks like a repeated DEL, which must not list the records.
+func TestGCRemovesARenamedRecordThatHasNoLink(t *testing.T) {
 	eachCase(t, podKinds, func(t *testing.T, node *testbed.Node, kind podKind) {
 		s := kind(t, node)
 		node.MustAdd(t, s)
@@ -138,7 +139,7 @@ func TestDelUnderANewNameFindsARecordThatHasNoLink(t *testing.T) {
 		must(t, err)
 		must(t, s.Netlink.LinkDel(link))
 		node.Config = node.Config.Set("name", "renamed")
-		must(t, node.Del(s))
+		must(t, errors.Join(node.Del(s), run(node.Call("GC", nil))))
 		node.AssertClean(t)
 	})
 }
