@@ -9,7 +9,6 @@ import (
 
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/gc"
-	"github.com/opencontrail/cni/internal/logfile"
 	"github.com/opencontrail/cni/internal/port"
 )
 
@@ -40,7 +39,8 @@ func runPasses(ctx context.Context, nodes []*port.Node, dryRun bool) (list leakL
 			continue // no pod has been there yet, or this container does not have the folder
 		}
 		if !dryRun {
-			n.Log = logfile.Open(n.Config.LogFile, n.Config.LogLevel).With("command", "gc")
+			flush := openLog(n, "gc")
+			defer flush()
 		}
 		ctx, cancel := context.WithTimeout(ctx, n.Config.Timeout)
 		pass := gc.Pass{Node: n, DryRun: dryRun}

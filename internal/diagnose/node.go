@@ -13,6 +13,7 @@ import (
 	"github.com/opencontrail/cni/internal/attach"
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/logfile"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/pkg/netconf"
 )
@@ -78,4 +79,11 @@ func (o Options) openNodes() ([]*port.Node, error) {
 		return nil, err
 	}
 	return nodes, nil
+}
+
+// openLog has a command that changes the node write to the plugin's log.
+func openLog(n *port.Node, command string) (flush func()) {
+	log, flush := logfile.Open(n.Config.LogFile, n.Config.LogLevel)
+	n.Log = log.With("command", command)
+	return flush
 }

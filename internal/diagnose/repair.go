@@ -12,7 +12,6 @@ import (
 
 	"github.com/opencontrail/cni/internal/attach"
 	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/internal/logfile"
 	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/store"
@@ -36,7 +35,8 @@ func Repair(ctx context.Context, o Options) (Report, error) {
 	list := &repairList{DryRun: o.DryRun, Ports: []attach.Outcome{}}
 	for _, n := range nodes {
 		if !o.DryRun {
-			n.Log = logfile.Open(n.Config.LogFile, n.Config.LogLevel).With("command", "repair")
+			flush := openLog(n, "repair")
+			defer flush()
 		}
 		err = fault.Join(err, list.repair(ctx, n))
 	}

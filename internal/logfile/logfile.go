@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"syscall"
 )
 
@@ -16,10 +17,11 @@ const (
 )
 
 // Open never fails: if the file cannot be used, the log goes to stderr. Each
-// record is one append, so lines from different processes do not mix.
-func Open(path string, level slog.Level) *slog.Logger {
+// record is one append, so lines from different processes do not mix. The caller
+// runs flush before it exits, which waits for the lines that are still queued.
+func Open(path string, level slog.Level) (log *slog.Logger, flush func()) {
 	options := &slog.HandlerOptions{Level: level}
-	return slog.New(slog.NewTextHandler(newWriter(func() io.Writer {
+	w := newWriter(func() io.Writer {
 		file, err := open(path)
 		if err == nil && rotate(file, path) {
 			file, err = open(path)
@@ -31,7 +33,8 @@ func Open(path string, level slog.Level) *slog.Logger {
 		}
 		slog.New(slog.NewTextHandler(os.Stderr, options)).Warn("cannot open the log", "error", err)
 		return os.Stderr
-	}), options))
+	})
+	return slog.New(slog.NewTextHandler(w, options)), w.flush
 }
 
 func isStdout(path string) bool {
@@ -44,7 +47,11 @@ func open(path string) (*os.File, error) {
 	if isStdout(path) {
 		return nil, fmt.Errorf("%s is stdout, which carries the result", path)
 	}
-	return openTarget(path)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	// With O_NONBLOCK, opening a pipe that has no reader fails at once.
+	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o640)
 }
 
 // rotate moves a full log aside, closes it and returns true. Of several

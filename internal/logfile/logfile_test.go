@@ -1,15 +1,14 @@
 package logfile
 
 import (
-	"bytes"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 )
 
 // Each Open has its own descriptor, so goroutines contend just as processes do.
@@ -26,13 +25,13 @@ func TestManyWritersRotateOnceAndLoseNothing(t *testing.T) {
 	const writers = 100
 	var group sync.WaitGroup
 	for i := range writers {
-		group.Go(func() { Open(path, slog.LevelInfo).Info("step", "writer", i) })
+		group.Go(func() {
+			log, flush := Open(path, slog.LevelInfo)
+			log.Info("step", "writer", i)
+			flush()
+		})
 	}
 	group.Wait()
-
-	for deadline := time.Now().Add(20 * time.Second); written(path) < writers && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond) // on a busy machine, a writer may have stopped waiting for its line
-	}
 
 	read := func(suffix string) string {
 		data, _ := os.ReadFile(path + suffix)
@@ -49,8 +48,19 @@ func TestManyWritersRotateOnceAndLoseNothing(t *testing.T) {
 	}
 }
 
-func written(path string) int {
-	current, _ := os.ReadFile(path)
-	rotated, _ := os.ReadFile(path + ".1")
-	return bytes.Count(current, []byte("msg=step")) + bytes.Count(rotated, []byte("msg=step"))
+func TestLateLinesAreAllWrittenInOrder(t *testing.T) {
+	var got, want strings.Builder
+	stalled := make(chan struct{})
+	w := newWriter(func() io.Writer {
+		<-stalled
+		return &got
+	})
+	for i := range 1000 {
+		fmt.Fprintln(io.MultiWriter(w, &want), "line", i)
+	}
+	close(stalled)
+	w.flush()
+	if got.String() != want.String() {
+		t.Errorf("%d lines of 1000 were written, or they are out of order", strings.Count(got.String(), "\n"))
+	}
 }

@@ -3,47 +3,70 @@ package logfile
 import (
 	"bytes"
 	"io"
+	"sync"
 	"time"
 )
 
-// patience is how long a call waits for its log, once.
-const patience = 100 * time.Millisecond
+// A call waits one tick for each line until one is late, and flushTicks at its end.
+const (
+	tick       = 100 * time.Millisecond
+	flushTicks = 20
+)
 
-// writer keeps a full pipe or a hung disk from holding up a call. It waits for
-// each line until one is late. From then on it only queues them, while it has room.
+// writer keeps a full pipe or a hung disk from holding up a call. It drops no
+// line: those that are late stay queued, in order.
 type writer struct {
-	lines   chan []byte
-	written chan struct{}
-	late    bool
+	out io.Writer // set by the first step
+
+	mu   sync.Mutex
+	idle chan struct{} // closed when every step so far is done
+	late bool
 }
 
 func newWriter(open func() io.Writer) *writer {
-	w := &writer{lines: make(chan []byte, 256), written: make(chan struct{}, 1)}
-	go func() {
-		out := open()
-		for line := range w.lines {
-			_, _ = out.Write(line)
-			select {
-			case w.written <- struct{}{}:
-			default:
-			}
-		}
-	}()
+	w := &writer{idle: make(chan struct{})}
+	close(w.idle)
+	w.enqueue(func() { w.out = open() })
 	return w
 }
 
-// Write is never called twice at once, since slog's handlers take a lock.
+func (w *writer) enqueue(step func()) {
+	previous, done := w.idle, make(chan struct{})
+	w.idle = done
+	go func() {
+		<-previous
+		step()
+		close(done)
+	}()
+}
+
+// Write waits for the line, so that a call that is killed has logged its last step.
 func (w *writer) Write(line []byte) (int, error) {
-	select {
-	case w.lines <- bytes.Clone(line):
-	default:
-	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	line = bytes.Clone(line)
+	w.enqueue(func() { _, _ = w.out.Write(line) })
 	if !w.late {
-		select {
-		case <-w.written:
-		case <-time.After(patience):
-			w.late = true
-		}
+		w.late = !w.await(1)
 	}
 	return len(line), nil
+}
+
+func (w *writer) flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.await(flushTicks)
+}
+
+// await reports whether the queue has emptied. It counts ticks and not time, so
+// that a process that got no CPU for a while does not take its log for hung.
+func (w *writer) await(ticks int) bool {
+	for range ticks {
+		select {
+		case <-w.idle:
+			return true
+		case <-time.After(tick):
+		}
+	}
+	return false
 }

@@ -34,6 +34,7 @@ type call struct {
 	argsErr    error
 	request    contrail.Request
 	node       *port.Node
+	flushLog   func() // nil until the log is open
 }
 
 func (c *call) read(v verb) error {
@@ -73,7 +74,9 @@ func (c *call) read(v verb) error {
 
 // open starts the log and opens the node, once the config and the request are read.
 func (c *call) open(config *netconf.Config, badKey error) (err error) {
-	log := logfile.Open(config.LogFile, config.LogLevel).With("command", c.command, "network", config.Name)
+	log, flush := logfile.Open(config.LogFile, config.LogLevel)
+	c.flushLog = flush
+	log = log.With("command", c.command, "network", config.Name)
 	if c.request.Key != (store.Key{}) {
 		log = log.With("container", c.request.Key.ContainerID, "ifname", c.request.Key.IfName)
 	}

@@ -54,7 +54,7 @@ func main() {
 	}
 }
 
-// reported serves a call, and tells the monitor how it ended.
+// reported serves a call, tells the monitor how it ended, and completes its log.
 func (c *call) reported(serve func(*call) error) error {
 	start := time.Now()
 	err := serve(c)
@@ -63,6 +63,9 @@ func (c *call) reported(serve func(*call) error) error {
 		ended.Code, ended.Error = fault.CodeOf(err), fault.Message(err)
 	}
 	calls.Report(ended)
+	if c.flushLog != nil {
+		c.flushLog()
+	}
 	return err
 }
 
