@@ -2,6 +2,8 @@ package contrailsim
 
 import (
 	"net/netip"
+	"slices"
+	"strings"
 
 	"github.com/opencontrail/cni/test/contrailsim/internal/datapath"
 )
@@ -46,8 +48,15 @@ func (s *Sim) RemoveRoutingInstance(vmi string) {
 	s.store.unlink(o, o.ref(kindRoutingInstance))
 }
 
-// MakeLayer2 silences a network's gateway, by uuid, as forwarding mode "l2" does.
-func (s *Sim) MakeLayer2(networkID string) error { return s.datapath.RemoveGateway(networkID) }
+// knowsNetwork reports whether a VM that the agent knows is on the network.
+func (a *Agent) knowsNetwork(network *object) bool {
+	for o := range network.backRefs {
+		if o.kind == kindVMI && a.knows(o.ref(kindVM)) {
+			return true
+		}
+	}
+	return false
+}
 
 // vmisOf returns the VM's interfaces in uuid order, if the agent knows the VM.
 func (a *Agent) vmisOf(vm *object) []*object {
@@ -128,6 +137,17 @@ func (r resolution) primary(family, posted string) lease {
 	return lease{addr, poolOf(r.network, addr)}
 }
 
+// addresses lists all that vRouter routes to the interface.
+func (r resolution) addresses() []netip.Addr {
+	all := []netip.Addr{r.v4.addr, r.v6.addr}
+	for _, ip := range sorted(r.vmi.backRefs, kindInstanceIP) {
+		all = append(all, ip.address)
+	}
+	all = slices.DeleteFunc(all, func(addr netip.Addr) bool { return poolOf(r.network, addr) == nil })
+	slices.SortFunc(all, netip.Addr.Compare)
+	return slices.Compact(all)
+}
+
 // program tells the datapath, which does its slow work later, about one VMI.
 func (a *Agent) program(id string) {
 	r, ok := a.resolve(id)
@@ -139,7 +159,8 @@ func (a *Agent) program(id string) {
 		return
 	}
 	if ok && r.vmi.ref(kindRoutingInstance) != nil {
-		path.Plug(datapath.Port{ID: id, Link: r.name, VLAN: r.vlan, Network: r.network.id, MAC: r.mac}, a.timing.Activate)
+		port := datapath.Port{ID: id, Link: r.name, VLAN: r.vlan, Network: r.network.id, MAC: strings.ToLower(r.mac)}
+		path.Plug(port, r.addresses(), a.timing.Activate)
 	} else {
 		path.Unplug(id)
 	}

@@ -1,15 +1,11 @@
 package contrailsim
 
 import (
-	"cmp"
 	"fmt"
 	"html"
 	"net/http"
 	"net/url"
 	"strings"
-
-	"github.com/vishvananda/netlink"
-	"golang.org/x/sys/unix"
 )
 
 // introspect serves three of the agent's pages, each with a few of its fields.
@@ -35,49 +31,27 @@ func (a *Agent) introspect(req Request) reply {
 	return reply{http.StatusOK, http.Header{"Content-Type": {"text/xml"}}, stylesheet + page}
 }
 
-func (a *Agent) interfaceEntry(id string) []string {
-	a.sim.mu.Lock()
-	r, _ := a.resolve(id)
-	configured := r.mac != ""
-	v := cmp.Or(r.vif, a.lingering[id])
-	var reasons []string
-	if !configured {
-		reasons = append(reasons, "vn-null")
-	}
-	if !configured || r.vmi.ref(kindRoutingInstance) == nil {
-		reasons = append(reasons, "vrf-null")
-	}
-	a.sim.mu.Unlock()
-	if v == nil {
-		return nil
-	}
-	if r.vlan == 0 {
-		switch link, err := netlink.LinkByName(v.name); {
-		case err != nil:
-			reasons = append(reasons, "no-dev", "os-state-down")
-		case link.Attrs().RawFlags&unix.IFF_LOWER_UP == 0:
-			reasons = append(reasons, "os-state-down")
-		}
-	}
-	active := "Active"
-	if reasons != nil {
-		active = "Inactive < " + strings.Join(reasons, " ") + " ipv4_inactive ipv6_inactive l2_inactive  >"
-	}
-	return []string{text("name", v.name) + text("uuid", id) + text("active", active)}
-}
-
 func (a *Agent) networkEntry(id string) []string {
 	a.sim.mu.Lock()
 	defer a.sim.mu.Unlock()
 	network := a.sim.store.get(kindNetwork, id)
-	if network == nil {
+	if network == nil || !a.knowsNetwork(network) {
 		return nil
 	}
 	var subnets []string
 	for _, p := range network.pools {
 		subnets = append(subnets, text("ip_prefix", p.Prefix.Addr().String())+element("prefix_len", "i32", fmt.Sprint(p.Prefix.Bits())))
 	}
-	return []string{text("name", network.fullName()) + text("uuid", id) + list("ipam_data", "VnIpamData", subnets...)}
+	mode := forwardingOf(network)
+	fields := []string{
+		text("name", network.fullName()),
+		text("uuid", id),
+		list("ipam_data", "VnIpamData", subnets...),
+		boolean("layer2_forwarding", mode.bridges()),
+		boolean("ipv4_forwarding", mode.routes()),
+		boolean("bridging", mode.bridges()),
+	}
+	return []string{strings.Join(fields, "")}
 }
 
 func (a *Agent) controlNodeEntry() string {
@@ -95,6 +69,8 @@ func element(name, kind, content string) string {
 }
 
 func text(name, value string) string { return element(name, "string", html.EscapeString(value)) }
+
+func boolean(name string, value bool) string { return element(name, "bool", fmt.Sprint(value)) }
 
 func list(name, item string, entries ...string) string {
 	var content strings.Builder

@@ -35,7 +35,7 @@ func (s *Sim) serveAPI(req Request) reply {
 		return jsonReply(http.StatusOK, map[string]string{"href": "http://" + req.Local})
 	case !known:
 		return keystoneError(http.StatusUnauthorized)
-	case who.Member && who.rules == nil:
+	case !who.isAdmin() && who.rules == nil:
 		return reply{status: http.StatusForbidden, header: http.Header{"Content-Length": {"21"}}}
 	case len(req.Body) > apiBodyLimit:
 		return apiError(http.StatusRequestEntityTooLarge, "Request too large")
@@ -44,9 +44,7 @@ func (s *Sim) serveAPI(req Request) reply {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if project := s.store.find(kindProject, defaultDomain, who.Project); project != nil {
-		who.owner = ownerID(project.id)
-	}
+	who.owner = s.ownerOf(who.Project)
 	return s.routeAPI(who, req)
 }
 
@@ -60,6 +58,8 @@ func (s *Sim) routeAPI(who caller, req Request) reply {
 	switch {
 	case isPost && req.Path == "/fqname-to-id": // the default rules open it to all
 		return s.nameToID(who, req.Body)
+	case req.Method == http.MethodGet && req.Path == "/obj-perms":
+		return s.serveObjPerms(who, req)
 	case !slices.Contains(kinds, kind) && req.Path != "/ref-update":
 		return apiError(http.StatusNotFound, "Not found: '%s'", req.Path)
 	}
@@ -153,7 +153,7 @@ func (s *Sim) deleteObject(who caller, o *object) reply {
 	// Ownership is checked on the parent, so a VM or an instance-ip has no such guard.
 	case o.parent != nil && !who.mayWrite(o.parent):
 		return who.denied("write", o.parent)
-	case len(o.children) > 0:
+	case len(o.children) > len(sorted(o.children, kindACL)): // ACLs go with their group
 		return apiError(http.StatusConflict, "Delete when children still present: %s", hrefs(o.children))
 	case len(o.backRefs) > 0:
 		return apiError(http.StatusConflict, "Delete when resource still referred: %s", hrefs(o.backRefs))

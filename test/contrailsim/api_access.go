@@ -11,8 +11,8 @@ import (
 // cloudAdmin owns what no project does.
 const cloudAdmin = "cloud-admin"
 
-// Rules are the RBAC rules for members: for an object type or "ref-update",
-// the letters of "CRUD" that they may use.
+// Rules are the RBAC rules for members: for an object type, "ref-update" or
+// "obj-perms", the letters of "CRUD" that they may use.
 type Rules map[string]string
 
 // SetRules puts the config API into aaa_mode rbac. With nil, as at the start,
@@ -31,7 +31,7 @@ func (s *Sim) Share(kind, name, project string) error {
 	if o == nil {
 		return fmt.Errorf("no %s named %s", kind, name)
 	}
-	o.sharedWith = append(o.sharedWith, s.store.ensureProject(defaultDomain, project).owner)
+	o.sharedWith = append(o.sharedWith, ownerID(s.store.ensureProject(defaultDomain, project).id))
 	return nil
 }
 
@@ -50,24 +50,47 @@ func ownerID(id string) string {
 	return strings.ReplaceAll(id, "-", "")
 }
 
+// ownerOf returns the owner that a token for this project stands for, or "".
+func (s *Sim) ownerOf(projectName string) string {
+	project := s.store.find(kindProject, defaultDomain, projectName)
+	if project == nil {
+		return ""
+	}
+	return ownerID(project.id)
+}
+
+func (c caller) isAdmin() bool { return !c.Member && !c.ReadOnly }
+
+func (c caller) roles() []string {
+	switch {
+	case c.isAdmin():
+		return []string{"admin"}
+	case c.ReadOnly:
+		return []string{"reader", "member", "observer"}
+	}
+	return []string{"reader", "member"}
+}
+
 func (c caller) checkRule(method, kind string) *reply {
 	letter := map[string]string{http.MethodPost: "C", http.MethodGet: "R", http.MethodPut: "U", http.MethodDelete: "D"}[method]
-	if !c.Member || strings.Contains(c.rules[kind], letter) {
+	if c.isAdmin() || c.ReadOnly && method == http.MethodGet || strings.Contains(c.rules[kind], letter) {
 		return nil
 	}
-	return refusal(http.StatusForbidden, "Permission Denied for %s as ['reader', 'member'] to %s %s in %s", c.User, letter, kind, c.Project)
+	return refusal(http.StatusForbidden, "Permission Denied for %s as %s to %s %s in %s", c.User, pythonList(c.roles()), letter, kind, c.Project)
 }
 
-func (c caller) mayWrite(o *object) bool { return !c.Member || o.owner == c.owner }
+func (c caller) mayWrite(o *object) bool { return c.isAdmin() || ownerID(o.owner) == c.owner }
 
-// mayRead counts a routing instance as part of its network.
-func (c caller) mayRead(o *object) bool {
-	return c.mayWrite(o) || slices.Contains(o.sharedWith, c.owner) || o.kind == kindRoutingInstance && c.mayRead(o.parent)
+// mayLink counts a routing instance as part of its network.
+func (c caller) mayLink(o *object) bool {
+	return c.mayWrite(o) || slices.Contains(o.sharedWith, c.owner) || o.kind == kindRoutingInstance && c.mayLink(o.parent)
 }
+
+func (c caller) mayRead(o *object) bool { return c.ReadOnly || c.mayLink(o) }
 
 func (c caller) denied(operation string, o *object) reply {
 	return apiError(http.StatusForbidden,
-		"Permission Denied for ['reader', 'member'] to %[1]s operation in domain '%[2]s' and project '%[3]s' "+
+		"Permission Denied for %[6]s to %[1]s operation in domain '%[2]s' and project '%[3]s' "+
 			"RBAC: %[4]s doesn't have %[1]s permission in project '%[5]s'",
-		operation, defaultDomain, c.Project, c.User, strings.ReplaceAll(o.owner, "-", ""))
+		operation, defaultDomain, c.Project, c.User, strings.ReplaceAll(o.owner, "-", ""), pythonList(c.roles()))
 }

@@ -107,7 +107,7 @@ func (s *Sim) takeRefs(who caller, o *object) (edges, *reply) {
 			case target == nil:
 				return nil, refusal(http.StatusInternalServerError, "vnc_api.exceptions.NoIdError: Unknown id: %s %s",
 					fieldName(kind, ""), strings.Join(ref.To, ":"))
-			case !who.mayRead(target):
+			case !who.mayLink(target):
 				return nil, new(who.denied("link", target))
 			}
 			refs[target] = nil

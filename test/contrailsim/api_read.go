@@ -100,7 +100,7 @@ func (v view) render(o *object) properties {
 		out["parent_type"], out["parent_uuid"] = encode(o.parent.kind), encode(o.parent.id)
 	}
 	if v.own {
-		out["perms2"] = encode(permissions{o.owner})
+		out["perms2"] = encode(permissions{Owner: o.owner, OwnerAccess: fullAccess})
 	}
 	for name, value := range o.props {
 		if v.own || slices.Contains(v.fields, name) {

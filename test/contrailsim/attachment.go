@@ -56,7 +56,11 @@ func (s *Sim) attachmentNetwork(namespace, name string, annotations map[string]s
 	s.mu.Unlock()
 	prefix, err := netip.ParsePrefix(cidr)
 	if err == nil && !exists {
-		_, err = s.AddNetwork(Network{Name: network, Subnets: []Subnet{{Prefix: prefix}}})
+		mode := L3
+		if s.Release.AtLeast(R2008) {
+			mode = L2L3
+		}
+		_, err = s.AddNetwork(Network{Name: network, Subnets: []Subnet{{Prefix: prefix}}, Forwarding: mode, byKubeManager: true})
 	}
 	return network, err
 }

@@ -49,10 +49,14 @@ func (s *Sim) OnChange(f func()) {
 	}
 }
 
-// SetProperty replaces one property of the object with this uuid.
+// SetProperty replaces one property of the object with this uuid. For a
+// network's forwarding mode, only SetForwarding reaches the simulated datapath too.
 func (s *Sim) SetProperty(id, name string, value json.RawMessage) error {
 	return s.edit(id, id, func(o, _ *object) {
 		o.props[name] = value
+		if name == propGroupRules {
+			s.store.deriveACLs(o)
+		}
 		s.store.changed(o)
 	})
 }

@@ -19,6 +19,7 @@ type Credentials struct {
 	Port                    string        // on the config API's first address; default 5000
 	V2                      bool          // also serve v2.0, which Keystone 22 does not
 	Member                  bool          // the user is no admin: see SetRules
+	ReadOnly                bool          // the user is a Member who also has the global_read_only_role
 }
 
 // Keystone issues the tokens that the config API demands, over v2 and v3.
@@ -64,7 +65,7 @@ func (k *Keystone) ExpireTokens() {
 	clear(k.tokens)
 }
 
-// AddAccount adds a user. Only its name, password, project and Member count.
+// AddAccount adds a user. Only its name, password, project, Member and ReadOnly count.
 func (k *Keystone) AddAccount(account Credentials) {
 	k.tokensMu.Lock()
 	defer k.tokensMu.Unlock()

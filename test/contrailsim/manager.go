@@ -22,6 +22,9 @@ type Pod struct {
 	// Unlinked leaves the VM off this node's virtual-router, as when the
 	// manager does not find the node, so only a subscription brings its config.
 	Unlinked bool `json:"unlinked,omitempty"`
+	// ShortVMName makes the pod's name the VM's whole fq_name in release 3.2, as
+	// kube-network-manager's master branch does. Its releases use domain:namespace:pod.
+	ShortVMName bool `json:"shortVMName,omitempty"`
 	// Delay is how long after AddPod the manager starts on the pod.
 	Delay time.Duration `json:"delay,omitempty"`
 	// Interfaces defaults to one on the default network. Several need 5.1.

@@ -16,6 +16,11 @@ type Network struct {
 	// default-domain:default-project.
 	Name    string
 	Subnets []Subnet
+	// Forwarding is the forwarding mode.
+	Forwarding Forwarding
+	// NoPortSecurity sets port_security_enabled to false. Otherwise the network
+	// lacks the property, as a real one does, and the schema's default is true.
+	NoPortSecurity bool
 	// Flat keeps the subnets on the IPAM and only a stub on the network.
 	Flat bool
 	// HostRoutes sit on the network's ref to its IPAM, and IPAMRoutes on the IPAM.
@@ -27,6 +32,8 @@ type Network struct {
 	// DualStackPods gives each of the manager's VMIs an address of every family,
 	// as somebody would have to by hand. The real manager gives one in all.
 	DualStackPods bool
+
+	byKubeManager bool // adds the properties and the owner that kube-manager gives
 }
 
 // Subnet is one address range of a network. Only Prefix is required.
@@ -52,7 +59,7 @@ func Subnets(prefixes ...string) []Subnet {
 
 func qualify(name string) []string {
 	if !strings.Contains(name, ":") {
-		return []string{defaultDomain, "default-project", name}
+		return []string{defaultDomain, defaultProject, name}
 	}
 	return strings.Split(name, ":")
 }
@@ -72,7 +79,7 @@ func (s *Sim) AddNetwork(n Network) (string, error) {
 		prefixes = append(prefixes, p.Prefix)
 		gateways = append(gateways, p.Gateway, p.DNS)
 	}
-	if err := s.datapath.AddNetwork(network.id, prefixes, gateways); err != nil {
+	if err := s.datapath.AddNetwork(network.id, prefixes, gateways, n.Forwarding.datapathMode()); err != nil {
 		return "", fmt.Errorf("network %q: %w", n.Name, err)
 	}
 	return network.id, nil
@@ -88,6 +95,9 @@ func (s *Sim) storeNetwork(n Network) (*object, error) {
 	if s.store.find(kindNetwork, name...) != nil {
 		return nil, fmt.Errorf("it exists already")
 	}
+	if err := n.Forwarding.validate(); err != nil {
+		return nil, err
+	}
 	stub := uuid.NewString()
 	var pools []*pool
 	var entries []subnetType
@@ -100,13 +110,30 @@ func (s *Sim) storeNetwork(n Network) (*object, error) {
 		if n.Flat {
 			p.id, entry.UUID = stub, ""
 		}
+		if n.byKubeManager {
+			entry.EnableDHCP, entry.AllocUnit = true, 1
+		}
 		pools, entries = append(pools, p), append(entries, entry)
 	}
 
-	project := s.store.ensureProject(name[0], name[1])
+	var owner string
+	if n.byKubeManager && name[1] != defaultProject {
+		owner = managerOwner
+	}
+	project := s.store.ensureOwnedProject(name[0], name[1], owner)
 	network := s.store.ensure(kindNetwork, project, name...)
 	network.pools, network.dualStackPods = pools, n.DualStackPods
-	s.store.ensure(kindRoutingInstance, network, append(slices.Clone(name), name[2])...)
+	if n.Forwarding != "" {
+		network.props[propNetworkProperties] = encode(networkProperties{Forwarding: n.Forwarding})
+	}
+	if n.NoPortSecurity {
+		network.props[propPortSecurity] = encode(false)
+	}
+	if n.byKubeManager && s.Release.AtLeast(R51) {
+		network.props["fabric_snat"] = encode(false)
+	}
+	instance := s.store.ensure(kindRoutingInstance, network, append(slices.Clone(name), name[2])...)
+	instance.props["routing_instance_is_default"] = encode(true)
 	if len(pools) == 0 {
 		return network, nil
 	}
@@ -115,7 +142,9 @@ func (s *Sim) storeNetwork(n Network) (*object, error) {
 	if n.TenantDNS != nil {
 		management.DNSMethod, management.DNSServer.Tenant.Addresses = "tenant-dns-server", n.TenantDNS
 	}
-	ipam.props["network_ipam_mgmt"] = encode(management)
+	if management.HostRoutes != nil || management.DHCP != nil || management.DNSMethod != "" {
+		ipam.props["network_ipam_mgmt"] = encode(management)
+	}
 	if n.Flat {
 		ipam.props["ipam_subnet_method"] = encode("flat-subnet")
 		ipam.props["ipam_subnets"] = encode(ipamSubnets{entries})
@@ -126,19 +155,8 @@ func (s *Sim) storeNetwork(n Network) (*object, error) {
 	return network, nil
 }
 
-// AddSecurityGroup creates a group, named as a network is, and returns its
-// uuid. The datapath does not enforce it.
-func (s *Sim) AddSecurityGroup(name string) (string, error) {
-	fqName := qualify(name)
-	if len(fqName) != 3 {
-		return "", fmt.Errorf("security group %q: want a name or domain:project:name", name)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.store.ensure(kindSecurityGroup, s.store.ensureProject(fqName[0], fqName[1]), fqName...).id, nil
-}
-
 // AddProject creates a project in the default domain, and returns its uuid.
+// Every project but default-project starts with a security group "default".
 func (s *Sim) AddProject(name string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -78,7 +78,10 @@ func (s *Sim) linkToRouter(state *podState) {
 }
 
 func (s *Sim) create(state *podState, o *object, refs ...*object) *object {
-	o.creator, o.owner = ByManager, s.store.ensureProject(defaultDomain, s.projectOf(state)).owner
+	o.creator = ByManager
+	if s.Release == R2008 && o.parent == nil {
+		o.owner = s.namespaceProject(state.Namespace).id
+	}
 	state.objects = append(state.objects, o)
 	return s.store.add(o, refs...)
 }
@@ -89,16 +92,21 @@ func (s *Sim) publishVM(state *podState) {
 	}
 	s.podsByName[state.key()] = state
 	vm := &object{kind: kindVM, id: state.UID, props: properties{}}
-	switch s.Release {
-	case R32:
+	switch {
+	case s.Release == R32 && state.ShortVMName:
+		vm.fqName = []string{state.Name}
+	case s.Release == R32:
 		vm.fqName = []string{defaultDomain, state.Namespace, state.Name}
-	case R2008:
+	case s.Release == R2008:
 		vm.fqName = []string{s.cluster + "__" + state.Namespace + "__" + state.Name}
 	default:
 		vm.fqName = []string{state.Name + "__" + state.UID}
 	}
 	if s.Release == R41 || s.Release == R51 {
 		vm.props["display_name"] = encode(state.Namespace + "__" + state.Name)
+	}
+	if s.Release.AtLeast(R51) {
+		vm.props["server_type"] = encode("container")
 	}
 	state.vm = s.create(state, vm)
 }
@@ -119,11 +127,15 @@ func (s *Sim) publishVMI(state *podState, i int, network *object) {
 	if iface.Options != nil {
 		props["virtual_machine_interface_dhcp_option_list"] = encode(newOptionList(iface.Options))
 	}
-	project := s.store.ensureProject(defaultDomain, s.projectOf(state))
-	refs := append(sorted(network.children, kindRoutingInstance), network, state.vm)
-	if s.Release == R2008 {
-		refs = append(refs, s.store.ensure(kindSecurityGroup, project, defaultDomain, project.name(), project.name()+"-default-sg"))
+	if s.Release == R41 {
+		props["display_name"] = encode(state.Namespace + "__" + state.Name)
 	}
+	if s.Release.AtLeast(R51) {
+		props[propPortSecurity] = encode(true)
+	}
+	project := s.namespaceProject(state.Namespace)
+	refs := append(sorted(network.children, kindRoutingInstance), network, state.vm)
+	refs = append(refs, s.namespaceGroups(state.Namespace)...)
 	vmi := &object{kind: kindVMI, id: iface.VMI, fqName: []string{defaultDomain, project.name(), name}, parent: project, props: props}
 	s.create(state, vmi, refs...)
 }
@@ -150,8 +162,9 @@ func (s *Sim) publishAddress(state *podState, vmi, network *object, addr netip.A
 		ip.fqName = []string{state.Name + "__" + ip.id}
 	case addr.Is4():
 		ip.fqName = []string{state.Namespace + "_" + state.Name}
+		ip.props["instance_ip_mode"] = encode("active-active")
 		// kube-network-manager first reserves the address in a helper network.
-		project := s.store.ensureProject(defaultDomain, "default-project")
+		project := s.store.ensureProject(defaultDomain, defaultProject)
 		helper := &object{kind: kindInstanceIP, fqName: []string{state.UID}, address: addr, props: properties{"instance_ip_address": encode(addr)}}
 		s.create(state, helper, s.store.ensure(kindNetwork, project, qualify("addr-alloc")...))
 	default:
@@ -163,21 +176,6 @@ func (s *Sim) publishAddress(state *podState, vmi, network *object, addr netip.A
 	s.create(state, ip, network, vmi)
 }
 
-func (s *Sim) projectOf(state *podState) string {
-	if s.Release.AtLeast(R51) {
-		return s.cluster + "-" + state.Namespace
-	}
-	return state.Namespace
-}
-
-// annotated returns properties that hold the manager's annotations, if it writes any.
 func (s *Sim) annotated(state *podState, extra ...Annotation) properties {
-	if s.Release == R32 {
-		return properties{}
-	}
-	common := []Annotation{
-		{"cluster", s.cluster}, {"kind", "Pod"}, {"name", state.Name},
-		{"namespace", state.Namespace}, {"owner", "k8s"}, {"project", s.projectOf(state)},
-	}
-	return properties{propAnnotations: encode(annotationList{append(common, extra...)})}
+	return s.annotations("Pod", state.Namespace, state.Name, extra...)
 }

@@ -11,10 +11,29 @@ const (
 	propMACs          = "virtual_machine_interface_mac_addresses"
 	propVMIProperties = "virtual_machine_interface_properties"
 	propAnnotations   = "annotations"
+
+	propNetworkProperties = "virtual_network_properties"
+	propPortSecurity      = "port_security_enabled"
 )
 
+type networkProperties struct {
+	Forwarding        Forwarding `json:"forwarding_mode,omitempty"`
+	MirrorDestination bool       `json:"mirror_destination"`
+	MaxFlows          int        `json:"max_flows"`
+}
+
 type permissions struct {
-	Owner string `json:"owner"`
+	Owner        string `json:"owner"`
+	OwnerAccess  int    `json:"owner_access"`
+	GlobalAccess int    `json:"global_access"`
+}
+
+// fullAccess is the right to read, write and link.
+const fullAccess = 7
+
+// interfaceDirection is the attr of a VMI's ref to its routing instance.
+type interfaceDirection struct {
+	Direction string `json:"direction"`
 }
 
 type macList struct {
@@ -79,6 +98,8 @@ type subnetType struct {
 	UUID       string          `json:"subnet_uuid,omitempty"`
 	Gateway    netip.Addr      `json:"default_gateway,omitzero"`
 	DNS        netip.Addr      `json:"dns_server_address,omitzero"`
+	EnableDHCP bool            `json:"enable_dhcp,omitempty"`
+	AllocUnit  int             `json:"alloc_unit,omitempty"`
 	FromStart  bool            `json:"addr_from_start,omitempty"`
 	HostRoutes *routeTable     `json:"host_routes,omitempty"`
 	DHCP       *dhcpOptionList `json:"dhcp_option_list,omitempty"`

@@ -41,9 +41,12 @@ type Options struct {
 	Cluster    string   // the manager's cluster name; default k8s
 
 	// Networks are created at start, and the first is the pods' default.
-	// With none there is "pod-network", 10.32.0.0/12.
+	// With none there is the manager's PodNetwork.
 	Networks []Network
-	Timing   Timing
+	// PodForwarding replaces the mode of the pods' default network. The manager's
+	// own is L3, but has no mode in release 3.2.
+	PodForwarding Forwarding
+	Timing        Timing
 
 	TLS      bool         // serve the config API and Keystone with a generated CA
 	Keystone *Credentials // make the config API demand a token for this user
@@ -90,8 +93,10 @@ func Start(opts Options) (*Sim, error) {
 		opts.API = []string{"127.0.0.1:8082"}
 	}
 	if len(opts.Networks) == 0 {
-		opts.Networks = []Network{{Name: "pod-network", Subnets: Subnets("10.32.0.0/12"), Flat: s.Release != R32}}
+		opts.Networks = []Network{PodNetwork(s.Release)}
 	}
+	opts.Networks = slices.Clone(opts.Networks)
+	opts.Networks[0].Forwarding = cmp.Or(opts.PodForwarding, opts.Networks[0].Forwarding)
 	s.defaultNetwork = opts.Networks[0].Name
 	s.Agent = newAgent(s, opts)
 	s.API = &Server{addrs: slices.Clone(opts.API), handle: s.serveAPI}

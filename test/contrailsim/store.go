@@ -23,13 +23,15 @@ const (
 	kindInstanceIP      = "instance-ip"
 	kindFloatingIP      = "floating-ip"
 	kindSecurityGroup   = "security-group"
+	kindACL             = "access-control-list"
 
-	defaultDomain = "default-domain"
+	defaultDomain  = "default-domain"
+	defaultProject = "default-project"
 )
 
 var kinds = []string{
 	kindDomain, kindProject, kindNetwork, kindIPAM, kindRoutingInstance, kindRouter,
-	kindVM, kindVMI, kindInstanceIP, kindFloatingIP, kindSecurityGroup,
+	kindVM, kindVMI, kindInstanceIP, kindFloatingIP, kindSecurityGroup, kindACL,
 	"alias-ip", "bgp-as-a-service", "bgp-router", "customer-attachment", "link-aggregation-group", "loadbalancer",
 	"loadbalancer-pool", "logical-interface", "logical-router", "port-tuple", "service-instance", "virtual-ip", "virtual-port-group",
 }
@@ -50,7 +52,7 @@ type Object struct {
 	UUID    string     `json:"uuid"`
 	Name    string     `json:"name"` // the fq_name, joined with colons
 	Creator Creator    `json:"creator"`
-	Owner   string     `json:"owner"`            // a project's uuid without dashes, or "cloud-admin"
+	Owner   string     `json:"owner"`            // a project's uuid without dashes, "cloud-admin" or "None"
 	Refs    []string   `json:"refs,omitempty"`   // uuids
 	Address netip.Addr `json:"address,omitzero"` // of an instance-ip
 }
@@ -61,7 +63,7 @@ func (s *Sim) Objects() []Object {
 	defer s.mu.Unlock()
 	list := []Object{}
 	for _, o := range s.store.byID {
-		summary := Object{Type: o.kind, UUID: o.id, Name: o.fullName(), Creator: o.creator, Owner: o.owner, Address: o.address}
+		summary := Object{Type: o.kind, UUID: o.id, Name: o.fullName(), Creator: o.creator, Owner: ownerID(o.owner), Address: o.address}
 		for _, target := range sorted(o.refs, "") {
 			summary.Refs = append(summary.Refs, target.id)
 		}
@@ -84,7 +86,7 @@ type object struct {
 	parent   *object
 	props    properties
 
-	owner      string
+	owner      string   // as perms2 spells it, with or without dashes
 	sharedWith []string // owners who may read it and refer to it
 
 	refs, backRefs, children edges
@@ -131,6 +133,8 @@ type store struct {
 	byName  map[nameKey]*object
 	changed func(*object)
 
+	networksMade, groupsMade int // from which each gets its number
+
 	attachments map[string]string // the network of each attachment that the manager took, by namespace/name
 }
 
@@ -155,7 +159,7 @@ func (s *store) add(o *object, refs ...*object) *object {
 	o.id = cmp.Or(o.id, uuid.NewString())
 	switch {
 	case o.kind == kindProject:
-		o.owner = ownerID(o.id)
+		o.owner = cmp.Or(o.owner, ownerID(o.id))
 	case o.parent != nil:
 		o.owner = cmp.Or(o.owner, o.parent.owner)
 	default:
@@ -165,16 +169,40 @@ func (s *store) add(o *object, refs ...*object) *object {
 	if o.props == nil {
 		o.props = properties{}
 	}
+	s.fillIn(o)
 	s.byID[o.id] = o
 	s.byName[nameKey{o.kind, o.fullName()}] = o
 	if o.parent != nil {
 		o.parent.children[o] = nil
 	}
 	for _, target := range refs {
-		s.link(o, target, nil)
+		var attr json.RawMessage
+		if target.kind == kindRoutingInstance {
+			attr = encode(interfaceDirection{"both"})
+		}
+		s.link(o, target, attr)
+	}
+	if o.kind == kindSecurityGroup {
+		s.deriveACLs(o)
 	}
 	s.changed(o)
 	return o
+}
+
+// fillIn sets the properties that the config API adds to a new object.
+func (s *store) fillIn(o *object) {
+	if o.props["display_name"] == nil {
+		o.props["display_name"] = encode(o.name())
+	}
+	switch o.kind {
+	case kindNetwork:
+		s.networksMade++
+		o.props["virtual_network_network_id"] = encode(s.networksMade)
+		o.props["is_shared"] = encode(false)
+	case kindSecurityGroup:
+		o.props[propGroupID] = encode(firstGroupID + s.groupsMade)
+		s.groupsMade++
+	}
 }
 
 // ensure returns the named object, which an administrator makes if need be.
@@ -186,7 +214,20 @@ func (s *store) ensure(kind string, parent *object, fqName ...string) *object {
 }
 
 func (s *store) ensureProject(domain, name string) *object {
-	return s.ensure(kindProject, s.ensure(kindDomain, nil, domain), domain, name)
+	return s.ensureOwnedProject(domain, name, "")
+}
+
+// ensureOwnedProject gives a new project this owner. With none, it is its own.
+func (s *store) ensureOwnedProject(domain, name, owner string) *object {
+	if project := s.find(kindProject, domain, name); project != nil {
+		return project
+	}
+	parent := s.ensure(kindDomain, nil, domain)
+	project := s.add(&object{kind: kindProject, fqName: []string{domain, name}, parent: parent, creator: ByAdmin, owner: owner})
+	if domain != defaultDomain || name != defaultProject {
+		s.addDefaultGroup(project)
+	}
+	return project
 }
 
 func (s *store) link(from, to *object, attr json.RawMessage) {
@@ -202,10 +243,13 @@ func (s *store) unlink(from, to *object) {
 	s.changed(to)
 }
 
-// remove drops o with every link to and from it, and frees its address.
+// remove drops o with its ACLs and every link to and from it, and frees its address.
 func (s *store) remove(o *object) {
 	if s.byID[o.id] != o {
 		return
+	}
+	for _, acl := range sorted(o.children, kindACL) {
+		s.remove(acl)
 	}
 	delete(s.byID, o.id)
 	delete(s.byName, nameKey{o.kind, o.fullName()})

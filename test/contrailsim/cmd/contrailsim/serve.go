@@ -16,17 +16,18 @@ import (
 )
 
 type serveCmd struct {
-	Release    contrailsim.Release `default:"2008" enum:"3.2,4.1,5.1,2008" help:"Contrail release: ${enum}."`
-	Agent      string              `default:"127.0.0.1:9091" help:"The agent's address."`
-	Introspect string              `help:"The address of the agent's introspect pages; by default port 8085 of its host."`
-	API        []string            `name:"api" default:"127.0.0.1:8082" help:"The config API's addresses."`
-	PortsDir   string              `default:"/var/lib/contrail/ports" help:"Folder of the port files."`
-	Cluster    string              `default:"k8s" help:"The manager's cluster name."`
-	Network    []string            `sep:"none" placeholder:"NAME=PREFIX[,PREFIX]" help:"A network, named NAME or DOMAIN:PROJECT:NAME. Repeat for more; the first is the pods' default. With none: pod-network=10.32.0.0/12."`
-	Flat       bool                `help:"Keep the subnets of --network on flat IPAMs."`
-	Pod        []string            `sep:"none" placeholder:"NAMESPACE/NAME[=NETWORK,...]" help:"A pod to create at start. Repeat for more."`
-	Trunk      string              `placeholder:"LINK" help:"The link that carries a nested node's VLANs."`
-	NoDatapath bool                `help:"Make no links and carry no traffic."`
+	Release    contrailsim.Release    `default:"2008" enum:"3.2,4.1,5.1,2008" help:"Contrail release: ${enum}."`
+	Agent      string                 `default:"127.0.0.1:9091" help:"The agent's address."`
+	Introspect string                 `help:"The address of the agent's introspect pages; by default port 8085 of its host."`
+	API        []string               `name:"api" default:"127.0.0.1:8082" help:"The config API's addresses."`
+	PortsDir   string                 `default:"/var/lib/contrail/ports" help:"Folder of the port files."`
+	Cluster    string                 `default:"k8s" help:"The manager's cluster name."`
+	Network    []string               `sep:"none" placeholder:"NAME=PREFIX[,PREFIX]" help:"A network, named NAME or DOMAIN:PROJECT:NAME. Repeat for more; the first is the pods' default. With none: pod-network=10.32.0.0/12."`
+	Flat       bool                   `help:"Keep the subnets of --network on flat IPAMs."`
+	Forwarding contrailsim.Forwarding `placeholder:"MODE" help:"Forwarding mode of the pods' default network: l3, l2_l3 or l2. By default pod-network is l3, except in release 3.2, and any other network l2_l3."`
+	Pod        []string               `sep:"none" placeholder:"NAMESPACE/NAME[=NETWORK,...]" help:"A pod to create at start. Repeat for more."`
+	Trunk      string                 `placeholder:"LINK" help:"The link that carries a nested node's VLANs."`
+	NoDatapath bool                   `help:"Make no links and carry no traffic."`
 
 	SubscribeDelay time.Duration `group:"Timing" help:"How long config takes to follow a subscription."`
 	ActivateDelay  time.Duration `group:"Timing" default:"20ms" help:"How long traffic takes to follow a port's config and carrier."`
@@ -45,7 +46,7 @@ type serveCmd struct {
 func (c *serveCmd) options() (contrailsim.Options, error) {
 	opts := contrailsim.Options{
 		Release: c.Release, Agent: c.Agent, Introspect: c.Introspect, API: c.API, PortsDir: c.PortsDir, Cluster: c.Cluster,
-		Trunk: c.Trunk, NoDatapath: c.NoDatapath, TLS: c.TLSCAFile != "",
+		PodForwarding: c.Forwarding, Trunk: c.Trunk, NoDatapath: c.NoDatapath, TLS: c.TLSCAFile != "",
 		Timing: contrailsim.Timing{Subscribe: c.SubscribeDelay, Activate: c.ActivateDelay, Delete: c.DeleteDelay, Linger: c.Linger},
 	}
 	if c.KeystoneUser != "" {

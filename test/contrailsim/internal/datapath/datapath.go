@@ -2,14 +2,17 @@
 // virtual network, with the network's gateway in a namespace of its own.
 //
 // Plug and Unplug only record what is wanted. One goroutine makes the kernel
-// agree, whenever that changes or a wanted link appears.
+// agree, whenever that changes or a wanted link appears. Another listens to ARP
+// and neighbour discovery, and answers them on routed networks.
 package datapath
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
+	"slices"
 	"sync"
 	"time"
 )
@@ -23,26 +26,34 @@ type Port struct {
 	MAC     string
 }
 
+// request is a port as Plug was given it.
+type request struct {
+	Port
+	addresses []netip.Addr
+	delay     time.Duration
+}
+
 // Datapath is the set of bridges in the current network namespace.
 type Datapath struct {
 	trunk   string
 	events  *os.File
+	capture *capture
 	workers sync.WaitGroup
-	// Only the worker touches these two, which are by link.
-	joined  map[string]membership
-	pending map[string]activation
+	pending map[string]activation // by link; only the worker touches it
 
-	mu       sync.Mutex
-	changed  *sync.Cond
-	closed   bool
-	networks map[string]*network
-	linkOf   map[string]string        // by port ID
-	wanted   map[string]Port          // by link
-	delays   map[string]time.Duration // by link
-	dirty    map[string]bool          // links to look at
-	begun    int                      // rounds of the worker
-	finished int
-	err      error
+	mu              sync.Mutex
+	changed         *sync.Cond
+	closed          bool
+	networks        map[string]*network       // by ID
+	networkOfBridge map[int]*network          // by the bridge's index
+	linkOf          map[string]string         // by port ID
+	wanted          map[string]request        // by link
+	joined          map[string]membership     // by link
+	announcements   map[string][]Announcement // by MAC
+	dirty           map[string]bool           // links to look at
+	begun           int                       // rounds of the worker
+	finished        int
+	err             error
 }
 
 // Start starts a datapath. Trunk may be empty; sub-interfaces then carry nothing.
@@ -54,16 +65,30 @@ func Start(trunk string) (*Datapath, error) {
 		}
 	}
 	d := &Datapath{
-		trunk: trunk, joined: map[string]membership{}, pending: map[string]activation{}, delays: map[string]time.Duration{},
-		networks: map[string]*network{}, linkOf: map[string]string{}, wanted: map[string]Port{}, dirty: map[string]bool{},
+		trunk:           trunk,
+		pending:         map[string]activation{},
+		networks:        map[string]*network{},
+		networkOfBridge: map[int]*network{},
+		linkOf:          map[string]string{},
+		wanted:          map[string]request{},
+		joined:          map[string]membership{},
+		announcements:   map[string][]Announcement{},
+		dirty:           map[string]bool{},
 	}
 	d.changed = sync.NewCond(&d.mu)
 	var err error
-	if d.events, err = subscribe(); err != nil {
+	d.events, err = subscribe()
+	if err != nil {
+		return nil, err
+	}
+	d.capture, err = openCapture(d.hear)
+	if err != nil {
+		d.events.Close()
 		return nil, err
 	}
 	d.workers.Go(d.watch)
 	d.workers.Go(d.work)
+	d.workers.Go(d.capture.run)
 	return d, nil
 }
 
@@ -75,8 +100,9 @@ func sysctl(key, value string) error {
 	return nil
 }
 
-// Plug joins the port's link to its network, once the link has had carrier for the delay.
-func (d *Datapath) Plug(port Port, delay time.Duration) {
+// Plug joins the port's link to its network, once the link has had carrier for
+// the delay. The gateway routes the addresses to the port's MAC.
+func (d *Datapath) Plug(port Port, addresses []netip.Addr, delay time.Duration) {
 	if port.VLAN != 0 {
 		if d.trunk == "" {
 			return
@@ -85,11 +111,14 @@ func (d *Datapath) Plug(port Port, delay time.Duration) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.wanted[port.Link] != port {
-		d.unplug(port.ID)
-		d.linkOf[port.ID], d.wanted[port.Link], d.delays[port.Link] = port.Link, port, delay
-		d.mark(port.Link)
+	old := d.wanted[port.Link]
+	if old.Port == port && slices.Equal(old.addresses, addresses) {
+		return
 	}
+	d.unplug(port.ID)
+	d.linkOf[port.ID] = port.Link
+	d.wanted[port.Link] = request{port, addresses, delay}
+	d.mark(port.Link)
 }
 
 // Unplug takes the port off its network, if it is on one.
@@ -102,7 +131,6 @@ func (d *Datapath) Unplug(id string) {
 func (d *Datapath) unplug(id string) {
 	if link, ok := d.linkOf[id]; ok && d.wanted[link].ID == id {
 		delete(d.wanted, link)
-		delete(d.delays, link)
 		d.mark(link)
 	}
 	delete(d.linkOf, id)
@@ -122,6 +150,7 @@ func (d *Datapath) markAll() {
 // Settle looks at every wanted link afresh, waits for the outcome, and returns
 // the first thing that the kernel has ever refused.
 func (d *Datapath) Settle() error {
+	d.capture.flush()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.markAll()
@@ -142,6 +171,7 @@ func (d *Datapath) Close() error {
 	d.changed.Broadcast()
 	d.mu.Unlock()
 	d.events.Close()
+	d.capture.file.Close()
 	d.workers.Wait()
 
 	d.mu.Lock()

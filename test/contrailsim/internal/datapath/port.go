@@ -14,7 +14,8 @@ import (
 // membership is a port as it was put on a bridge.
 type membership struct {
 	Port
-	link netlink.Link
+	link   netlink.Link
+	routed bool
 }
 
 // activation is a port whose link has carrier, and that is about to join.
@@ -48,13 +49,17 @@ func unlessGone(link netlink.Link, err error) error {
 // reconcile makes the kernel agree with what is wanted of one link.
 func (d *Datapath) reconcile(name string) error {
 	d.mu.Lock()
-	port, delay := d.wanted[name], d.delays[name]
+	wanted := d.wanted[name]
+	port := wanted.Port
 	network := d.networks[port.Network]
+	routed := network != nil && network.routed
+	old, wasJoined := d.joined[name]
 	d.mu.Unlock()
 
-	old, wasJoined := d.joined[name]
-	if wasJoined && old.Port != port {
+	if wasJoined && (old.Port != port || old.routed != routed) {
+		d.mu.Lock()
 		delete(d.joined, name)
+		d.mu.Unlock()
 		wasJoined = false
 		if err := old.leave(); err != nil {
 			return err
@@ -75,12 +80,12 @@ func (d *Datapath) reconcile(name string) error {
 	case err != nil:
 		return err
 	case wasJoined && link.Attrs().MasterIndex == network.bridge.Index:
-		return nil
+		return network.route(wanted.addresses, port.MAC)
 	case port.VLAN == 0 && link.Attrs().RawFlags&unix.IFF_LOWER_UP == 0:
 		return nil
 	}
 	if pending.Port != port || pending.index != link.Attrs().Index {
-		pending = activation{port, link.Attrs().Index, time.Now().Add(delay)}
+		pending = activation{port, link.Attrs().Index, time.Now().Add(wanted.delay)}
 	}
 	if wait := time.Until(pending.due); wait > 0 {
 		d.pending[name] = pending
@@ -91,8 +96,13 @@ func (d *Datapath) reconcile(name string) error {
 		})
 		return nil
 	}
-	d.joined[name] = membership{port, link}
-	return unlessGone(link, network.join(link, port.MAC))
+	if err := network.route(wanted.addresses, port.MAC); err != nil {
+		return err
+	}
+	d.mu.Lock()
+	d.joined[name] = membership{port, link, routed}
+	d.mu.Unlock()
+	return unlessGone(link, network.join(link, port.MAC, routed))
 }
 
 func (d *Datapath) addVLAN(port Port) (netlink.Link, error) {
@@ -111,7 +121,7 @@ func (d *Datapath) addVLAN(port Port) (netlink.Link, error) {
 
 // join puts a link on the bridge, which learns nothing from it and sends it
 // only unicast frames for mac. So a pod with another MAC hears no answer.
-func (n *network) join(link netlink.Link, mac string) error {
+func (n *network) join(link netlink.Link, mac string, routed bool) error {
 	hardware, err := net.ParseMAC(mac)
 	if err != nil {
 		return err
@@ -131,7 +141,12 @@ func (n *network) join(link netlink.Link, mac string) error {
 	flags.AddRtAttr(unix.IFLA_BRPORT_LEARNING, []byte{0})
 	flags.AddRtAttr(unix.IFLA_BRPORT_UNICAST_FLOOD, []byte{0})
 	flags.AddRtAttr(unix.IFLA_BRPORT_FLUSH, nil)
-	if !n.hasIPv6 {
+	if routed {
+		// The port hears no other port. What vRouter floods, Datapath.flood sends it.
+		flags.AddRtAttr(unix.IFLA_BRPORT_ISOLATED, []byte{1})
+		flags.AddRtAttr(unix.IFLA_BRPORT_BCAST_FLOOD, []byte{0})
+	}
+	if routed || !n.hasIPv6 {
 		// Each new pod sends IPv6 multicast, and flooding it would make an
 		// ADD cost more with every pod on the network.
 		flags.AddRtAttr(unix.IFLA_BRPORT_MCAST_FLOOD, []byte{0})

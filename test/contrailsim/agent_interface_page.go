@@ -1,0 +1,96 @@
+package contrailsim
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// interfaceState is what the agent's page of interfaces says of one.
+type interfaceState struct {
+	link         string
+	subInterface bool
+	// faults are the agent's words for what keeps the whole interface inactive.
+	faults           []string
+	bridges, routes  bool
+	hasIPv4, hasIPv6 bool
+}
+
+func (a *Agent) interfaceEntry(id string) []string {
+	state, found := a.interfaceState(id)
+	if !found {
+		return nil
+	}
+	if !state.subInterface {
+		state.faults = append(state.faults, linkFaults(state.link)...)
+	}
+	l3 := slices.Concat(state.faults, unless(state.routes, "l3-disabled"))
+	ipv4 := slices.Concat(l3, unless(state.hasIPv4, "no-ipv4-addr"))
+	ipv6 := slices.Concat(l3, unless(state.hasIPv6, "no-ipv6-addr"))
+	l2 := slices.Concat(state.faults, unless(state.bridges, "l2-disabled"))
+	var whole []string
+	if len(ipv4) > 0 && len(ipv6) > 0 && len(l2) > 0 {
+		whole = slices.Concat(state.faults, []string{"ipv4_inactive", "ipv6_inactive", "l2_inactive"})
+	}
+	fields := []string{
+		text("name", state.link),
+		text("uuid", id),
+		text("active", activity("Active", "Inactive", whole)),
+		text("ipv4_active", activity("Active", "Ipv4 Inactive", ipv4)),
+		text("l2_active", activity("L2 Active", "L2 Inactive", l2)),
+		text("ip6_active", activity("Active", "Ipv6 Inactive", ipv6)),
+	}
+	return []string{strings.Join(fields, "")}
+}
+
+func (a *Agent) interfaceState(id string) (state interfaceState, found bool) {
+	a.sim.mu.Lock()
+	defer a.sim.mu.Unlock()
+	r, _ := a.resolve(id)
+	v := cmp.Or(r.vif, a.lingering[id])
+	if v == nil {
+		return interfaceState{}, false
+	}
+	state = interfaceState{link: v.name, subInterface: r.vlan != 0}
+	state.hasIPv4 = r.v4.addr.IsValid() || v.post != nil && isAddress(v.post.IP)
+	state.hasIPv6 = r.v6.addr.IsValid() || v.post != nil && isAddress(v.post.IP6)
+	if configured := r.mac != ""; !configured {
+		state.faults = []string{"vn-null", "vrf-null"}
+		return state, true
+	}
+	mode := forwardingOf(r.network)
+	state.bridges, state.routes = mode.bridges(), mode.routes()
+	state.faults = unless(r.vmi.ref(kindRoutingInstance) != nil, "vrf-null")
+	return state, true
+}
+
+func isAddress(posted string) bool {
+	addr, err := netip.ParseAddr(posted)
+	return err == nil && !addr.IsUnspecified()
+}
+
+func linkFaults(name string) []string {
+	link, err := netlink.LinkByName(name)
+	if err != nil {
+		return []string{"no-dev", "os-state-down"}
+	}
+	return unless(link.Attrs().RawFlags&unix.IFF_LOWER_UP != 0, "os-state-down")
+}
+
+func unless(fine bool, reason string) []string {
+	if fine {
+		return nil
+	}
+	return []string{reason}
+}
+
+func activity(active, inactive string, reasons []string) string {
+	if len(reasons) == 0 {
+		return active
+	}
+	return inactive + " < " + strings.Join(reasons, " ") + "  >"
+}
