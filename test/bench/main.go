@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/opencontrail/cni/test/confine"
 	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
@@ -34,18 +35,33 @@ func main() {
 		os.Exit(2)
 	}
 	checkout, err := testbed.Checkout()
-	disk := filepath.Join(checkout, ".cache", "bench")
-	if err == nil {
-		err = errors.Join(os.RemoveAll(disk), os.MkdirAll(disk, 0o755))
-	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
+		confine.Exit(err)
+	}
+	disk := filepath.Join(checkout, ".cache", "bench")
+	access := confine.Access{Read: []string{*peer}}
+	if *chart != "" {
+		access.Write = []string{*chart}
+	}
+	if !confine.HasOwnNetwork() {
+		if err := prepareOutputs(disk); err != nil {
+			confine.Exit(err)
+		}
 	}
 	testbed.Main(testbed.Options{
 		Sim: contrailsim.Options{NoDatapath: *noDatapath}, Instant: true,
 		Tools: []string{testbed.PTP, testbed.Static}, Prebuilt: filepath.Join(checkout, "bin"), Disk: disk,
-	}, run)
+	}, access, run)
+}
+
+// prepareOutputs makes what the node may write to: an empty disk, and the chart's file.
+func prepareOutputs(disk string) error {
+	if *chart != "" {
+		if err := confine.Touch(*chart); err != nil {
+			return err
+		}
+	}
+	return errors.Join(os.RemoveAll(disk), os.MkdirAll(disk, 0o755))
 }
 
 func run(node *testbed.Node) error {

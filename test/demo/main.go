@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opencontrail/cni/test/confine"
 	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
@@ -38,7 +39,7 @@ func main() {
 		Release: contrailsim.Release(*release), Prebuilt: *bin, Root: scratchRoot, NoInstall: true, Tools: []string{testbed.CNITool},
 		Sim: contrailsim.Options{Networks: []contrailsim.Network{{Name: "blue", Subnets: contrailsim.Subnets("10.20.0.0/24")}}},
 	}
-	testbed.Main(opts, func(node *testbed.Node) error { return (&demo{node: node}).run() })
+	testbed.Main(opts, confine.Access{}, func(node *testbed.Node) error { return (&demo{node: node}).run() })
 }
 
 func (d *demo) run() error {

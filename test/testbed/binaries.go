@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/opencontrail/cni/test/confine"
 )
 
 // Packages for Options.Tools. Any other main package of this module, or with a
@@ -33,18 +35,7 @@ var product = map[string]string{
 }
 
 // Checkout returns the root of the module in which the process runs.
-func Checkout() (string, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return "", err
-	}
-	for ; dir != "/"; dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "test", "testbed")); err == nil {
-			return dir, nil
-		}
-	}
-	return "", errors.New("the test bed must be run from inside the checkout")
-}
+func Checkout() (string, error) { return confine.Checkout() }
 
 // lockCache locks the folder of built binaries, which the test processes of
 // all packages share, so that each binary is linked only when it has changed.
@@ -104,11 +95,15 @@ func build(opts Options) error {
 
 // copyBinaries gives the node copies, which no later build can disturb.
 func (n *Node) copyBinaries(opts Options) error {
-	cache, unlock, err := lockCache(unix.LOCK_SH)
-	if err != nil {
-		return err
+	var cache string
+	if opts.Prebuilt == "" || len(opts.Tools) > 0 {
+		dir, unlock, err := lockCache(unix.LOCK_SH)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		cache = dir
 	}
-	defer unlock()
 	var errs []error
 	for pkg, name := range product {
 		source := filepath.Join(cache, path.Base(pkg))

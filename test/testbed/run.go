@@ -1,6 +1,8 @@
 // Package testbed runs the real plugin on a throwaway node: fresh network and
 // mount namespaces that hold the simulator, the installed binaries and pods.
 //
+// The machine is read-only there: see package confine.
+//
 // Tests call Run, and programs call Main. Only Run, Isolate and the helpers in
 // assert.go need a test.
 package testbed
@@ -17,12 +19,13 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/opencontrail/cni/test/confine"
 )
 
 const (
 	envTest  = "TESTBED_TEST"  // the test that this process was started for
 	envProof = "TESTBED_PROOF" // the file that it writes once that test has run
-	envMain  = "TESTBED_MAIN"
 )
 
 var entered atomic.Bool
@@ -35,7 +38,7 @@ func Run(t *testing.T, opts Options, body func(*Node)) {
 	if os.Getenv(envTest) == "" {
 		Must(t, build(opts))
 	}
-	Isolate(t, func() {
+	isolate(t, opts, func() {
 		node, err := newNode(opts)
 		Must(t, err)
 		t.Cleanup(func() {
@@ -54,9 +57,14 @@ func Run(t *testing.T, opts Options, body func(*Node)) {
 // private system folders, with no simulator and no binaries.
 func Isolate(t *testing.T, body func()) {
 	t.Helper()
+	isolate(t, Options{}, body)
+}
+
+func isolate(t *testing.T, opts Options, body func()) {
+	t.Helper()
 	switch name := os.Getenv(envTest); {
 	case name == "":
-		runChild(t)
+		runChild(t, opts)
 	case name != t.Name() || entered.Swap(true):
 		t.Fatalf("these namespaces belong to %s: give each testbed a subtest of its own, and do not nest them", name)
 	default:
@@ -70,16 +78,24 @@ func Isolate(t *testing.T, body func()) {
 	}
 }
 
-func runChild(t *testing.T) {
+func runChild(t *testing.T, opts Options) {
 	t.Helper()
-	proof := filepath.Join(t.TempDir(), "ran")
-	cmd := exec.Command("/proc/self/exe", childArgs(t)...)
-	cmd.Env = append(os.Environ(), envTest+"="+t.Name(), envProof+"="+proof)
+	args := childArgs(t)
+	outputs, err := confine.TestOutputs(args)
+	Must(t, err)
+	proofDir := t.TempDir()
+	proof := filepath.Join(proofDir, "ran")
+	access, err := nodeAccess(opts, confine.Access{Write: append(outputs, proofDir)})
+	Must(t, err)
+
+	cmd := confine.Self(args...)
+	cmd.Env = append(cmd.Env, envTest+"="+t.Name(), envProof+"="+proof)
+	cmd.Stdin = nil
 	cmd.Stdout = t.Output()
 	cmd.Stderr = cmd.Stdout
 	// A process that the test left running must not hold us up.
 	cmd.WaitDelay = 5 * time.Second
-	if err := runInNamespaces(cmd); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	if err := confine.Run(cmd, access); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		t.Fatalf("in its namespaces: %v", err)
 	}
 	if _, err := os.Stat(proof); err != nil {
@@ -112,32 +128,20 @@ func childArgs(t *testing.T) []string {
 }
 
 // Main is Run for a program: it starts the program again in fresh namespaces,
-// calls body there, and exits with the outcome. It does not return.
-func Main(opts Options, body func(*Node) error) {
-	var err error
-	if os.Getenv(envMain) == "" {
-		err = startMain(opts)
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
-			os.Exit(exit.ExitCode())
-		}
-	} else {
-		err = runMain(opts, body)
+// calls body there, and exits with the outcome. It does not return. The program
+// gets only the access that it asks for, so list the paths that its user named.
+func Main(opts Options, access confine.Access, body func(*Node) error) {
+	if confine.HasOwnNetwork() {
+		confine.Exit(runMain(opts, body))
 	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "error:", err)
-		os.Exit(1)
-	}
-	os.Exit(0)
-}
-
-func startMain(opts Options) error {
 	if err := build(opts); err != nil {
-		return err
+		confine.Exit(err)
 	}
-	cmd := exec.Command("/proc/self/exe", os.Args[1:]...)
-	cmd.Env = append(os.Environ(), envMain+"=1")
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	return runInNamespaces(cmd)
+	access, err := nodeAccess(opts, access)
+	if err != nil {
+		confine.Exit(err)
+	}
+	confine.Restart(access)
 }
 
 func runMain(opts Options, body func(*Node) error) error {
