@@ -141,22 +141,20 @@ func TestIntrospectAnswersAsRecorded(t *testing.T) {
 	testbed.Isolate(t, func() {
 		c := start(t, contrailsim.Options{Timing: contrailsim.Timing{Linger: time.Hour}})
 		pod, vmi := c.pod(web)
-		state := regexp.MustCompile(`<active [^>]*>([^<]*)</active>`)
+		post := strings.Replace(portBody(pod, "tap0", 1), "0.0.0.0", pod.Interfaces[0].Addresses[0].Prefix.Addr().String(), 1)
 		assertLooks := func(recording string) {
 			t.Helper()
-			want, err := os.ReadFile("testdata/interface-" + recording + ".xml")
-			testbed.Must(t, err)
-			c.expect(c.Agent.Introspect, "GET /Snh_ItfReq?uuid="+vmi, "", "200", ">"+string(state.FindSubmatch(want)[1])+"</active>")
+			c.assertPage("/Snh_ItfReq?uuid="+vmi, "interface-"+recording+".xml", activityFields...)
 		}
 		veth := &netlink.Veth{LinkAttrs: netlink.NewLinkAttrs(), PeerName: "peer0"}
 		veth.Name, veth.Flags = "tap0", net.FlagUp
 		testbed.Must(t, netlink.LinkAdd(veth))
-		c.plug(pod)
+		c.agent("POST /port", post, "200")
 		assertLooks("inactive")
 		testbed.Must(t, netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "peer0"}}))
 		assertLooks("active")
 		c.agent("DELETE /port/"+vmi, "", "200")
-		c.plug(pod)
+		c.agent("POST /port", post, "200")
 		assertLooks("wedged")
 	})
 }

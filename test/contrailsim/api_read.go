@@ -109,9 +109,12 @@ func (v view) render(o *object) properties {
 	}
 	v.addEdges(out, o.refs, "_refs", v.own)
 	v.addEdges(out, o.backRefs, "_back_refs", v.backRefs)
-	v.addEdges(out, o.children, "s", v.children)
+	v.addEdges(out, o.children, childSuffix, v.children)
 	return out
 }
+
+// childSuffix makes a type's name that of a list of children.
+const childSuffix = "s"
 
 func fieldName(kind, suffix string) string { return strings.ReplaceAll(kind, "-", "_") + suffix }
 
@@ -129,7 +132,10 @@ func (v view) addEdges(out properties, e edges, suffix string, all bool) {
 			if !v.who.mayRead(o) {
 				continue
 			}
-			ref := reference{To: o.fqName, UUID: o.id, Attr: e[o]}
+			ref := reference{To: o.fqName, UUID: o.id}
+			if suffix != childSuffix {
+				ref.Attr = e[o]
+			}
 			if !v.noHrefs {
 				ref.Href = href(o)
 			}

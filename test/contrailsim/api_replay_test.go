@@ -72,11 +72,11 @@ func TestRecordedStandaloneObjects(t *testing.T) {
 	})
 }
 
-func (r *apiReplay) logIn(user, project string) {
-	_, header := r.do(r.Keystone.Server, "POST /v3/auth/tokens", fmt.Sprintf(`{"auth": {"identity": {"methods": ["password"],
+func (c *client) logIn(user, project string) {
+	_, header := c.do(c.Keystone.Server, "POST /v3/auth/tokens", fmt.Sprintf(`{"auth": {"identity": {"methods": ["password"],
 		"password": {"user": {"name": %q, "password": "PASSWORD", "domain": {"name": "Default"}}}},
 		"scope": {"project": {"name": %q, "domain": {"name": "Default"}}}}}`, user, project))
-	r.token = header.Get("X-Subject-Token")
+	c.token = header.Get("X-Subject-Token")
 }
 
 func recordedMember() *contrailsim.Credentials {

@@ -16,21 +16,40 @@
 //     /port says 200, and only with carrier. DELETE is queued, the entry lingers after the
 //     404, and a POST meanwhile wedges the port. Introspect has the true state. Only type 0
 //     subscribes to config. A port outlives its config. A restart replays the port files
-//     whose link exists.
+//     whose link exists. Introspect lists a network, with its forwarding mode, only while
+//     the agent knows a VM on it.
 //   - Managers: Each release's names and annotations. Late config, interfaces that arrive
 //     one by one, a pod recreated under its old name, static pods, a pod not linked to its
 //     vRouter, the 3.x addr-alloc helper. One instance-ip for each VMI, unless a network
 //     sets DualStackPods. kube-manager's rule for network attachments, and with StepPod its
-//     order of writes, in which a VMI briefly has no index.
+//     order of writes, in which a VMI briefly has no index. From release 4.1, an l3 pod
+//     network, and security groups for each namespace that let everything through.
 //   - Config API: Lookups, reads, lists, creates, deletes and ref-update on the objects
 //     that the agent sees too. Flat-subnet IPAMs, host routes, DHCP options, taken
 //     addresses, full pools and a quota of interfaces. A freed address is reused at once. A
-//     bad ref gives 400, 404 or 500. A 409 names one type of referrer at a time.
+//     bad ref gives 400, 404 or 500. A 409 names one type of referrer at a time. Each project
+//     but default-project has a security group "default", and each group has the ACLs that
+//     the schema transformer derives. AddForeignVM makes an OpenStack VM beside the pods.
 //   - Access: TLS. Keystone v3, and v2 on request. cloud-admin mode, whose 403 has its body
 //     cut off. RBAC rules, owners and shared objects, with unreadable refs and list items
-//     left out.
+//     left out. Members do not see kube-manager's VMIs; admins and the global read-only
+//     role do. GET /obj-perms.
 //   - Datapath: One Linux bridge for each virtual network. A link is on it only while its
 //     port is plugged and has config, and hears answers only at the interface's MAC.
+//
+// # Forwarding modes
+//
+// Network.Forwarding sets a network's mode, and Options.PodForwarding that of the pods'
+// default network. In every mode, a frame that is sent before its port forwards is lost.
+//
+//   - L3: vRouter answers ARP and neighbour solicitations with its own MAC, and routes. A
+//     frame for a pod's MAC is lost. A gratuitous ARP or an unsolicited advertisement is
+//     flooded, so a neighbour that knew the address loses it until it probes again.
+//   - L2L3, or no mode: Pods are bridged, and the gateway answers. A neighbour keeps the
+//     old MAC of a reused address unless the new pod announces itself.
+//   - L2: Pods are bridged, and the gateway never answers.
+//
+// Sim.Announcements lists what a pod has announced, and whether its port forwarded it.
 //
 // Each network's gateway sits alone in a namespace, with one link to that network's bridge.
 // So it routes within the network, has nowhere else to forward to, and keeps pods' packets
@@ -40,10 +59,17 @@
 // # Recordings
 //
 // testdata/agent.jsonl and testdata/*.xml are replies of OpenSDN master's vRouter
-// agent (tf-controller fbb63bc), running with its kernel module (tf-vrouter e6e94a6) and a
-// stand-in control node. Tests compare the simulated agent's with them.
+// agent (tf-controller fbb63bc), running with its kernel module (tf-vrouter e6e94a6).
+// Tests compare the simulated agent's with them. The control node was a stand-in, except
+// for the pages that are named after a forwarding mode.
 //
-// Tests also replay testdata/config-*.jsonl and testdata/keystone.jsonl against the
+// Those pages, objects.jsonl, config-security-groups.jsonl and config-name-clash.jsonl come
+// from a two-node cluster of the same version, with a real control node, schema transformer
+// and Kubernetes API server. A test holds the newest manager's objects to objects.jsonl,
+// property by property, and names each property that it leaves out. /obj-perms and the
+// flooding of neighbour advertisements follow the source, and were not recorded.
+//
+// Tests replay the other config-*.jsonl files and keystone.jsonl against the
 // simulator, and compare the status, the type, the text of each bare error, and the fields
 // that a plugin reads. The exchanges were recorded from the config API and kube-manager of
 // OpenSDN master (tf-controller fbb63bc), with Keystone 22 and ZooKeeper. Cassandra,
@@ -57,12 +83,15 @@
 //     router advertisements.
 //   - Security groups, floating IPs, virtual gateways and remote ports have no effect on
 //     traffic. Source addresses are not checked.
-//   - ARP and neighbour discovery are flooded on the bridge, where vRouter answers most
-//     requests itself.
+//   - Where pods are bridged, ARP and neighbour discovery are flooded, although vRouter
+//     answers most requests itself. On an l3 network, no other broadcast or multicast
+//     reaches a pod.
+//   - The default pod network is default-domain:default-project:pod-network in every
+//     release, which is no real manager's name for it.
 //   - There is one node and no DPDK. A network holds at most 1,022 ports, the limit of a
 //     Linux bridge.
-//   - The config API has no PUT, only the roles admin and member, and clients cannot create
-//     networks or projects.
+//   - The config API has no PUT, and clients cannot create networks or projects. A user
+//     is an admin, a member, or a member with the global read-only role.
 //   - The agent's delays are fixed settings, in Timing, and do not grow with load.
 //
 // # The command

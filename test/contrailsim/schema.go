@@ -131,7 +131,7 @@ type reference struct {
 	To   []string `json:"to"`
 	UUID string   `json:"uuid"`
 	Href string   `json:"href,omitempty"`
-	Attr any      `json:"attr"`
+	Attr any      `json:"attr,omitempty"` // null for a ref that has none, and absent for a child
 }
 
 // defaultMAC is "02" followed by the first five bytes of the VMI's uuid.

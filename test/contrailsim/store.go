@@ -27,6 +27,8 @@ const (
 
 	defaultDomain  = "default-domain"
 	defaultProject = "default-project"
+
+	firstNetworkID = 5 // a real server's built-in networks have the lower ones
 )
 
 var kinds = []string{
@@ -196,8 +198,8 @@ func (s *store) fillIn(o *object) {
 	}
 	switch o.kind {
 	case kindNetwork:
+		o.props["virtual_network_network_id"] = encode(firstNetworkID + s.networksMade)
 		s.networksMade++
-		o.props["virtual_network_network_id"] = encode(s.networksMade)
 		o.props["is_shared"] = encode(false)
 	case kindSecurityGroup:
 		o.props[propGroupID] = encode(firstGroupID + s.groupsMade)

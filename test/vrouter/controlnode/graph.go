@@ -79,10 +79,6 @@ func propertiesOf(d contrailsim.Document) (string, error) {
 	properties := maps.Clone(d.Properties)
 	properties["id_perms"] = fmt.Appendf(nil, `{"uuid": {"uuid_mslong": %d, "uuid_lslong": %d}, "enable": true}`,
 		binary.BigEndian.Uint64(id[:8]), binary.BigEndian.Uint64(id[8:]))
-	if d.Type == typeNetwork {
-		// It becomes the VXLAN id, which has 24 bits and must not be 0.
-		properties["virtual_network_network_id"] = fmt.Append(nil, 1+id.ID()>>9)
-	}
 	var out strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
 		element, err := toXML(name, properties[name])

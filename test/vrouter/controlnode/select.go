@@ -14,6 +14,8 @@ const (
 	typeNetwork         = "virtual-network"
 	typeIPAM            = "network-ipam"
 	typeRoutingInstance = "routing-instance"
+	typeSecurityGroup   = "security-group"
+	typeACL             = "access-control-list"
 )
 
 // documents are config objects by uuid.
@@ -21,10 +23,11 @@ type documents map[string]contrailsim.Document
 
 // follows says, for an object that the agent gets, which of its neighbours it gets too.
 var follows = map[string][]string{
-	typeRouter:  {typeVM},
-	typeVM:      {typeVMI},
-	typeVMI:     {typeVMI, typeInstanceIP, typeNetwork, typeRoutingInstance},
-	typeNetwork: {typeIPAM, typeRoutingInstance},
+	typeRouter:        {typeVM},
+	typeVM:            {typeVMI},
+	typeVMI:           {typeVMI, typeInstanceIP, typeNetwork, typeRoutingInstance, typeSecurityGroup},
+	typeNetwork:       {typeIPAM, typeRoutingInstance},
+	typeSecurityGroup: {typeACL},
 }
 
 // visibleTo returns what hangs off the agent's virtual-router, and off the VMs

@@ -1,6 +1,9 @@
 // Package controlnode stands in for Contrail's control node, towards one real
 // vRouter agent. It sends the simulator's config objects over XMPP, and ignores
 // the routes that the agent publishes, which pods on one node do not need.
+//
+// A port's security groups are sent with their ACLs, so the agent filters by them.
+// Network policies, tags and firewall policies are not simulated.
 package controlnode
 
 import (
