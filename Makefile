@@ -4,6 +4,7 @@ PREFIX  ?= /usr/local
 export VERSION PREFIX
 
 build_static = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+confined     = -exec '"$(CURDIR)/.cache/bin/confine"'
 
 .PHONY: help build demo test lint install image dist e2e test-nested test-vrouter soak fuzz bench clean
 
@@ -21,8 +22,9 @@ demo: build ## Attach two containers to a simulated Contrail, in throwaway names
 
 test: ## Run the unit tests and the network namespace tests
 	go test -count=1 -timeout 40m $(TESTFLAGS) ./...
-	go test -C tools -count=1 $(TESTFLAGS) ./...
-	go test -C test/manifests -count=1 $(TESTFLAGS) ./...
+	go build -o .cache/bin/ ./test/confine/cmd/confine
+	go test -C tools -count=1 $(confined) $(TESTFLAGS) ./...
+	go test -C test/manifests -count=1 $(confined) $(TESTFLAGS) ./...
 
 .PHONY: test-race api
 test-race: ## Run the in-process tests under the race detector (needs gcc)

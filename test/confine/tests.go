@@ -10,8 +10,8 @@ import (
 )
 
 // Tests confines a package's tests. Call it from an init function in a test
-// file. It returns only in a confined process.
-func Tests() {
+// file. It returns only in a confined process. The paths are added to Access.Read.
+func Tests(read ...string) {
 	if Inside() {
 		return
 	}
@@ -19,6 +19,7 @@ func Tests() {
 	if err != nil {
 		Exit(err)
 	}
+	access.Read = append(access.Read, read...)
 	Restart(access)
 }
 
