@@ -63,11 +63,14 @@ func (c *claim) attach(ctx context.Context, source contrail.Source) error {
 	return c.finish(ctx)
 }
 
-// finish completes the record while it waits for the gateways and announces the addresses.
+// finish completes the record while it waits until the ports forward.
 func (c *claim) finish(ctx context.Context) error {
 	var steps []func() error
 	for _, p := range c.ports {
-		steps = append(steps, func() error { p.AwaitGateway(ctx); p.Announce(); return nil })
+		steps = append(steps, func() error {
+			p.Ready(ctx)
+			return nil
+		})
 	}
 	err := poll.Together(append(steps, func() error { return c.writeRecord(true) })...)
 	for _, p := range c.ports {

@@ -68,12 +68,13 @@ func (s *agentSource) Look(ctx context.Context) ([]Interface, error) {
 	}
 	var found roster
 	for _, vmi := range configured {
-		if err := s.pod.checkVM(vmi.VMID); err != nil {
+		port := vrouter.Port{ID: vmi.ID, VMID: vmi.VMID, NetworkID: vmi.NetworkID, MAC: vmi.MAC, Type: vrouter.NamespacePort}
+		if err := s.pod.checkOwns(port, vmi.Annotations); err != nil {
 			return nil, err
 		}
 		// An agent that names the network is 5.1 or later, and its manager numbers every VMI.
 		found.add(vmi.Annotations, vmi.NetworkName != "", Interface{
-			Port:    vrouter.Port{ID: vmi.ID, VMID: vmi.VMID, NetworkID: vmi.NetworkID, MAC: vmi.MAC, Type: vrouter.NamespacePort},
+			Port:    port,
 			VMKey:   s.key,
 			Network: cmp.Or(vmi.NetworkName, vmi.NetworkID),
 			VLAN:    vmi.VLAN,

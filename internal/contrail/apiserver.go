@@ -25,17 +25,36 @@ type apiSource struct {
 	domain     string
 	cluster    string
 	pod        Pod
+
+	rightsChecked bool
 }
 
-func (s *apiSource) name() []string  { return []string{s.domain, s.pod.Namespace, s.pod.Name} }
 func (s *apiSource) pace() poll.Pace { return poll.Shared }
 
 func (s *apiSource) String() string {
-	return string(netconf.LookupAPIServer) + ", by the name " + strings.Join(s.name(), ":")
+	by := "the VM " + s.vmKey()
+	if s.generation == vrouter.NoLookup {
+		by = "the name " + strings.Join(s.vmiName(), ":")
+	}
+	return string(netconf.LookupAPIServer) + ", by " + by
+}
+
+// vmiName is what kube-network-manager calls a pod's VMI. kube-manager's names cannot be predicted.
+func (s *apiSource) vmiName() []string { return []string{s.domain, s.pod.Namespace, s.pod.Name} }
+
+// vmKey is the uuid of the pod's VM, or else the name that kube-manager gives it.
+func (s *apiSource) vmKey() string {
+	if s.pod.hasUUID() {
+		return s.pod.UID
+	}
+	return s.pod.VMName(s.cluster)
 }
 
 func (s *apiSource) Look(ctx context.Context) ([]Interface, error) {
-	vmis, err := s.podInterfaces(ctx)
+	if s.generation == vrouter.NoLookup {
+		return s.lookByVMIName(ctx)
+	}
+	vmis, err := s.interfacesOfVM(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -45,12 +64,9 @@ func (s *apiSource) Look(ctx context.Context) ([]Interface, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := s.pod.checkVM(described.Port.VMID); err != nil {
-			return nil, err
-		}
 		// kube-manager annotates a VMI after it creates it, and before it gives it
 		// an address. The copy at hand may be from in between.
-		if len(vmi.Annotations.Pairs) == 0 && s.generation != vrouter.NoLookup {
+		if len(vmi.Annotations.Pairs) == 0 {
 			if vmi, err = configapi.Get[configapi.Interface](ctx, s.api, vmi.UUID); err != nil {
 				return nil, err
 			}
@@ -59,42 +75,76 @@ func (s *apiSource) Look(ctx context.Context) ([]Interface, error) {
 		for _, pair := range vmi.Annotations.Pairs {
 			annotations[pair.Key] = pair.Value
 		}
+		if err := s.pod.checkOwns(described.Port, annotations); err != nil {
+			return nil, err
+		}
 		found.add(annotations, false, described)
 	}
 	return found.complete()
 }
 
-// podInterfaces tries the name that kube-network-manager gives a pod's VMI.
-// Later managers use names that cannot be predicted, so their VMIs are found through the VM.
-func (s *apiSource) podInterfaces(ctx context.Context) ([]configapi.Interface, error) {
-	ref, err := s.api.Resolve(ctx, configapi.KindInterface, s.name())
-	if err == nil {
-		vmi, err := configapi.Get[configapi.Interface](ctx, s.api, ref.UUID)
-		return []configapi.Interface{vmi}, err
-	}
-	if !errors.Is(err, configapi.ErrNotFound) {
+// lookByVMIName finds the one VMI that kube-network-manager makes for a pod. Anybody may
+// give a port that name, but that manager also names the VM after the pod. Neutron
+// names a VM after its uuid.
+func (s *apiSource) lookByVMIName(ctx context.Context) ([]Interface, error) {
+	name := strings.Join(s.vmiName(), ":")
+	ref, err := s.api.Resolve(ctx, configapi.KindInterface, s.vmiName())
+	if errors.Is(err, configapi.ErrNotFound) {
+		return nil, fault.Advise(fault.New(fault.TryLater, "the %s is up but has no VMI named %s", s.api, name),
+			`check that the Kubernetes manager (kube-network-manager on 3.x) runs, and that "apiserver.default-domain" matches its own`)
+	} else if err != nil {
 		return nil, err
 	}
-	missing := fault.New(fault.TryLater, "the %s is up but has no VMI named %s", s.api, strings.Join(s.name(), ":"))
-	if s.generation == vrouter.NoLookup {
-		return nil, fault.Advise(missing,
-			`check that the Kubernetes manager (kube-network-manager on 3.x) runs, and that "apiserver.default-domain" matches its own`)
+	vmi, err := configapi.Get[configapi.Interface](ctx, s.api, ref.UUID)
+	if err != nil {
+		return nil, err
 	}
-	vm, advice := s.pod.UID, "check that kube-manager runs"
-	ref.UUID, err = vm, nil
-	if !vrouter.IsUUID(vm) { // a static pod, or a runtime that sends no UID
-		vm = s.pod.VMName(s.cluster)
+	described, err := describe(ctx, s.api, s.generation, vmi)
+	if err != nil {
+		return nil, err
+	}
+	vm := vmi.VMs[0]
+	if vm.UUID != s.pod.UID && (len(vm.To) == 0 || vm.To[len(vm.To)-1] != s.pod.Name) {
+		return nil, fault.Advise(fault.New(fault.Unsatisfied, "VMI %s has the pod's name, but belongs to VM %s, which is not a pod's", name, vm.UUID),
+			"rename the pod or that port")
+	}
+	if err := s.pod.checkVM(vm.UUID); err != nil {
+		return nil, err
+	}
+	return []Interface{described}, nil
+}
+
+func (s *apiSource) interfacesOfVM(ctx context.Context) ([]configapi.Interface, error) {
+	vmis, err := s.listInterfaces(ctx)
+	switch {
+	case errors.Is(err, configapi.ErrDenied):
+		return nil, fault.Advise(err, `check "apiserver.credentials-file"; %s`, rightsAdvice)
+	case len(vmis) > 0, err != nil && !errors.Is(err, configapi.ErrNotFound):
+		return vmis, err
+	}
+	if !s.rightsChecked {
+		s.rightsChecked = true
+		if err := checkSeesPods(ctx, s.api); err != nil {
+			return nil, err
+		}
+	}
+	advice := "check that kube-manager runs"
+	if !s.pod.hasUUID() {
 		advice += `, and that "cluster-name" matches its own; before release 2008 it finds a pod only by the API server's UID`
-		ref, err = s.api.Resolve(ctx, configapi.KindVM, []string{vm})
 	}
-	var vmis []configapi.Interface
-	if err == nil {
-		vmis, err = configapi.ReferringTo[configapi.Interface](ctx, s.api, ref.UUID)
+	return nil, fault.Advise(fault.New(fault.TryLater, "the %s is up but has no VMI of VM %s", s.api, s.vmKey()), "%s", advice)
+}
+
+func (s *apiSource) listInterfaces(ctx context.Context) ([]configapi.Interface, error) {
+	vm := s.vmKey()
+	if !s.pod.hasUUID() {
+		ref, err := s.api.Resolve(ctx, configapi.KindVM, []string{vm})
+		if err != nil {
+			return nil, err
+		}
+		vm = ref.UUID
 	}
-	if len(vmis) == 0 && (err == nil || errors.Is(err, configapi.ErrNotFound)) {
-		err = fault.Advise(fmt.Errorf("%w, and none of VM %s", missing, vm), "%s", advice)
-	}
-	return vmis, err
+	return configapi.ReferringTo[configapi.Interface](ctx, s.api, vm)
 }
 
 // describe follows a VMI's refs to everything that the plug and the pod need.
@@ -127,7 +177,7 @@ func describe(ctx context.Context, api *configapi.Client, generation vrouter.Gen
 	} else if len(addresses) == 0 {
 		return lacks("instance-ip")
 	}
-	subnets, err := api.SubnetsFor(ctx, network.UUID, vmi)
+	seen, err := api.NetworkFor(ctx, network.UUID, vmi)
 	if err != nil {
 		return Interface{}, err
 	}
@@ -139,7 +189,7 @@ func describe(ctx context.Context, api *configapi.Client, generation vrouter.Gen
 		Network: strings.Join(network.To, ":"),
 	}
 	for _, addr := range addresses {
-		subnet, ok := subnetOf(subnets, addr)
+		subnet, ok := subnetOf(seen.Subnets, addr)
 		if !ok {
 			return lacks("subnet in its network that holds " + addr.String())
 		}

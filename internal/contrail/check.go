@@ -5,15 +5,17 @@ import (
 	"errors"
 	"time"
 
+	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/pkg/configapi"
+	"github.com/opencontrail/cni/pkg/netconf"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
 // apiCheckTimeout leaves STATUS the time to ask the agent afterwards.
 const apiCheckTimeout = 3 * time.Second
 
-// CheckAPI verifies that the config API answers and accepts the credentials,
-// and that the configured network, project and security groups exist.
+// CheckAPI verifies that the config API answers and accepts the credentials, and
+// that they show the pods' objects, or the configured network, project and security groups.
 func (c *Contrail) CheckAPI(ctx context.Context) error {
 	api, err := c.API()
 	if err != nil {
@@ -25,10 +27,32 @@ func (c *Contrail) CheckAPI(ctx context.Context) error {
 	}
 	// "Not found" comes only after the token is accepted, and needs no role.
 	_, err = api.Resolve(ctx, configapi.KindVM, []string{"opencontrail-cni-probe"})
-	if errors.Is(err, configapi.ErrNotFound) {
+	if err != nil && !errors.Is(err, configapi.ErrNotFound) {
+		return err
+	}
+	if c.Config.Lookup != netconf.LookupAPIServer {
 		return nil
 	}
-	return err
+	blind := checkSeesPods(ctx, api)
+	if blind == nil {
+		return nil
+	}
+	// The manager of 3.x may be a member too, and then its objects are that project's.
+	if hasLookup, err := c.Agent.HasLookup(ctx); err == nil && !hasLookup {
+		return nil
+	}
+	return blind
+}
+
+const rightsAdvice = `to see kube-manager's objects, that user needs to be an admin or to have the global_read_only_role; ` +
+	`without "lookup", the agent is asked and no rights are needed`
+
+// checkSeesPods refuses a user from whom the server is known to hide kube-manager's objects.
+func checkSeesPods(ctx context.Context, api *configapi.Client) error {
+	if tenant, _ := api.IsTenant(ctx); !tenant {
+		return nil
+	}
+	return fault.Advise(fault.New(fault.BadConfig, `the %s hides the pods from the user in "apiserver.credentials-file"`, api), rightsAdvice)
 }
 
 // CheckAPIIfUsed is CheckAPI for a caller that polls. A probe of the release

@@ -12,8 +12,11 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// introspectTimeout is short, because nothing fails for want of an answer.
-const introspectTimeout = time.Second
+// These are short, because nothing fails for want of an answer.
+const (
+	introspectTimeout = time.Second
+	fallbackTimeout   = 2 * time.Second // for the config API, in introspect's place
+)
 
 // ErrNoIntrospect means that the agent's introspect pages cannot be read.
 var ErrNoIntrospect = errors.New("the agent's introspect pages cannot be read")
@@ -77,7 +80,7 @@ func (c *Contrail) Subnet(ctx context.Context, networkID string, addr netip.Addr
 		return prefixes[i], nil
 	}
 	if api, err := c.API(); err == nil {
-		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+		ctx, cancel := context.WithTimeout(ctx, fallbackTimeout)
 		defer cancel()
 		subnets, err := api.Subnets(ctx, networkID)
 		if subnet, ok := subnetOf(subnets, addr); ok {

@@ -81,11 +81,24 @@ func (p Pod) validate() error {
 
 // isStatic reports whether the UID is the hash that a kubelet gives a static
 // pod. Contrail knows such a pod by its mirror's UID, which the node never sees.
-func (p Pod) isStatic() bool { return p.UID != "" && !vrouter.IsUUID(p.UID) }
+func (p Pod) isStatic() bool { return p.UID != "" && !p.hasUUID() }
+
+// hasUUID reports whether the UID is known and the API server's, and so the uuid of the pod's VM.
+func (p Pod) hasUUID() bool { return vrouter.IsUUID(p.UID) }
+
+// checkOwns refuses a VMI that is not shown to be the pod's. A name is no proof, so
+// without a UID it takes the annotations that kube-manager gives a pod's VMI.
+func (p Pod) checkOwns(vmi vrouter.Port, annotations map[string]string) error {
+	if !p.hasUUID() && (annotations["namespace"] != p.Namespace || annotations["name"] != p.Name) {
+		return fault.Advise(fault.New(fault.TryLater, "VM %s has the pod's name, but its VMI %s is not annotated as this pod's", vmi.VMID, vmi.ID),
+			"read kube-manager's log; if it did not make that VM, rename the pod or the VM")
+	}
+	return p.checkVM(vmi.VMID)
+}
 
 // checkVM refuses the VM of another pod with the same name.
 func (p Pod) checkVM(vm string) error {
-	if !vrouter.IsUUID(p.UID) || vm == p.UID {
+	if !p.hasUUID() || vm == p.UID {
 		return nil
 	}
 	return fault.Advise(fault.New(fault.TryLater, "Contrail has another pod of this name: its VM is %s, and this pod's UID is %s", vm, p.UID),

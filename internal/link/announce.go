@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Announce tells the neighbours on the link which MAC has an address now.
+// Announce tells the neighbours on a bridged link which MAC has an address now.
 // Contrail gives a freed address to the next pod at once, with another MAC, and a
 // neighbour that knew the last holder would send to the old one for most of a minute.
 func (l PodLink) Announce(addr netip.Addr) error {

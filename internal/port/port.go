@@ -36,6 +36,9 @@ type Port struct {
 	podLink  link.PodLink
 	unused   netip.Addr
 	mayWedge bool // the agent had an entry for it before the POST, or may have had
+
+	forwarding    vrouter.Forwarding // of its network
+	forwardingErr error              // why that is not known
 }
 
 // NewPort changes nothing.
@@ -71,9 +74,14 @@ func (p *Port) TakeOver() error {
 }
 
 // Link connects the pod to the host, with both ends up, since the agent activates
-// a port only once its link has carrier. Meanwhile it prepares the plug.
+// a port only once its link has carrier. Meanwhile it prepares the plug, and
+// looks at the network.
 func (p *Port) Link(ctx context.Context) error {
-	return poll.Together(p.createLink, func() error { return p.node.kind.prepare(ctx, p) })
+	return poll.Together(
+		p.createLink,
+		func() error { return p.node.kind.prepare(ctx, p) },
+		func() error { return p.readForwarding(ctx) },
+	)
 }
 
 func (p *Port) createLink() (err error) {
@@ -171,35 +179,6 @@ func (p *Port) routeSubnet(ctx context.Context, address link.Address) error {
 	return p.addRoutes(link.Route{To: subnet, Via: address.Gateway})
 }
 
-// AwaitGateway returns once the pod's first packet would get through. A layer 2
-// network never answers, so silence is only a warning.
-func (p *Port) AwaitGateway(ctx context.Context) {
-	n := p.node
-	i := slices.IndexFunc(p.Addresses, func(a link.Address) bool { return a.Gateway.IsValid() })
-	if i < 0 || n.Config.GatewayWait == 0 {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, n.Config.GatewayWait)
-	defer cancel()
-	if err := p.podLink.AwaitGateway(ctx, p.Addresses[i].Gateway); err != nil {
-		inactive, _ := n.CheckActive(ctx, p.Port.ID)
-		n.Log.Warn("the pod may have no network yet", "reason", fault.Join(err, inactive),
-			"advice", `on a layer 2 network, set "gateway-wait" to off`)
-		return
-	}
-	n.Log.Debug("the gateway answers", "podLink", p.IfName)
-}
-
-// Announce follows AwaitGateway, since vRouter drops what an inactive port sends.
-// If it fails, the neighbours still find the pod once their entries expire.
-func (p *Port) Announce() {
-	for _, address := range p.Addresses {
-		if err := p.podLink.Announce(address.Prefix.Addr()); err != nil {
-			p.node.Log.Warn("neighbours that knew the address's last holder may not reach the pod for a minute", "reason", err)
-		}
-	}
-}
-
 // Confirm plugs the port again if its file is lost. A DELETE that the agent was
 // slow to serve does that, and may still be queued.
 func (p *Port) Confirm(ctx context.Context) error {
@@ -211,8 +190,7 @@ func (p *Port) Confirm(ctx context.Context) error {
 		if err := p.Plug(ctx); err != nil {
 			return err
 		}
-		p.AwaitGateway(ctx)
-		p.Announce()
+		p.Ready(ctx)
 	}
 	return nil
 }

@@ -40,18 +40,24 @@ func (c *Client) PrimaryAddresses(ctx context.Context, interfaceID string) ([]ne
 // Find an address's subnet by containment: its subnet_uuid may be a stub's.
 // DNS servers and routes are those that the agent's DHCP server would give.
 func (c *Client) Subnets(ctx context.Context, networkID string) ([]Subnet, error) {
-	return c.SubnetsFor(ctx, networkID, Interface{})
+	network, err := c.NetworkFor(ctx, networkID, Interface{})
+	return network.Subnets, err
 }
 
-// SubnetsFor is Subnets as one VMI sees them: its own DNS servers and routes come first.
-func (c *Client) SubnetsFor(ctx context.Context, networkID string, vmi Interface) ([]Subnet, error) {
+// NetworkFor reads a network as one VMI sees it: its own DNS servers and routes come first.
+func (c *Client) NetworkFor(ctx context.Context, networkID string, vmi Interface) (Network, error) {
 	network, err := Get[networkJSON](ctx, c, networkID)
 	if err != nil {
-		return nil, err
+		return Network{}, err
 	}
+	subnets, err := c.subnetsOf(ctx, network, vmi)
+	return Network{Subnets: subnets, PortSecurity: network.PortSecurity == nil || *network.PortSecurity}, err
+}
+
+func (c *Client) subnetsOf(ctx context.Context, network networkJSON, vmi Interface) ([]Subnet, error) {
 	// The server leaves out a list that was empty, but not one that it has filtered.
 	if network.IPAMs != nil && len(network.IPAMs) == 0 {
-		return nil, &Error{c.String(), "GET " + objectPath(KindNetwork, networkID), ErrDenied, fmt.Errorf(
+		return nil, &Error{c.String(), "GET " + objectPath(KindNetwork, network.UUID), ErrDenied, fmt.Errorf(
 			"this user may read network %q but not its network-ipam, which has to be shared too", strings.Join(network.FQName, ":"))}
 	}
 	var ids []string
@@ -86,6 +92,10 @@ type networkJSON struct {
 			Subnets    []subnetJSON `json:"ipam_subnets"`
 		} `json:"attr"`
 	} `json:"network_ipam_refs"`
+	PortSecurity *bool `json:"port_security_enabled"` // on unless set
+	Properties   struct {
+		Mode ForwardingMode `json:"forwarding_mode"`
+	} `json:"virtual_network_properties"`
 }
 
 func (networkJSON) Kind() Kind { return KindNetwork }

@@ -49,12 +49,12 @@ func TestDNSAndRoutesComeFromTheNearestLevel(t *testing.T) {
 		if err := json.Unmarshal([]byte(`{"virtual_machine_interface_`+field(test.vmi)[1:]+"}"), &vmi); err != nil {
 			t.Fatal(name, err)
 		}
-		subnets, err := client.SubnetsFor(t.Context(), "vn", vmi)
+		network, err := client.NetworkFor(t.Context(), "vn", vmi)
 		if err != nil {
 			t.Fatal(name, err)
 		}
-		got := fmt.Sprint(subnets[0].DNS)
-		for _, route := range subnets[0].Routes {
+		got := fmt.Sprint(network.Subnets[0].DNS)
+		for _, route := range network.Subnets[0].Routes {
 			if got += " " + route.Prefix.String(); route.NextHop.IsValid() {
 				got += " " + route.NextHop.String()
 			}

@@ -87,28 +87,54 @@ func (i *Introspect) ControlNodes(ctx context.Context) ([]ControlNode, error) {
 	return nodes, err
 }
 
-// Subnets lists the prefixes of a virtual network that the agent has a port on.
+// networkEntry is a virtual network in the agent's table.
+type networkEntry struct {
+	ID      string `xml:"uuid"`
+	Bridges bool   `xml:"bridging"`
+	Routes  bool   `xml:"ipv4_forwarding"`
+	Subnets []struct {
+		Address string `xml:"ip_prefix"`
+		Bits    int    `xml:"prefix_len"`
+	} `xml:"ipam_data>list>VnIpamData"`
+}
+
+func (i *Introspect) network(ctx context.Context, id string) (networkEntry, error) {
+	if err := checkUUID("network", id); err != nil {
+		return networkEntry{}, err
+	}
+	page := "/Snh_VnListReq?uuid=" + id
+	entries, err := readPage[networkEntry](ctx, i, page, "VnListResp", "VnSandeshData")
+	at := slices.IndexFunc(entries, func(e networkEntry) bool { return e.ID == id })
+	if at < 0 {
+		return networkEntry{}, cmp.Or(err, i.fail(page, ErrNotFound, nil))
+	}
+	return entries[at], nil
+}
+
+// Subnets lists the prefixes of a virtual network. If the agent has no port on it,
+// the answer is ErrNotFound.
 func (i *Introspect) Subnets(ctx context.Context, networkID string) ([]netip.Prefix, error) {
-	if err := checkUUID("network", networkID); err != nil {
-		return nil, err
-	}
-	type network struct {
-		ID      string `xml:"uuid"`
-		Subnets []struct {
-			Address string `xml:"ip_prefix"`
-			Bits    int    `xml:"prefix_len"`
-		} `xml:"ipam_data>list>VnIpamData"`
-	}
-	networks, err := readPage[network](ctx, i, "/Snh_VnListReq?uuid="+networkID, "VnListResp", "VnSandeshData")
+	network, err := i.network(ctx, networkID)
 	var prefixes []netip.Prefix
-	for _, n := range networks {
-		for _, subnet := range n.Subnets {
-			if prefix := netip.PrefixFrom(optionalAddr(subnet.Address), subnet.Bits); n.ID == networkID && prefix.IsValid() {
-				prefixes = append(prefixes, prefix.Masked())
-			}
+	for _, subnet := range network.Subnets {
+		if prefix := netip.PrefixFrom(optionalAddr(subnet.Address), subnet.Bits); prefix.IsValid() {
+			prefixes = append(prefixes, prefix.Masked())
 		}
 	}
 	return prefixes, err
+}
+
+// Forwarding says how a virtual network carries packets.
+type Forwarding struct {
+	Bridges bool // by their MAC, in the modes l2 and l2_l3
+	Routes  bool // by their IP address, in the modes l3 and l2_l3; only then does the gateway answer
+}
+
+// Forwarding reads the mode in force on a virtual network. If the agent has the
+// config of no port on it, the answer is ErrNotFound.
+func (i *Introspect) Forwarding(ctx context.Context, networkID string) (Forwarding, error) {
+	network, err := i.network(ctx, networkID)
+	return Forwarding{Bridges: network.Bridges, Routes: network.Routes}, err
 }
 
 func (i *Introspect) fail(page string, kind, cause error) error {

@@ -1,0 +1,99 @@
+package port
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/poll"
+	"github.com/opencontrail/cni/pkg/vrouter"
+)
+
+// readForwarding cannot fail an ADD. It has an error so that it fits poll.Together.
+func (p *Port) readForwarding(ctx context.Context) error {
+	p.forwarding, p.forwardingErr = p.node.Forwarding(ctx, p.Port.NetworkID)
+	return nil
+}
+
+// Ready returns once the pod's first packet would get through, and its neighbours' too.
+//
+// Only a network that is known to bridge gets an announcement. On one that only routes,
+// a neighbour has to go on sending to vRouter's MAC, since frames to the pod's are dropped.
+func (p *Port) Ready(ctx context.Context) {
+	n := p.node
+	var answered bool
+	steps := []func() error{func() error {
+		answered = p.awaitGateway(ctx, n.Config.GatewayWait)
+		return nil
+	}}
+	if errors.Is(p.forwardingErr, vrouter.ErrNotFound) {
+		steps = append(steps, func() error { return p.readForwarding(ctx) })
+	}
+	_ = poll.Together(steps...)
+
+	if p.forwardingErr != nil {
+		n.Log.Info("not announcing, since the network may not bridge", "reason", p.forwardingErr)
+	}
+	if !p.forwarding.Bridges {
+		return
+	}
+	if !answered {
+		p.awaitForwarding(ctx)
+	}
+	p.announce()
+}
+
+// awaitGateway reports whether the gateway has answered. That of a layer 2 network
+// never does, so silence is only a warning.
+func (p *Port) awaitGateway(ctx context.Context, wait time.Duration) bool {
+	n := p.node
+	i := slices.IndexFunc(p.Addresses, func(a link.Address) bool { return a.Gateway.IsValid() })
+	if i < 0 || wait == 0 {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	if err := p.podLink.AwaitGateway(ctx, p.Addresses[i].Gateway); err != nil {
+		inactive, _ := n.CheckActive(ctx, p.Port.ID)
+		n.Log.Warn("the pod may have no network yet", "reason", fault.Join(err, inactive),
+			"advice", `on a layer 2 network, set "gateway-wait" to off`)
+		return false
+	}
+	n.Log.Debug("the gateway answers", "podLink", p.IfName)
+	return true
+}
+
+// kernelLag bounds the wait for the kernel to forward for a port that the agent calls active.
+const kernelLag = 2 * time.Second
+
+// awaitForwarding is for a port whose gateway has not shown that it forwards. Until it
+// does, vRouter drops what it sends. The wait leaves the rest of ADD a tenth of its time.
+func (p *Port) awaitForwarding(ctx context.Context) {
+	n := p.node
+	deadline, _ := ctx.Deadline()
+	ctx, cancel := context.WithDeadline(ctx, deadline.Add(-n.Config.Timeout/10))
+	defer cancel()
+	err := poll.Until(ctx, poll.Soon, func() error {
+		if inactive, _ := n.CheckActive(ctx, p.Port.ID); inactive != nil {
+			return fault.New(fault.TryLater, "%w", inactive)
+		}
+		return nil
+	})
+	if err != nil {
+		n.Log.Warn("the neighbours may miss the announcement", "reason", err)
+	} else if p.forwarding.Routes {
+		p.awaitGateway(ctx, kernelLag)
+	}
+}
+
+// announce cannot fail an ADD: the neighbours still find the pod once their entries expire.
+func (p *Port) announce() {
+	for _, address := range p.Addresses {
+		if err := p.podLink.Announce(address.Prefix.Addr()); err != nil {
+			p.node.Log.Warn("neighbours that knew the address's last holder may not reach the pod for a minute", "reason", err)
+		}
+	}
+}

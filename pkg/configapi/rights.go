@@ -1,0 +1,27 @@
+package configapi
+
+import (
+	"context"
+	"errors"
+	"net/http"
+)
+
+// IsTenant reports whether the server shows this user only what its project owns or
+// is given, as it does for all but an admin and the global_read_only_role. Such a
+// user's lists leave the rest out, with no error.
+func (c *Client) IsTenant(ctx context.Context) (bool, error) {
+	if c.options.Credentials == nil {
+		return false, nil
+	}
+	var rights struct {
+		Token    *struct{} `json:"token_info"` // null if the server checks no rights
+		Admin    bool      `json:"is_cloud_admin_role"`
+		ReadsAll bool      `json:"is_global_read_only_role"`
+	}
+	err := c.call(ctx, http.MethodGet, "/obj-perms", nil, &rights)
+	// RBAC rules have to allow this request too, except for those two roles.
+	if reply, ok := errors.AsType[*refusal](err); ok && reply.status == http.StatusForbidden {
+		return true, nil
+	}
+	return rights.Token != nil && !rights.Admin && !rights.ReadsAll, err
+}
