@@ -8,24 +8,21 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/pkg/netconf"
 )
 
 // Networks in several config folders can share the binaries.
 
-// folderListName is a file beside the binaries. It names the config folders
-// that were installed with them, one a line, unless both are the default ones.
-const folderListName = ".opencontrail.conf-dirs"
-
 // usualConfDirs are where a kubelet's runtime, podman 4 and Nomad look.
 var usualConfDirs = []string{defaultConfDir, "/opt/cni/config"}
 
 func (n *node) listedFolders() ([]string, error) {
-	list, err := inspect(n.bin(folderListName))
+	list, err := inspect(n.bin(confdir.FolderListName))
 	if list == nil {
 		return nil, err
 	}
-	return strings.FieldsFunc(string(list.data), func(r rune) bool { return r == '\n' }), err
+	return confdir.ParseFolderList(list.data), err
 }
 
 // leadsTo reports whether a path as the node has it is the resolved one.
@@ -59,10 +56,10 @@ func planFolderUnlisting(p *plan, n *node) error {
 
 func writeFolderList(p *plan, n *node, dirs []string, why string) {
 	if len(dirs) == 0 {
-		p.remove(n.bin(folderListName), why)
+		p.remove(n.bin(confdir.FolderListName), why)
 		return
 	}
-	p.rewrite(n.bin(folderListName), []byte(strings.Join(dirs, "\n")+"\n"), why)
+	p.rewrite(n.bin(confdir.FolderListName), []byte(strings.Join(dirs, "\n")+"\n"), why)
 }
 
 // configsElsewhere lists the configs of the other folders that may use these

@@ -176,6 +176,9 @@ func (s *setup) planBesideSiteConfigs(p *plan, n *node, want *renderedConfig) er
 		p.warnf("%s has no config for the cluster, so it gets ours; see that the settings match the site's, such as --cluster-name", n.confDir)
 		return s.planConfig(p, n, want)
 	}
+	if err := checkSiteConfigs(n, configs); err != nil {
+		return err
+	}
 	p.warnOfBadLines(configs)
 	own, others := n.split(configs)
 	asWanted := func(c installedConfig) bool {
@@ -191,6 +194,22 @@ func (s *setup) planBesideSiteConfigs(p *plan, n *node, want *renderedConfig) er
 		_, err = s.planOutranking(p, others, own[0].path, own[0].network)
 	}
 	return err
+}
+
+// checkSiteConfigs keeps the official plugin in place while one of its configs has a
+// value that ours refuses, since no pod could start afterwards.
+func checkSiteConfigs(n *node, configs []installedConfig) error {
+	official, err := inspect(n.official())
+	if err != nil || !official.foreign() {
+		return err
+	}
+	for _, config := range configs {
+		_, err := netconf.ParseFile(config.data)
+		if _, bad := errors.AsType[*netconf.KeyError](err); bad && config.calls(netconf.OfficialType) {
+			return fmt.Errorf("%s: %w; correct it first, or no pod could start after --replace-official", config.path, err)
+		}
+	}
+	return nil
 }
 
 // lacksNetwork reports whether none of the configs can be the cluster's, and

@@ -31,8 +31,8 @@ func keyFlags() kong.Plugins {
 		}
 		field := reflect.StructField{Name: fmt.Sprint("Key", i), Type: reflect.TypeFor[string]()}
 		tag := fmt.Sprintf("name:%q help:%q", flagName(key.Name), help)
-		if key.Default == "false" {
-			field.Type = reflect.TypeFor[bool]()
+		if key.IsBool() {
+			field.Type = reflect.TypeFor[*bool]() // false differs from not given
 		} else {
 			tag += ` placeholder:"VALUE"`
 		}
@@ -48,7 +48,7 @@ func (f *networkFlags) given() map[string]string {
 	flags := reflect.ValueOf(f.Keys[0]).Elem()
 	for i, key := range netconf.Keys() {
 		if value := flags.Field(i); !value.IsZero() {
-			settings[key.Name] = fmt.Sprint(value.Interface())
+			settings[key.Name] = fmt.Sprint(reflect.Indirect(value).Interface())
 		}
 	}
 	return settings

@@ -91,7 +91,10 @@ func (c *uninstallCmd) planDriver(n *node) (*plan, error) {
 	}
 	p.remove(n.plugin(), "our driver")
 	objections, err := n.driverUses()
-	return p, c.guard(p, objections, err)
+	if err := c.guard(p, objections, err); err != nil {
+		return nil, err
+	}
+	return p, planTokenRemoval(p, n, nil)
 }
 
 // warnOfDriver is for an uninstall in another role, which leaves podman alone.

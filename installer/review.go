@@ -74,12 +74,21 @@ func flagsToMatch(site *netconf.Config, want *renderedConfig) (flags string) {
 		ours, err := netconf.Parse(data)
 		if value := sites[key.Name]; err == nil && value != "" && value != settingsOf(ours)[key.Name] && want.given[key.Name] == "" {
 			settings[key.Name] = value
-			if flags += " --" + flagName(key.Name); key.Default != "false" {
-				flags += " " + value
-			}
+			flags += " " + asFlag(key, value)
 		}
 	}
 	return flags
+}
+
+func asFlag(key netconf.Key, value string) string {
+	switch flag := "--" + flagName(key.Name); {
+	case !key.IsBool():
+		return flag + " " + value
+	case value == "true":
+		return flag
+	default:
+		return flag + "=" + value
+	}
 }
 
 // settingsOf gives each of netconf.Keys as its flag would.
@@ -87,6 +96,9 @@ func settingsOf(c *netconf.Config) map[string]string {
 	var groups []string
 	for _, group := range c.SecurityGroups {
 		groups = append(groups, strings.Join(group, ":"))
+	}
+	if c.Unfiltered {
+		groups = []string{"none"}
 	}
 	gatewayWait := "off"
 	if c.GatewayWait > 0 {

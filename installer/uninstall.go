@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/opencontrail/cni/internal/confdir"
 )
 
 const forceHint = "(--force goes ahead anyway)"
@@ -22,7 +24,7 @@ type uninstallCmd struct {
 }
 
 func (*uninstallCmd) Help() string {
-	return "The config goes first. Loopback, the CNI release's other plugins, logs and the state folder stay. " +
+	return "Cached tokens and the config go first. Loopback, the CNI release's other plugins, logs and the state folder stay. " +
 		"With --watch it waits for attached pods to leave instead of failing."
 }
 
@@ -85,7 +87,7 @@ func (c *uninstallCmd) plan(n *node) (*plan, error) {
 	if last {
 		objections = stranded(rest, plugin, official)
 		p.changes = slices.Concat(p.changes, official.changes, plugin.changes)
-		p.remove(n.bin(folderListName), "no config folder needs the plugin")
+		p.remove(n.bin(confdir.FolderListName), "no config folder needs the plugin")
 		err = p.putBack(n.bin(loopbackName))
 	} else {
 		warnOfOtherNetworks(p, n, own, networks, unseen)
@@ -112,11 +114,16 @@ func (c *uninstallCmd) plan(n *node) (*plan, error) {
 		}
 	}
 	planTempRemoval(p, n)
-	if len(p.changes) == 0 {
-		return p, nil
+	all := slices.Concat(configs, elsewhere)
+	if len(p.changes) > 0 {
+		uses, err := n.uses(all, concerned)
+		if err := c.guard(p, append(uses, objections...), err); err != nil {
+			return nil, err
+		}
+	} else if !last {
+		return p, nil // any token is another network's
 	}
-	uses, err := n.uses(slices.Concat(configs, elsewhere), concerned)
-	return p, c.guard(p, append(uses, objections...), err)
+	return p, planTokenRemoval(p, n, all)
 }
 
 // removable leaves out the configs that nothing shows to be ours, on a node
@@ -165,7 +172,7 @@ func planTempRemoval(p *plan, n *node) {
 		p.removeTemp(path + removedExt)
 	}
 	p.removeTemp(n.bin(loopbackName))
-	p.removeTemp(n.bin(folderListName))
+	p.removeTemp(n.bin(confdir.FolderListName))
 }
 
 // guard refuses a plan that has objections, or whose search for them failed.

@@ -17,6 +17,11 @@ spec:
           readinessProbe:
             exec:
               command: [/opencontrail-installer, verify, --absent]
+          # To remove the cached Keystone tokens.
+          volumeMounts:
+            - name: contrail-state
+              mountPath: /host/var/lib/contrail
+              readOnly: false
         # It stays to finish pending deletes, but without a config it would never turn ready.
         - name: monitor
           readinessProbe: null

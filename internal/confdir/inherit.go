@@ -1,46 +1,91 @@
 package confdir
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/opencontrail/cni/pkg/netconf"
 )
 
-// Inherit gives a bare config the settings of the node's config, which is in dir or,
-// for "", in the runtime's folder. On a node that has none, it keeps the defaults.
-// If that config is broken, Err says so, and Config has as much as could be read.
+// FolderListName is a file that the installer keeps beside the binaries. It names the
+// config folders that were installed with them, one a line, unless both are the default ones.
+const FolderListName = ".opencontrail.conf-dirs"
+
+// ParseFolderList reads that file.
+func ParseFolderList(data []byte) []string {
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })
+}
+
+// Inherit holds a config to the node's, as netconf.Inherit describes. That is in dir or,
+// for "", in the runtime's folder. On a node that has none, the config stays as it is.
+// If the node's is broken, Err says so, and Config has as much as could be read.
 func (f File) Inherit(dir string) File {
-	if dir == "" {
-		dir = FindRuntime().ConfDir
+	var installed []File
+	for _, dir := range installedDirs(dir) {
+		files := oursIn(dir)
+		if f.isCopyOf(files[0]) {
+			return f
+		}
+		installed = append(installed, files...)
 	}
-	if f.Node = nodeConfig(dir); f.Node == nil {
-		f.Node = nodeConfig(usualConfDir) // the installer's default, whatever the runtime reads
-	}
+	f.Node = nodeConfig(installed)
 	if f.Node == nil {
 		return f
 	}
-	config, err := netconf.Inherit(f.Data, f.Node.Data)
-	if config != nil {
-		f.Config = config
-	}
-	if err != nil {
-		f.Err = fmt.Errorf(`the config has no "contrail" object, and the node's is broken: %w`, cmp.Or(f.Node.Err, err))
+	f.Config, f.Err = netconf.Inherit(f.Data, f.Node.Data)
+	switch {
+	case f.Node.Err != nil && !f.Node.standalone():
+		f.Err = fmt.Errorf("the node's config, which this one depends on, is broken: %w", f.Node.Err)
+	case errors.Is(f.Err, netconf.ErrNodeKey):
+		f.Err = fmt.Errorf("%w, and %s has another value; remove the key here, or change it there", f.Err, f.Node.Path)
 	}
 	return f
 }
 
-// nodeConfig finds the config of ours that pods get. A bare file counts, so that one
-// which the runtime passes over never decides. A bare delegate leaves it to the files.
-func nodeConfig(dir string) *File {
-	for _, file := range oursIn(dir) {
-		if !errors.Is(file.Err, ErrNone) && !file.standalone() && (!file.inline || file.Err != nil || !file.Bare) {
-			return &file
-		}
+// installedDirs lists the folders that may hold the node's config, the likeliest first.
+func installedDirs(dir string) []string {
+	if dir == "" {
+		dir = FindRuntime().ConfDir
 	}
-	return nil
+	dirs := slices.Compact([]string{dir, usualConfDir}) // the installer's default, whatever the runtime reads
+	if self, err := os.Executable(); err == nil {
+		list, _ := os.ReadFile(filepath.Join(filepath.Dir(self), FolderListName))
+		dirs = append(dirs, ParseFolderList(list)...)
+	}
+	return dirs
+}
+
+// isCopyOf reports whether a config has the name and the very settings of a file that
+// root installed, as one has that a runtime read from that file.
+func (f File) isCopyOf(file File) bool {
+	if f.Err != nil || file.Err != nil || f.Bare {
+		return false
+	}
+	config := *f.Config
+	config.CNIVersion, config.Unknown = file.CNIVersion, file.Unknown
+	return reflect.DeepEqual(&config, file.Config)
+}
+
+// nodeConfig picks the config of ours that pods get or, where there is none, a
+// standalone one. A bare file counts, so that one which the runtime passes over never
+// decides. A bare delegate leaves it to the files.
+func nodeConfig(installed []File) *File {
+	installed = slices.DeleteFunc(installed, func(f File) bool {
+		return errors.Is(f.Err, ErrNone) || f.inline && f.Err == nil && f.Bare
+	})
+	if len(installed) == 0 {
+		return nil
+	}
+	if i := slices.IndexFunc(installed, func(f File) bool { return !f.standalone() }); i >= 0 {
+		return &installed[i]
+	}
+	return &installed[0]
 }
 
 // standalone reports whether a config is for containers outside Kubernetes. Of a

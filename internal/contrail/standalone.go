@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/opencontrail/cni/internal/fault"
@@ -48,17 +49,14 @@ func (s *standaloneSource) Look(ctx context.Context) (_ []Interface, err error) 
 	if err := s.findOwner(ctx); err != nil {
 		return nil, err
 	}
-	s.groups = make([]configapi.Ref, len(s.Config.SecurityGroups))
-	for i, name := range s.Config.SecurityGroups {
-		if s.groups[i], err = s.resolve(ctx, "security-groups", configapi.KindSecurityGroup, name); err != nil {
-			return nil, err
-		}
-	}
-	subnets, err := s.api.Subnets(ctx, s.network.UUID)
+	network, err := s.api.NetworkFor(ctx, s.network.UUID, configapi.Interface{})
 	if err != nil {
 		return nil, err
 	}
-	if err := s.planAddresses(subnets); err != nil {
+	if s.groups, err = s.findGroups(ctx, network); err != nil {
+		return nil, err
+	}
+	if err := s.planAddresses(network.Subnets); err != nil {
 		return nil, err
 	}
 	vmi, err := StandaloneVMI(s.request.Key)
@@ -72,6 +70,28 @@ func (s *standaloneSource) resolve(ctx context.Context, key string, kind configa
 			"create it, or correct %q", key)
 	}
 	return ref, err
+}
+
+// findGroups returns the groups that the config names or else, as Neutron does, the
+// project's default one. A port without any is unfiltered.
+func (s *standaloneSource) findGroups(ctx context.Context, network configapi.Network) ([]configapi.Ref, error) {
+	if len(s.Config.SecurityGroups) == 0 && !s.Config.Unfiltered && network.PortSecurity {
+		group, err := s.api.Resolve(ctx, configapi.KindSecurityGroup, slices.Concat(s.Config.Project, []string{"default"}))
+		if errors.Is(err, configapi.ErrNotFound) {
+			err = fault.Advise(fault.New(fault.BadConfig, "project %s has no security group named default", s.projectName()),
+				`create it, or name other groups in "security-groups", or set that to none for a port with no filter`)
+		}
+		return []configapi.Ref{group}, s.adviseProject(err)
+	}
+	var groups []configapi.Ref
+	for _, name := range s.Config.SecurityGroups {
+		group, err := s.resolve(ctx, "security-groups", configapi.KindSecurityGroup, name)
+		if err != nil {
+			return nil, err
+		}
+		groups = append(groups, group)
+	}
+	return groups, nil
 }
 
 // findOwner reads the owner that a VMI inherits from the project. The VM and the

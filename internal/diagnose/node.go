@@ -60,7 +60,7 @@ func (o Options) openNodes() ([]*port.Node, error) {
 	configs := confdir.Valid(confdir.Ours(o.Config, o.ConfDir))
 	if errors.Is(err, confdir.ErrNone) && podmanDriver() != "" {
 		// Pending deletes outlast podman's last network, and each says which servers it is for.
-		defaults, _ := netconf.ParseLeniently([]byte("{}"))
+		defaults := netconf.Defaults()
 		if _, unused := os.Stat(defaults.StateDir); unused == nil {
 			configs, err = []*netconf.Config{defaults}, nil
 		}

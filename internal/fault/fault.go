@@ -71,6 +71,7 @@ var usual = []coded{
 	{configapi.ErrBadReply, TryLater, `check that "apiserver.address" leads to Contrail's config API`},
 	{configapi.ErrMissingReference, Unsatisfied, `check that "network", "project" and "security-groups" still exist in Contrail`},
 	{configapi.ErrNotFound, TryLater, "check that the object exists in Contrail"},
+	{configapi.ErrPlainServer, BadConfig, `turn TLS on in that server, or set "apiserver.tls" to false, which sends the token in the clear`},
 	{configapi.ErrTLS, BadConfig, `check "apiserver.tls" and "apiserver.ca-file"`},
 	{configapi.ErrDenied, BadConfig, `check "apiserver.credentials-file", and that user's role and RBAC rules in the project`},
 	{configapi.ErrAddressTaken, Unsatisfied, "ask for another address, or free this one"},

@@ -165,9 +165,13 @@ func (c *Client) send(ctx context.Context, r request) (reply, error) {
 		return reply{}, fail(ErrRefused, err)
 	}
 	response, err := c.http.Do(outgoing)
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch plain := errors.Is(err, http.ErrSchemeMismatch); {
+	case plain && !r.secret: // a login goes to Keystone, whose URL says whether it has TLS
+		return reply{}, fail(ErrTLS, ErrPlainServer)
+	case plain, untrusted:
 		return reply{}, fail(ErrTLS, errors.Unwrap(err))
-	} else if err != nil {
+	case err != nil:
 		return reply{}, fail(ErrUnreachable, errors.Unwrap(err)) // without the URL, which repeats the request
 	}
 	defer response.Body.Close()

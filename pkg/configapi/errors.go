@@ -35,6 +35,9 @@ var (
 	ErrBadReply = errors.New("bad reply")
 )
 
+// ErrPlainServer comes beside ErrTLS when the config API has answered without TLS.
+var ErrPlainServer = errors.New("the server answers in plain HTTP")
+
 // ErrMissingReference means that a new object's parent, or an object that it
 // refers to, does not exist. It comes beside ErrNotFound or ErrRefused, since
 // the server says this with a 404, a 400 or a 500.

@@ -17,7 +17,7 @@ func (o Options) Exposures() (all []Exposure) {
 		all = append(all, Exposure{"the Keystone password will travel without TLS", "give the credentials an https auth-url"})
 	}
 	if len(o.Addresses) > 0 && !o.TLS {
-		all = append(all, Exposure{"the Keystone token will travel without TLS to the config API", `set "apiserver.tls", as --apiserver-tls does`})
+		all = append(all, Exposure{"the Keystone token will travel without TLS to the config API", `turn TLS on in that server, and stop setting "apiserver.tls" to false`})
 	}
 	return all
 }

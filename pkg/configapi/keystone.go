@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -47,6 +48,12 @@ func (c *Client) tokenFile() string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %q%s", who, who.UserDomain, who.ProjectDomain, who.ConfigAPI))
 	return filepath.Join(c.options.TokenDir, fmt.Sprintf("token-%x", sum[:8]))
 }
+
+var tokenFileName = regexp.MustCompile(`^\.?token-[0-9a-f]{16}(\.tmp)?$`)
+
+// IsTokenFile reports whether a file of this name in Options.TokenDir is a cached
+// token, or one whose writer was killed.
+func IsTokenFile(name string) bool { return tokenFileName.MatchString(name) }
 
 func (c *Client) cachedToken() string {
 	if c.options.TokenDir == "" {

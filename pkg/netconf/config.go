@@ -78,7 +78,8 @@ type Config struct {
 	// each container's objects itself.
 	Network        []string
 	Project        []string   // domain and name of the project that holds and owns those objects
-	SecurityGroups [][]string // each like Network
+	SecurityGroups [][]string // each like Network; if there are none, the project's default
+	Unfiltered     bool       // no group at all is wanted
 
 	Interfaces      Interfaces
 	MetaPlugin      string // a meta-plugin's process name, besides Multus and Genie

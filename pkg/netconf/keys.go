@@ -21,6 +21,11 @@ func Keys() []Key {
 	return all
 }
 
+// IsBool reports whether the key is true or false.
+func (k Key) IsBool() bool {
+	return slices.ContainsFunc(settings, func(s setting) bool { return s.Key == k && s.shape == asBool })
+}
+
 // shape is the JSON type that Render gives a value.
 type shape int
 
@@ -60,12 +65,12 @@ var settings = []setting{
 		setAPIAddresses},
 	{Key{"apiserver.default-domain", "default-domain", "Contrail domain that holds the pods' projects."}, "", asString,
 		into(parseName, func(c *Config) *string { return &c.APIServer.DefaultDomain })},
-	{Key{"apiserver.tls", "false", "Speak TLS to the config API."}, "", asBool,
+	{Key{"apiserver.credentials-file", "", "Root-only JSON file with Keystone credentials."}, "", asString,
+		into(parsePath, func(c *Config) *string { return &c.APIServer.CredentialsFile })},
+	{Key{"apiserver.tls", "", "Speak TLS to the config API; by default, on if there are credentials."}, "", asBool,
 		into(parseBool, func(c *Config) *bool { return &c.APIServer.TLS })},
 	{Key{"apiserver.ca-file", "", "PEM file of the CAs to trust for the config API and Keystone."}, "", asString,
 		into(parsePath, func(c *Config) *string { return &c.APIServer.CAFile })},
-	{Key{"apiserver.credentials-file", "", "Root-only JSON file with Keystone credentials."}, "", asString,
-		into(parsePath, func(c *Config) *string { return &c.APIServer.CredentialsFile })},
 	{Key{"dir", "/var/lib/contrail/ports", "Folder of the agent's port files."}, "", asString,
 		into(parsePath, func(c *Config) *string { return &c.Dir })},
 	{Key{"state-dir", "", "Folder of the plugin's records; by default cni, beside dir."}, "", asString,
@@ -86,7 +91,7 @@ var settings = []setting{
 		setNetwork},
 	{Key{"project", "", "With network: the domain:project that holds and owns the objects; by default the network's."}, "", asString,
 		setProject},
-	{Key{"security-groups", "", "Security groups for network, each as name or domain:project:name."}, "", asList,
+	{Key{"security-groups", "", "With network: groups as name or domain:project:name, or none; by default the project's default."}, "", asList,
 		setSecurityGroups},
 	{Key{"interfaces", "auto", "Interfaces of a pod that one call handles: auto, all or one."}, "", asString,
 		into(oneOf(InterfacesAuto, InterfacesAll, InterfacesOne), func(c *Config) *Interfaces { return &c.Interfaces })},

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -29,6 +30,12 @@ func ParseLeniently(data []byte) (*Config, error) {
 		return nil, err
 	}
 	return parse(top, flatten(top))
+}
+
+// Defaults returns the settings of a config that has none.
+func Defaults() *Config {
+	config, _ := parse(object{}, &given{}) // it lacks only a name
+	return config
 }
 
 func strict(c *Config, err error) (*Config, error) {
@@ -88,6 +95,9 @@ func parse(top object, g *given) (*Config, error) {
 		}
 	}
 	c.setFlatOnly(g)
+	if !g.has("apiserver.tls") {
+		c.APIServer.TLS = c.APIServer.CredentialsFile != ""
+	}
 	c.OfficialDir = cmp.Or(c.OfficialDir, filepath.Join(c.Dir, "vm"))
 	err := cmp.Or(g.err, c.checkCombination())
 	if c.StateDir == "" || c.StateDir == c.Dir {
@@ -134,16 +144,24 @@ func (c *Config) setFlatOnly(g *given) {
 		c.LogFile = file
 	}
 	if !g.has("timeout") {
-		// The official plugin's defaults, whose product is ours.
-		seconds, secondsErr := between(1, 3600)(cmp.Or(g.text["poll-timeout"], "3"))
-		retries, retriesErr := between(1, 100000)(cmp.Or(g.text["poll-retries"], "20"))
-		if g.check("poll-timeout", secondsErr) && g.check("poll-retries", retriesErr) {
-			c.Timeout = min(time.Duration(seconds*retries)*time.Second, maxTimeout)
-		}
+		c.setPolling(g)
 	}
 	// Releases 5.1 to 1912 have a boolean here, which names no process.
 	if _, err := strconv.ParseBool(g.text["meta-plugin"]); err != nil {
 		c.MetaPlugin = g.text["meta-plugin"]
+	}
+}
+
+// setPolling makes a deadline of the official plugin's pauses, whose defaults multiply
+// to ours. It takes any whole number, and with no pause there is no deadline to go by.
+func (c *Config) setPolling(g *given) {
+	seconds, secondsErr := between(math.MinInt32, math.MaxInt32)(cmp.Or(g.text["poll-timeout"], "3"))
+	retries, retriesErr := between(0, math.MaxInt32)(cmp.Or(g.text["poll-retries"], "20"))
+	if !g.check("poll-timeout", secondsErr) || !g.check("poll-retries", retriesErr) {
+		return
+	}
+	if total := int64(seconds) * int64(retries); total > 0 {
+		c.Timeout = time.Duration(min(total, int64(maxTimeout.Seconds()))) * time.Second
 	}
 }
 

@@ -158,7 +158,15 @@ func setSecurityGroups(c *Config, text string) error {
 	if c.Network == nil {
 		return errors.New(`needs "network"; a Kubernetes manager chooses its pods' groups itself`)
 	}
-	for _, item := range split(text, ",") {
+	items := split(text, ",")
+	if slices.ContainsFunc(items, func(item string) bool { return strings.EqualFold(item, "none") }) {
+		if len(items) > 1 {
+			return errors.New("none cannot stand beside a group; give a group of that name as domain:project:none")
+		}
+		c.Unfiltered = true
+		return nil
+	}
+	for _, item := range items {
 		if !strings.Contains(item, ":") {
 			item = strings.Join(c.Project, ":") + ":" + item
 		}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -29,7 +28,7 @@ type call struct {
 	command    string
 	cniVersion string
 	input      map[string]json.RawMessage // the top level of stdin
-	settings   string                     // the node's config, if a bare one inherits from it
+	settings   string                     // the node's config, if the call's inherits from it
 	args       args
 	argsErr    error
 	request    contrail.Request
@@ -42,34 +41,56 @@ func (c *call) read(v verb) error {
 	if err != nil {
 		return err
 	}
-	config, err := netconf.ParseLeniently(stdin)
-	if config == nil {
-		return fault.New(fault.Undecodable, "%w", err)
-	} else if err != nil && c.command != "DEL" { // a config that has gone bad since ADD must not keep a pod from ending
+	own, ownErr := netconf.ParseLeniently(stdin)
+	if own == nil {
+		return fault.New(fault.Undecodable, "%w", ownErr)
+	}
+	if v.forContainer {
+		c.args, c.argsErr = parseArgs(os.Getenv("CNI_ARGS"))
+		c.request.Pod = c.args.pod()
+	}
+	file := confdir.File{Data: stdin, Config: own, Err: ownErr}
+	// A pod's config may be an attachment definition, which root did not write. Its author
+	// has no say in CNI_ARGS. podman sends K8S_POD_NAME too, but never the namespace.
+	inherits := own.Bare || c.request.Pod.Namespace != ""
+	if inherits {
+		file = file.Inherit("")
+	}
+	if err := c.refusal(file, ownErr); err != nil {
 		return err
 	}
-	badKey := err
-	c.cniVersion = config.CNIVersion
+	c.cniVersion = own.CNIVersion
 	if recent, _ := cniversion.GreaterThanOrEqualTo(c.cniVersion, v.since); !recent {
 		return fault.New(fault.BadVersion, `%s needs a "cniVersion" of %s or later, not %s`, c.command, v.since, c.cniVersion)
 	}
 	if v.forContainer {
-		if c.request.Key, err = readKey(config.Name); err != nil {
+		if c.request.Key, err = readKey(own.Name); err != nil {
 			return err
 		}
+		c.request.One = oneInterface(file.Config)
 	}
-	if config.Bare {
-		inherited := c.inherit(stdin, config)
-		if inherited.Err != nil && c.command != "CHECK" && c.command != "DEL" { // those two go by the record
-			return fault.New(fault.BadConfig, "%w", inherited.Err)
-		}
-		config, badKey = inherited.Config, cmp.Or(badKey, inherited.Err)
+	if file.Node != nil {
+		c.settings = file.Node.Path
 	}
-	if v.forContainer {
-		c.args, c.argsErr = parseArgs(os.Getenv("CNI_ARGS"))
-		c.request.Pod, c.request.One = c.args.pod(), oneInterface(config)
+	if inherits && (c.command == "CHECK" || c.command == "DEL") {
+		file.Config = attach.ConfigOfRecord(c.request.Key, os.Getenv("CNI_NETNS"), file.Config, own)
 	}
-	return c.open(config, badKey)
+	return c.open(file.Config, file.Err)
+}
+
+// refusal says why the call cannot go on with a config, whose error by itself is ownErr.
+func (c *call) refusal(file confdir.File, ownErr error) error {
+	switch {
+	case file.Err == nil:
+		return nil
+	case c.command == "DEL": // a config that has gone bad since ADD must not keep a pod from ending
+		return nil
+	case c.command == "CHECK" && ownErr == nil: // it goes by the record, whatever the node's config says now
+		return nil
+	case fault.CodeOf(ownErr) == fault.BadVersion:
+		return ownErr
+	}
+	return fault.New(fault.BadConfig, "%w", file.Err)
 }
 
 // open starts the log and opens the node, once the config and the request are read.
@@ -88,22 +109,10 @@ func (c *call) open(config *netconf.Config, badKey error) (err error) {
 		log.Warn("ignoring unknown config keys", "keys", unknown)
 	}
 	if badKey != nil {
-		log.Warn("using the default in place of a bad value", "error", badKey)
+		log.Warn("going on without a bad value", "error", badKey)
 	}
 	c.node, err = port.New(config, log)
 	return err
-}
-
-// inherit gives a bare config the node's settings.
-func (c *call) inherit(stdin []byte, own *netconf.Config) confdir.File {
-	file := confdir.File{Data: stdin, Config: own}.Inherit("")
-	if file.Node != nil {
-		c.settings = file.Node.Path
-	}
-	if c.command == "CHECK" || c.command == "DEL" {
-		file.Config = attach.ConfigOfRecord(c.request.Key, os.Getenv("CNI_NETNS"), file.Config, own)
-	}
-	return file
 }
 
 // readStdin also notes the version to answer in, even if the rest is wrong.

@@ -110,11 +110,12 @@ spec:
           volumeMounts:
             - {name: cni-bin, mountPath: {{ printf "/host%s" $binDir | toJson }}}
             - {name: cni-conf, mountPath: {{ printf "/host%s" $confDir | toJson }}}
-            - {name: contrail-state, mountPath: /host/var/lib/contrail, readOnly: true}
+            {{- /* Uninstall removes the cached Keystone tokens. */}}
+            - {name: contrail-state, mountPath: /host/var/lib/contrail, readOnly: {{ not $uninstall }}}
             {{- range $i, $path := keys $others | sortAlpha }}
             {{- /* Any writable one may hold records, which uninstall has to see. */}}
             {{- if not (get $others $path) }}
-            - {name: host-{{ $i }}, mountPath: {{ printf "/host%s" $path | toJson }}, readOnly: true}
+            - {name: host-{{ $i }}, mountPath: {{ printf "/host%s" $path | toJson }}, readOnly: {{ not $uninstall }}}
             {{- end }}
             {{- end }}
             {{- range $name, $_ := $secrets }}
