@@ -22,11 +22,18 @@ mount_at() {
   mount --no-mtab "${@:2}" "$new$1"
 }
 
+# mount_copy HOST_PATH NODE_PATH: the node may change the folder, and the changes stay in memory.
+mount_copy() {
+  local layers
+  layers=$(mktemp -d /sys/layers.XXXXXX)
+  mkdir "$layers"/{lower,upper,work}
+  mount --no-mtab --bind -o ro "$1" "$layers/lower" # the path may hold characters that overlay's options cannot
+  mount_at "$2" -t overlay -o "lowerdir=$layers/lower,upperdir=$layers/upper,workdir=$layers/work" overlay
+}
+
 mount_root() {
   mount --no-mtab -t tmpfs tmpfs /sys
-  mkdir /sys/{lower,upper,work}
-  mount --no-mtab --bind "$1" /sys/lower # the path may hold characters that overlay's options cannot
-  mount_at / -t overlay -o lowerdir=/sys/lower,upperdir=/sys/upper,workdir=/sys/work overlay
+  mount_copy "$1" /
   mount_at /run -t tmpfs -o mode=755 tmpfs
   mount_at /var/lib -t tmpfs -o mode=755 tmpfs # runtimes keep overlays here, and those do not nest
   rm -rf "$new/var/run"
@@ -47,8 +54,12 @@ mount_dev() {
 # kubelet rewrites kernel settings that no namespace covers, unless they already have the values
 # that it wants. So all but the network's are read-only, and those few are files that say so.
 mount_proc() {
-  local setting
+  local entry setting
   mount_at /proc -t proc proc
+  # The folders of processes are the node's. What else can be written to is the machine's.
+  while read -r entry; do
+    mount --no-mtab --bind -o ro "$entry" "$entry"
+  done < <(find "$new/proc" -mindepth 1 -maxdepth 1 ! -name '[0-9]*' ! -name sys \( -type d -o -type f -perm /222 \))
   mount_at /proc/sys --bind "$new/proc/sys"
   mount_at /proc/sys/net --bind "$new/proc/sys/net"
   mount_at /proc/sys -o remount,bind,ro
@@ -103,8 +114,12 @@ mount_dev
 mount_proc
 mount_at /sys -t sysfs -o ro sysfs
 "mount_cgroup_$cgroup_version"
-while [[ $1 == --r[ow] ]]; do
-  mount_at "$3" --bind -o "${1#--}" "$2"
+while [[ $1 =~ ^--(ro|rw|copy)$ ]]; do
+  if [ "$1" = --copy ]; then
+    mount_copy "$2" "$3"
+  else
+    mount_at "$3" --bind -o "${1#--}" "$2"
+  fi
   shift 3
 done
 

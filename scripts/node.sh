@@ -1,8 +1,9 @@
 #!/bin/bash
-# node.sh ROOT [--ro|--rw HOST_PATH NODE_PATH]... COMMAND...
+# node.sh ROOT [--ro|--rw|--copy HOST_PATH NODE_PATH]... COMMAND...
 #
 # Run COMMAND in a throwaway node: its own namespaces and cgroups, no route out, and an in-memory
-# copy of the folder ROOT as its file system. Of this machine's files it sees only the paths given.
+# copy of the folder ROOT as its file system. Of this machine's files it sees only the paths given,
+# and it can change only those given with --rw: what it writes under a --copy stays in memory.
 # Everything in it ends with COMMAND, or after NODE_TIMEOUT seconds. Needs root.
 # The branches for cgroup v2, here and in node-init.sh, are untested.
 set -euo pipefail

@@ -19,7 +19,7 @@ rm -rf "$logs"
 mkdir -p "$logs"
 if scripts/node.sh "$cache/root" --ro "$PWD" /src --rw "$logs" /var/log \
   --ro "$(go env GOROOT)" /usr/local/go --ro "$(go env GOMODCACHE)" /root/go/pkg/mod \
-  --rw "$(go env GOCACHE)" /root/.cache/go-build \
+  --copy "$(go env GOCACHE)" /root/.cache/go-build \
   env --chdir /src VERSION="$version" RELEASE="${release:-2008}" bash "test/e2e/scenarios/$name.sh" \
   < /dev/null &> "$logs/scenario.out"; then
   echo "ok   $scenario (${SECONDS}s)"
