@@ -96,7 +96,7 @@
 // placed or edited there yourself.
 //
 // install and verify warn if the password or the token would travel without TLS: with an
-// http auth-url, or without --apiserver-tls.
+// http auth-url, or with --apiserver-tls=false.
 //
 // # Sources
 //

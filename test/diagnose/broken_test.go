@@ -45,7 +45,7 @@ func truncating(path string, size int64) damage {
 
 func setting(key string, value any) damage {
 	return func(t *testing.T, node *testbed.Node, _ *testbed.Sandbox) {
-		configure(t, node, node.Config.With(key, value))
+		node.Configure(t, node.Config.With(key, value))
 	}
 }
 

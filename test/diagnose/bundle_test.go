@@ -41,7 +41,7 @@ func TestBundleHasTheNodeAndNoSecret(t *testing.T) {
 		token, err := os.ReadFile(cached[0])
 		testbed.Must(t, err)
 		secrets := []string{password, string(token), "calico-token", "in-a-url", "mistyped", "cut-short"}
-		configure(t, node, node.Config.With("apiserver.admin_password", "mistyped").With("note", password))
+		node.Configure(t, node.Config.With("apiserver.admin_password", "mistyped").With("note", password))
 		write(t, testbed.ConfDir+"/90-calico.conf", `{"type": "calico", "k8s_auth_token": "calico-token", "etcd": "https://root:in-a-url@etcd"}`)
 		write(t, testbed.ConfDir+"/91-torn.conf", `{"Password" : "cut-short`)
 		write(t, testbed.LogFile, strings.Repeat("old line\n", 200_000)+node.Log()+"somebody logged "+string(token)+"\n")
@@ -75,7 +75,7 @@ func TestBundleHasTheNodeAndNoSecret(t *testing.T) {
 func TestBundleIsWrittenOnANodeThatIsBroken(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
-		configure(t, node, node.Config.With("mtu", "jumbo"))
+		node.Configure(t, node.Config.With("mtu", "jumbo"))
 		out := run(t, 1, "doctor", "--bundle", "-")
 		assertSays(t, out.stderr, "FAIL")
 		assertSays(t, unpack(t, strings.NewReader(out.stdout))["findings.json"], "jumbo")

@@ -114,12 +114,6 @@ func attach(t *testing.T, node *testbed.Node, name string) *testbed.Sandbox {
 }
 
 // configure makes config the one that is installed, and the one that calls send.
-func configure(t *testing.T, node *testbed.Node, config testbed.Config) {
-	t.Helper()
-	node.Config = config
-	write(t, ourConfig, string(config))
-}
-
 func write(t *testing.T, path, content string) {
 	t.Helper()
 	testbed.Must(t, os.WriteFile(path, []byte(content), 0o600))
@@ -168,7 +162,7 @@ func TestUsageErrorsExitWith2AndNameTheMistake(t *testing.T) {
 func TestCommandsFindTheConfigOrSayHowToNameIt(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
-		configure(t, node, node.Config.With("state-dir", "/var/lib/elsewhere"))
+		node.Configure(t, node.Config.With("state-dir", "/var/lib/elsewhere"))
 		attach(t, node, "web")
 		dir := t.TempDir()
 		moved := filepath.Join(dir, "a b.conflist")

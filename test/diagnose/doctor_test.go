@@ -62,7 +62,7 @@ func logIn(t *testing.T, node *testbed.Node, password string) {
 	t.Helper()
 	write(t, credentialsFile, fmt.Sprintf(`{"auth-url": "%s/v3", "username": "cni", "password": %q, "project": "admin"}`,
 		node.Sim.Keystone.URL(), password))
-	configure(t, node, node.Config.With("apiserver.credentials-file", credentialsFile))
+	node.Configure(t, node.Config.With("apiserver.credentials-file", credentialsFile))
 }
 
 func TestDoctorPassesAHealthyNode(t *testing.T) {
@@ -116,11 +116,11 @@ func TestDoctorPassesOtherSoundSetups(t *testing.T) {
 			node.Sim.API.Stop()
 		}, "ok", "config API", "not needed"},
 		{"no Kubernetes, and so no loopback", contrailsim.Options{}, func(t *testing.T, node *testbed.Node) {
-			configure(t, node, node.Config.With("network", podNetwork))
+			node.Configure(t, node.Config.With("network", podNetwork))
 			testbed.Must(t, os.Remove(testbed.BinDir+"/loopback"))
 		}, "ok", "config API", testbed.APIAddress},
 		{"misspelt key", contrailsim.Options{}, func(t *testing.T, node *testbed.Node) {
-			configure(t, node, node.Config.With("clustername", "prod"))
+			node.Configure(t, node.Config.With("clustername", "prod"))
 		}, "warn", "config", "clustername"},
 		{"introspect out of reach", contrailsim.Options{}, func(t *testing.T, node *testbed.Node) {
 			node.Sim.Agent.Introspect.Stop()
@@ -128,7 +128,7 @@ func TestDoctorPassesOtherSoundSetups(t *testing.T) {
 			assertSays(t, run(t, 0, "ports").stdout, "was not checked", "127.0.0.1:8085")
 		}, "warn", "control", "127.0.0.1:8085"},
 		{"introspect moved", contrailsim.Options{Introspect: "127.0.0.1:9085"}, func(t *testing.T, node *testbed.Node) {
-			configure(t, node, node.Config.With("vrouter.introspect", 9085))
+			node.Configure(t, node.Config.With("vrouter.introspect", 9085))
 		}, "ok", "control", "connected"},
 		{"read-only log folder", contrailsim.Options{}, func(t *testing.T, _ *testbed.Node) {
 			makeReadOnly(t, "/var/log")

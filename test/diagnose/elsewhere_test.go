@@ -18,7 +18,7 @@ func TestGCWithNoStateFolderRemovesNothingFromAnotherNetworkNamespace(t *testing
 			testbed.Must(t, errors.Join(os.RemoveAll(testbed.StateDir), os.Mkdir(testbed.StateDir, 0o755)))
 		},
 		"another": func(t *testing.T, node *testbed.Node) {
-			configure(t, node, node.Config.With("state-dir", "/var/lib/elsewhere"))
+			node.Configure(t, node.Config.With("state-dir", "/var/lib/elsewhere"))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

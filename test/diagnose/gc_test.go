@@ -123,7 +123,7 @@ func TestGCFailsWhileTheAgentIsDownAndFinishesLater(t *testing.T) {
 func TestGCClearsWhatARebootLeft(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
-		configure(t, node, node.Config.With("network", podNetwork))
+		node.Configure(t, node.Config.With("network", podNetwork))
 		container := node.MustSandbox(t, contrailsim.Pod{})
 		node.MustAdd(t, container)
 		testbed.Must(t, node.Reboot())
@@ -137,7 +137,7 @@ func TestGCClearsWhatARebootLeft(t *testing.T) {
 func TestAnADDInProgressIsNeitherALeakNorAFault(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
-		configure(t, node, node.Config.With("network", podNetwork))
+		node.Configure(t, node.Config.With("network", podNetwork))
 		run(t, 0, "gc") // the first of a boot notes its pass
 		resume := make(chan struct{})
 		node.Sim.API.SetHook(func(r contrailsim.Request) (fault contrailsim.Fault) {

@@ -125,7 +125,7 @@ func TestDoctorReadsTheRuntimesOwnConfig(t *testing.T) {
 			testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
 				testbed.Must(t, os.MkdirAll(filepath.Dir(c.path), 0o755))
 				write(t, c.path, c.content)
-				configure(t, node, node.Config.Version(c.cniVersion))
+				node.Configure(t, node.Config.Version(c.cniVersion))
 				if c.want.Status == "fail" {
 					doctor(t, node, 1).assertFailures(t, c.want)
 				} else {
@@ -149,7 +149,7 @@ func TestDoctorCountsThePodsThatADownAgentHurts(t *testing.T) {
 func TestOfficialKeysAreNoMisspellings(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
-		configure(t, node, node.Config.With("mode", "k8s").With("network-name", "default").With("mesos-ip", "localhost").With("mesos-port", "6991"))
+		node.Configure(t, node.Config.With("mode", "k8s").With("network-name", "default").With("mesos-ip", "localhost").With("mesos-port", "6991"))
 		testbed.AssertSame(t, "warnings", findings{}, doctor(t, node, 0).with("warn"))
 	})
 }
@@ -157,7 +157,7 @@ func TestOfficialKeysAreNoMisspellings(t *testing.T) {
 func TestPodsOfEveryStateFolderAreSeenOrCalledUnknown(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
-		node.Config = node.Config.With("state-dir", "/var/lib/other")
+		node.Configure(t, node.Config.With("state-dir", "/var/lib/other"))
 		web := attach(t, node, "web")
 		testbed.Must(t, os.Remove(portFile(web)))
 		assertSays(t, run(t, 1, "ports").stdout, "demo/web", "is missing")

@@ -36,7 +36,7 @@ func TestNoControlCharacterReachesTheTerminal(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
-				configure(t, node, node.Config.With("network", podNetwork))
+				node.Configure(t, node.Config.With("network", podNetwork))
 				c := node.MustSandbox(t, contrailsim.Pod{})
 				add := node.Call("ADD", c)
 				pod := "web" + control + afterControl

@@ -25,7 +25,7 @@ func TestUninstallSeesAPodWithFoldersOfItsOwn(t *testing.T) {
 		mustRun(t, testbed.Installer, "install", blue, "--name=blue")
 		mustRun(t, testbed.Installer, "install", green, "--name=green")
 		stateDir := "/run/blue/state"
-		node.Config = testbed.FlatConfig.Set("name", "blue").With("state-dir", stateDir).With("dir", "/run/blue/ports")
+		node.Configure(t, testbed.FlatConfig.Set("name", "blue").With("state-dir", stateDir).With("dir", "/run/blue/ports"))
 		pod := node.MustPod(t, "web")
 		must(t, node.Call("ADD", pod))
 

@@ -56,9 +56,9 @@ func TestModel(t *testing.T) {
 				docker, err := node.ServeDocker()
 				testbed.Must(t, err)
 				defer docker.Close()
-				node.Config = node.Config.With("timeout", "20s")
+				node.Configure(t, node.Config.With("timeout", "20s"))
 				if kind.standalone {
-					node.Config = node.Config.With("network", podNetwork)
+					node.Configure(t, node.Config.With("network", podNetwork))
 				}
 				m := &model{t: t, node: node, standalone: kind.standalone, rand: rand.New(rand.NewPCG(*seed, uint64(i))), took: map[string]time.Duration{}}
 				m.settings = settings{name: networkNames[0], mtu: 1500, stateDir: testbed.StateDir}

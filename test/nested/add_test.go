@@ -83,7 +83,7 @@ func TestMTUReachesBothLinks(t *testing.T) {
 	eachRelease(t, func(t *testing.T, node *testbed.Node) {
 		testbed.Must(t, netlink.LinkSetMTU(hostLink(t, parent), 9000))
 		for i, mtu := range []int{1400, 9000} {
-			node.Config = node.Config.With("mtu", mtu)
+			node.Configure(t, node.Config.With("mtu", mtu))
 			sandbox := taggedPod(t, node, fmt.Sprint("mtu-", mtu), 10+i)
 			node.MustAdd(t, sandbox)
 			if pod, host := links(t, sandbox); pod.Attrs().MTU != mtu || host.Attrs().MTU != mtu {
@@ -100,7 +100,7 @@ func TestParentOfAnotherName(t *testing.T) {
 		testbed.Must(t, netlink.LinkSetDown(link))
 		testbed.Must(t, netlink.LinkSetName(link, "ens3"))
 		testbed.Must(t, netlink.LinkSetUp(link))
-		node.Config = node.Config.With("parent-interface", "ens3")
+		node.Configure(t, node.Config.With("parent-interface", "ens3"))
 
 		web := taggedPod(t, node, "web", 10)
 		node.MustAdd(t, web)

@@ -33,7 +33,7 @@ func eachRelease(t *testing.T, body func(*testing.T, *testbed.Node)) {
 	t.Helper()
 	opts := testbed.Options{Nested: true, Prebuilt: guestBinaries, Sim: dualStack}
 	testbed.EachRelease(t, opts, func(t *testing.T, node *testbed.Node) {
-		node.Config = node.Config.With("vif-type", "macvlan")
+		node.Configure(t, node.Config.With("vif-type", "macvlan"))
 		body(t, node)
 		for _, request := range node.Sim.Agent.Requests() {
 			if request.Method != http.MethodGet {

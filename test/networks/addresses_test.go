@@ -67,10 +67,10 @@ func onEachSource(t *testing.T, body func(*testing.T, *testbed.Node, source)) {
 func (from source) container(t *testing.T, node *testbed.Node, name, network string) *testbed.Sandbox {
 	t.Helper()
 	if from == "own" {
-		node.Config = node.Config.With("network", "default-domain:default-project:"+network)
+		node.Configure(t, node.Config.With("network", "default-domain:default-project:"+network))
 		return node.MustSandbox(t, contrailsim.Pod{})
 	}
-	node.Config = node.Config.With("lookup", from)
+	node.Configure(t, node.Config.With("lookup", from))
 	return node.MustPod(t, name+"-"+network, network)
 }
 
@@ -154,7 +154,7 @@ func TestIPv6IsUsableWhenAddReturns(t *testing.T) {
 func TestIPv6OnlyFailsCleanlyWhereTheAgentNeedsIPv4(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{Release: contrailsim.R41, Sim: ipv6Networks}, func(node *testbed.Node) {
-		node.Config = node.Config.With("timeout", "2s")
+		node.Configure(t, node.Config.With("timeout", "2s"))
 		_, err := node.Add(node.MustPod(t, "web", "six"))
 		testbed.AssertCNIError(t, err, types.ErrTryAgainLater, "did not resolve")
 		node.AssertClean(t)
@@ -188,7 +188,7 @@ func TestHostRoutesAndDNSReachThePodAndTheResult(t *testing.T) {
 func TestSecondNetworkBringsItsHostRoutesButNoDefault(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{Sim: ipv6Networks}, func(node *testbed.Node) {
-		node.Config = node.Config.With("lookup", "apiserver")
+		node.Configure(t, node.Config.With("lookup", "apiserver"))
 		web, peer := node.MustPod(t, "web", "six", "routed"), node.MustPod(t, "peer", "routed")
 		node.MustAdd(t, web)
 		node.MustAdd(t, peer)

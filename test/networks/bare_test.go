@@ -40,7 +40,7 @@ func TestBareConfigTakesTheNodesSettingsInEveryVerb(t *testing.T) {
 	testbed.Run(t, testbed.Options{Sim: sim}, func(node *testbed.Node) {
 		_, err := node.Install("--mtu", "1400", "--cluster-name", "prod", "--vrouter-port", "9191", "--state-dir", "/var/lib/records", "--timeout", "20s")
 		testbed.Must(t, err)
-		node.Config = bare
+		node.Configure(t, bare)
 		must(t, node.Call("STATUS", nil))
 		web, unlisted := node.MustPod(t, "web"), node.MustPod(t, "unlisted")
 		added := node.MustAdd(t, web)
@@ -109,7 +109,7 @@ func TestWhichConfigIsTheNodes(t *testing.T) {
 					defer os.Remove(path)
 				}
 				if node.Config = tc.config; tc.config == nil {
-					node.Config = bare
+					node.Configure(t, bare)
 				}
 				web := node.MustPod(t, fmt.Sprint("web-", i))
 				node.MustAdd(t, web)
@@ -123,7 +123,7 @@ func TestBarePodIsCheckedAndRemovedWhateverBecomesOfTheNodesConfig(t *testing.T)
 	t.Parallel()
 	settings := bare.With("vrouter.port", 9191).With("state-dir", "/var/lib/records")
 	testbed.Run(t, testbed.Options{Sim: contrailsim.Options{Agent: "127.0.0.1:9191"}, Instant: true}, func(node *testbed.Node) {
-		node.Config = bare
+		node.Configure(t, bare)
 		rewrite := func(data []byte) func() error { return func() error { return os.WriteFile(nodeFile, data, 0o644) } }
 		for _, tc := range []struct {
 			name    string

@@ -19,7 +19,7 @@ func TestPrevResultIsCarriedThrough(t *testing.T) {
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
 		for _, version := range []string{"0.3.0", "0.3.1", "0.4.0", "1.0.0", "1.1.0"} {
 			t.Run(version, func(t *testing.T) {
-				node.Config = node.Config.Version(version)
+				node.Configure(t, node.Config.Version(version))
 				web := node.MustPod(t, "web-"+version)
 				gateway, subnet := net.ParseIP("198.51.100.1"), net.CIDRMask(24, 32)
 				earlier := &types100.Result{

@@ -17,7 +17,7 @@ import (
 func TestFirstPacketIsAnswered(t *testing.T) {
 	onEachSource(t, func(t *testing.T, node *testbed.Node, from source) {
 		node.Sim.Agent.SetTiming(contrailsim.Timing{Activate: 200 * time.Millisecond})
-		node.Config = node.Config.With("gateway-wait", "20s")
+		node.Configure(t, node.Config.With("gateway-wait", "20s"))
 		networks := ipv6Networks.Networks[:2]
 		if node.Sim.Release == contrailsim.R41 {
 			networks = networks[:1] // its agent resolves no port without IPv4
@@ -67,7 +67,7 @@ func TestSecondInterfaceReachesItsIPv6Peers(t *testing.T) {
 					node.Sim.Agent.Introspect.Stop()
 				}
 				if !c.api {
-					node.Config = node.Config.With("apiserver", nil)
+					node.Configure(t, node.Config.With("apiserver", nil))
 				}
 				web, peer := node.MustPod(t, "web", "dual", "six"), node.MustPod(t, "peer", "six")
 				node.MustAdd(t, peer)

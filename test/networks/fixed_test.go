@@ -46,7 +46,7 @@ func TestPodGetsWhatItAsksForOrIsRefused(t *testing.T) {
 		t.Run(lookup, func(t *testing.T) {
 			t.Parallel()
 			testbed.Run(t, testbed.Options{Sim: dualStackPods, Instant: true}, func(node *testbed.Node) {
-				node.Config = node.Config.With("lookup", lookup)
+				node.Configure(t, node.Config.With("lookup", lookup))
 				pods := 0
 				for way, ask := range waysToAsk {
 					for _, wrong := range []string{"", otherMAC, "10.32.0.77", "fd00:32::77"} {
@@ -102,7 +102,7 @@ func TestRequestIsForTheCallsOwnInterface(t *testing.T) {
 func TestStandaloneContainerGetsWhatItAsksFor(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{Sim: dualStackPods, Instant: true}, func(node *testbed.Node) {
-		node.Config = node.Config.With("network", "default-domain:demo:blue")
+		node.Configure(t, node.Config.With("network", "default-domain:demo:blue"))
 		for way, ask := range waysToAsk {
 			t.Run(way, func(t *testing.T) {
 				box := node.MustSandbox(t, contrailsim.Pod{})

@@ -37,7 +37,7 @@ func onMultiNetworkNodes(t *testing.T, body func(*testing.T, *testbed.Node)) {
 		t.Run(lookup, func(t *testing.T) {
 			t.Parallel()
 			testbed.EachRelease(t, options, func(t *testing.T, node *testbed.Node) {
-				node.Config = node.Config.With("lookup", lookup)
+				node.Configure(t, node.Config.With("lookup", lookup))
 				body(t, node)
 			}, contrailsim.R51, contrailsim.R2008)
 		})

@@ -13,7 +13,7 @@ import (
 func TestTheConfigAPIFindsAPodByItsVMsName(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{Sim: threeNetworks}, func(node *testbed.Node) {
-		node.Config = node.Config.With("lookup", "apiserver").With("timeout", "5s")
+		node.Configure(t, node.Config.With("lookup", "apiserver").With("timeout", "5s"))
 		static := addPod(t, node, contrailsim.Pod{Namespace: "kube-system", Name: "etcd-node1", Static: true})
 		node.MustAdd(t, static)
 
@@ -26,7 +26,7 @@ func TestTheConfigAPIFindsAPodByItsVMsName(t *testing.T) {
 		testbed.Must(t, node.Del(static))
 		testbed.Must(t, node.Del(web))
 
-		node.Config = node.Config.With("cluster-name", "east").With("timeout", "1s")
+		node.Configure(t, node.Config.With("cluster-name", "east").With("timeout", "1s"))
 		_, err := node.Add(static)
 		testbed.AssertCNIError(t, err, types.ErrTryAgainLater, "east__kube-system__etcd-node1", "cluster-name")
 		node.AssertClean(t)
@@ -36,7 +36,7 @@ func TestTheConfigAPIFindsAPodByItsVMsName(t *testing.T) {
 func TestAVMIReadBeforeItsAnnotationsIsNotTakenForTheOnlyOne(t *testing.T) {
 	t.Parallel()
 	testbed.EachRelease(t, testbed.Options{Sim: threeNetworks}, func(t *testing.T, node *testbed.Node) {
-		node.Config = node.Config.With("lookup", "apiserver")
+		node.Configure(t, node.Config.With("lookup", "apiserver"))
 		pod, err := node.Sim.PlanPod(backwards("pods", "blue"))
 		testbed.Must(t, err)
 		stepTo := func(write string) {
@@ -88,7 +88,7 @@ func TestDNSAndRoutesFollowTheAgentsDHCPRules(t *testing.T) {
 		},
 	}
 	testbed.Run(t, testbed.Options{Sim: contrailsim.Options{Networks: networks}}, func(node *testbed.Node) {
-		node.Config = node.Config.With("lookup", "apiserver")
+		node.Configure(t, node.Config.With("lookup", "apiserver"))
 		for name, tc := range map[string]struct {
 			vmi             contrailsim.Interface
 			servers, routes []string

@@ -159,7 +159,7 @@ func TestGenieCallsUsAsItsSecondPlugin(t *testing.T) {
 			testbed.Must(t, err)
 			defer docker.Close()
 		}
-		node.Config = node.Config.Version("0.3.0")
+		node.Configure(t, node.Config.Version("0.3.0"))
 		web := node.MustPod(t, "web")
 		web.OmitUID = true
 		other := primary.call(node, "ADD", web)

@@ -10,7 +10,7 @@ func TestNeighbourReachesAReusedAddress(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{Sim: ipv6Networks}, func(node *testbed.Node) {
 		// This source knows the IPv6 prefix, so the pods are on-link neighbours in both families.
-		node.Config = node.Config.With("lookup", "apiserver")
+		node.Configure(t, node.Config.With("lookup", "apiserver"))
 		for _, network := range []string{"dual", "six"} {
 			neighbour, old := node.MustPod(t, "neighbour-"+network, network), node.MustPod(t, "old-"+network, network)
 			node.MustAdd(t, neighbour)

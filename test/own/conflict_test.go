@@ -85,7 +85,7 @@ func withLeftovers(t *testing.T, body func(t *testing.T, node *testbed.Node, c *
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			testbed.Run(t, testbed.Options{Sim: contrailsim.Options{Networks: networks}}, func(node *testbed.Node) {
-				node.Config = node.Config.With("network", blue)
+				node.Configure(t, node.Config.With("network", blue))
 				node.Sim.AddProject("other")
 				_, err := node.Sim.AddSecurityGroup("default-domain:demo:web")
 				testbed.Must(t, err)
@@ -167,7 +167,7 @@ func TestOnlyA500ThatMayPassIsRetried(t *testing.T) {
 			return contrailsim.Fault{}
 		})
 		node.Sim.API.ClearRequests()
-		node.Config = node.Config.With("security-groups", "web").With("timeout", "5s")
+		node.Configure(t, node.Config.With("security-groups", "web").With("timeout", "5s"))
 		assertADDFails(t, node, unsatisfied, "does not exist", "status 500", "default-domain:demo:web", `"security-groups"`)
 		// ADD asks once more after any refusal, in case a stale port was the cause.
 		testbed.AssertSame(t, "creates", 2, node.Sim.API.Count("POST", createVMI))

@@ -67,7 +67,7 @@ func TestADDCreatesAVMAVMIAndOneInstanceIPPerFamily(t *testing.T) {
 	onBothReleases(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
 		for _, network := range networks {
 			t.Run(network.Name, func(t *testing.T) {
-				node.Config = node.Config.With("network", network.Name)
+				node.Configure(t, node.Config.With("network", network.Name))
 				c := container(t, node)
 				added := node.MustAdd(t, c)
 				assertCreated(t, node, 1, len(network.Subnets))
@@ -175,7 +175,7 @@ func TestSecurityGroupsAreAttachedAndOutliveTheContainer(t *testing.T) {
 			refs = append(refs, id)
 		}
 		before := node.Sim.Objects()
-		node.Config = node.Config.With("security-groups", []string{"web", "default-domain:shared:ssh"})
+		node.Configure(t, node.Config.With("security-groups", []string{"web", "default-domain:shared:ssh"}))
 		c := attach(t, node)
 		assertRefs(t, node, created(node, "virtual-machine-interface")[0], append(refs, created(node, "virtual-machine")[0].UUID)...)
 		testbed.Must(t, node.Del(c))

@@ -41,7 +41,7 @@ func onBothReleases(t *testing.T, opts testbed.Options, body func(*testing.T, *t
 	t.Helper()
 	opts.Sim.Networks = networks
 	testbed.EachRelease(t, opts, func(t *testing.T, node *testbed.Node) {
-		node.Config = node.Config.With("network", blue)
+		node.Configure(t, node.Config.With("network", blue))
 		body(t, node)
 	}, contrailsim.R32, contrailsim.R2008)
 }

@@ -21,7 +21,7 @@ func onBlueNode(t *testing.T, name string, body func(*testing.T, *testbed.Node))
 	t.Run(name, func(t *testing.T) {
 		t.Parallel()
 		testbed.Run(t, testbed.Options{Sim: contrailsim.Options{Networks: networks}}, func(node *testbed.Node) {
-			node.Config = node.Config.With("network", blue)
+			node.Configure(t, node.Config.With("network", blue))
 			body(t, node)
 		})
 	})

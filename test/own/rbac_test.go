@@ -41,7 +41,7 @@ func withUsers(t *testing.T, body func(t *testing.T, node *testbed.Node, become 
 			node.Sim.Keystone.AddAccount(contrailsim.Credentials{User: user, Password: password, Project: projects[user], Member: user != "admin"})
 		}
 		node.Sim.Keystone.SetRules(rules)
-		node.Config = node.Config.With("network", blue).With("apiserver.credentials-file", credentialsFile).With("timeout", "5s")
+		node.Configure(t, node.Config.With("network", blue).With("apiserver.credentials-file", credentialsFile).With("timeout", "5s"))
 		become := func(user string) {
 			data, err := json.Marshal(map[string]string{
 				"auth-url": node.Sim.Keystone.URL() + "/v3", "username": user, "password": password, "project": projects[user],
@@ -96,9 +96,9 @@ func TestTheProjectOwnsWhatAnAdminCreates(t *testing.T) {
 	withUsers(t, func(t *testing.T, node *testbed.Node, become func(string)) {
 		become("admin")
 		assertLivesIn(t, node, "demo")
-		node.Config = node.Config.With("project", "default-domain:other")
+		node.Configure(t, node.Config.With("project", "default-domain:other"))
 		assertLivesIn(t, node, "other")
-		node.Config = node.Config.With("project", "default-domain:nobody")
+		node.Configure(t, node.Config.With("project", "default-domain:nobody"))
 		assertADDFails(t, node, badConfig, "no project named default-domain:nobody", `"project"`)
 	})
 }
@@ -110,7 +110,7 @@ func TestATenantUsesANetworkThatAnotherProjectShares(t *testing.T) {
 		testbed.Must(t, node.Sim.Share("virtual-network", blue, "other"))
 		assertADDFails(t, node, badConfig, "default-domain:demo", `set "project"`)
 
-		node.Config = node.Config.With("project", "default-domain:other")
+		node.Configure(t, node.Config.With("project", "default-domain:other"))
 		assertADDFails(t, node, badConfig, blue, "not its network-ipam")
 		testbed.Must(t, node.Sim.Share("network-ipam", blue+"-ipam", "other"))
 		assertLivesIn(t, node, "other")

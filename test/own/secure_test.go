@@ -41,8 +41,9 @@ func forBothSources(t *testing.T, apiAddresses []string, body func(*testing.T, *
 		t.Run(source, func(t *testing.T) {
 			t.Parallel()
 			onBothReleases(t, opts, func(t *testing.T, node *testbed.Node) {
-				node.Config = node.Config.Patch(patch).With("log.level", "debug").
-					With("apiserver.tls", true).With("apiserver.ca-file", caFile).With("apiserver.credentials-file", credentialsFile)
+				// TLS follows from the credentials.
+				node.Configure(t, node.Config.Patch(patch).With("log.level", "debug").
+					With("apiserver.ca-file", caFile).With("apiserver.credentials-file", credentialsFile))
 				s := &secured{Node: node, t: t}
 				testbed.Must(t, os.WriteFile(caFile, node.Sim.CA, 0o644))
 				s.writeCredentials("/v3", password, 0o600)
@@ -199,7 +200,7 @@ func TestAddressesAreTriedInTurn(t *testing.T) {
 			return map[string]contrailsim.Fault{silent: {Hang: true}, overloaded: {Status: http.StatusServiceUnavailable}}[r.Local]
 		})
 		// The silent address costs a share of the timeout.
-		s.Config = s.Config.With("apiserver.address", []string{silent, down, overloaded, healthy}).With("timeout", "5s")
+		s.Configure(t, s.Config.With("apiserver.address", []string{silent, down, overloaded, healthy}).With("timeout", "5s"))
 		s.addAndDel("web")
 		var asked []string
 		for _, r := range s.Sim.API.Requests()[:4] {

@@ -71,7 +71,7 @@ func TestDELUsesCredentialsThatHaveMovedSinceADD(t *testing.T) {
 func TestConfigWithoutAConfigAPILeavesAStandalonePortToItsOwn(t *testing.T) {
 	onBothReleases(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
 		kubernetes := node.Config.With("network", "").With("apiserver.address", "")
-		node.Config = node.Config.With("state-dir", "/var/lib/other")
+		node.Configure(t, node.Config.With("state-dir", "/var/lib/other"))
 		testbed.Must(t, attach(t, node).Destroy())
 		testbed.Must(t, errors.Join(gcWith(node, kubernetes), gcWith(node, node.Config)))
 		node.AssertClean(t)

@@ -117,7 +117,7 @@ var podKinds = map[string]podKind{
 		return node.MustPod(t, fmt.Sprint("web-", len(node.Sim.Pods())))
 	},
 	"standalone": func(t *testing.T, node *testbed.Node) *testbed.Sandbox {
-		node.Config = node.Config.With("network", ownNetwork)
+		node.Configure(t, node.Config.With("network", ownNetwork))
 		return node.MustSandbox(t, contrailsim.Pod{})
 	},
 }

@@ -71,7 +71,7 @@ func TestDelCleansUpWhateverKeyHasBecomeInvalid(t *testing.T) {
 
 func TestDelHeedsTheValidKeysBesideAnInvalidOne(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
-		node.Config = node.Config.With("state-dir", otherStateDir).With("dir", otherPortsDir)
+		node.Configure(t, node.Config.With("state-dir", otherStateDir).With("dir", otherPortsDir))
 		// One key that is read before the folders, and one after them.
 		for _, key := range []string{"vrouter.port", "mtu"} {
 			must(t, run(with(bareDel(node, attach(t, node, key)), key, "many")))
@@ -120,7 +120,7 @@ func TestDelCleansUpAfterTheNetworkIsRenamed(t *testing.T) {
 		s, bystander := c.first(t, node), c.first(t, node)
 		node.MustAdd(t, s)
 		node.MustAdd(t, bystander)
-		node.Config = node.Config.Set("name", "renamed")
+		node.Configure(t, node.Config.Set("name", "renamed"))
 		must(t, run(c.second(t, node, s)))
 		testbed.AssertSame(t, "the agent's ports", 1, len(node.Sim.Agent.Ports()))
 		assertConnected(t, node, bystander)
@@ -138,7 +138,7 @@ func TestGCRemovesARenamedRecordThatHasNoLink(t *testing.T) {
 		link, err := s.Netlink.LinkByName("eth0")
 		must(t, err)
 		must(t, s.Netlink.LinkDel(link))
-		node.Config = node.Config.Set("name", "renamed")
+		node.Configure(t, node.Config.Set("name", "renamed"))
 		must(t, errors.Join(node.Del(s), run(node.Call("GC", nil))))
 		node.AssertClean(t)
 	})
@@ -150,7 +150,7 @@ func TestLateDelUnderAnotherNameSparesARestartedContainer(t *testing.T) {
 		node.MustAdd(t, old)
 		late := node.Call("DEL", old)
 		must(t, node.Del(old))
-		node.Config = node.Config.Set("name", "renamed")
+		node.Configure(t, node.Config.Set("name", "renamed"))
 		restarted := node.MustSandbox(t, old.Pod)
 		restarted.ContainerID = old.ContainerID
 		node.MustAdd(t, restarted)
@@ -198,7 +198,7 @@ func TestDelForAnotherStandaloneNetworkSparesTheAttachment(t *testing.T) {
 			must(t, os.RemoveAll(testbed.StateDir))
 		}
 		before := inventory(t, node)
-		node.Config = node.Config.Set("name", "red").With("network", red)
+		node.Configure(t, node.Config.Set("name", "red").With("network", red))
 		testbed.AssertCNIError(t, run(node.Call("ADD", s)), badEnvironment)
 		must(t, errors.Join(node.Del(s), run(bareDel(node, s))))
 		assertInventory(t, node, before)
@@ -210,7 +210,7 @@ func TestDelAfterARefusedAddUnderAnotherNameSparesThePod(t *testing.T) {
 	eachCase(t, map[string]string{"one state folder": testbed.StateDir, "two": "/var/lib/other"}, func(t *testing.T, node *testbed.Node, stateDir string) {
 		s := node.MustPod(t, "web")
 		node.MustAdd(t, s)
-		node.Config = node.Config.Set("name", "second").With("state-dir", stateDir)
+		node.Configure(t, node.Config.Set("name", "second").With("state-dir", stateDir))
 		testbed.AssertCNIError(t, run(node.Call("ADD", s)), badEnvironment, "CNI_IFNAME", "already has")
 		must(t, errors.Join(node.Del(s), run(bareDel(node, s))))
 		s.AssertReaches(t, s.Gateways()...)
@@ -272,7 +272,7 @@ func TestStandaloneDelUsesTheConfigAPIOfItsAdd(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		s := podKinds["standalone"](t, node)
 		node.MustAdd(t, s)
-		node.Config = node.Config.With("apiserver.address", "127.0.0.1").With("apiserver.port", decoyPort(t))
+		node.Configure(t, node.Config.With("apiserver.address", "127.0.0.1").With("apiserver.port", decoyPort(t)))
 		must(t, node.Del(s))
 		node.AssertClean(t)
 	})

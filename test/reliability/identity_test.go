@@ -190,7 +190,7 @@ func TestStaticPodsWorkWhereLookupIsByName(t *testing.T) {
 func TestClusterNameIsASetting(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{Sim: contrailsim.Options{Cluster: "east"}}, func(node *testbed.Node) {
-		node.Config = node.Config.With("cluster-name", "east")
+		node.Configure(t, node.Config.With("cluster-name", "east"))
 		s := node.MustPod(t, "web")
 		s.OmitUID = true // and there is no runtime socket to ask
 		node.MustAdd(t, s)
@@ -218,6 +218,6 @@ func newContainer(t *testing.T, node *testbed.Node, network string) *testbed.San
 	if network == "" {
 		return node.MustPod(t, "web")
 	}
-	node.Config = node.Config.With("network", network)
+	node.Configure(t, node.Config.With("network", network))
 	return node.MustSandbox(t, contrailsim.Pod{})
 }

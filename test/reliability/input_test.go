@@ -80,7 +80,7 @@ func TestOtherLargeListsTakeLittleMemory(t *testing.T) {
 func TestNameThatIsNotUTF8IsRefusedBeforeAnyChange(t *testing.T) {
 	eachCase(t, podKinds, func(t *testing.T, node *testbed.Node, prepare podKind) {
 		s := prepare(t, node)
-		node.Config = node.Config.With("timeout", "3s")
+		node.Configure(t, node.Config.With("timeout", "3s"))
 		for _, bad := range []string{"\xff", "\xc3", "\xed\xb0\x80"} {
 			byIfName, byNetns := node.Call("ADD", s), node.Call("ADD", s)
 			byIfName.IfName, byNetns.Netns = "eth"+bad, s.Netns+bad

@@ -92,7 +92,7 @@ func TestKillAtEachRequest(t *testing.T) {
 		"agent, then a new sandbox": {"agent", "a new sandbox"},
 		"apiserver, then DEL":       {"apiserver", "DEL"},
 	}, func(t *testing.T, node *testbed.Node, c scenario) {
-		node.Config = node.Config.With("lookup", c.lookup)
+		node.Configure(t, node.Config.With("lookup", c.lookup))
 		bystander := attach(t, node, "bystander")
 		for _, verb := range []string{"ADD", "DEL"} {
 			atEachRequest(t, node, verb, killed, func(s *testbed.Sandbox, _ error) {

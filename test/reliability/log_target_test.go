@@ -41,7 +41,7 @@ func TestLogThatNobodyReadsHangsNothing(t *testing.T) {
 			if logFile == "FIFO" {
 				logFile = fifo
 			}
-			node.Config = node.Config.Set("log", nil).With("log-file", logFile).With("log-level", "debug")
+			node.Configure(t, node.Config.Set("log", nil).With("log-file", logFile).With("log-level", "debug"))
 			finish := func(call *testbed.Call) {
 				cmd := call.Command()
 				if logFile != fifo {
@@ -68,7 +68,7 @@ func TestLogOnStdoutStaysOutOfTheProtocol(t *testing.T) {
 	eachCase(t, map[string]string{"by name": "/dev/stdout", "by descriptor": "/proc/self/fd/1", "by symlink": "/run/cni.log"},
 		func(t *testing.T, node *testbed.Node, logFile string) {
 			must(t, os.Symlink("/dev/stdout", "/run/cni.log"))
-			node.Config = node.Config.Set("log", nil).With("log-file", logFile).With("log-level", "debug")
+			node.Configure(t, node.Config.Set("log", nil).With("log-file", logFile).With("log-level", "debug"))
 			s := node.MustPod(t, "web")
 			for _, step := range []struct {
 				verb           string

@@ -54,7 +54,7 @@ func TestSlowPortsAreNeverDeleted(t *testing.T) {
 
 func TestSandboxRestartDoesNotWedgeThePort(t *testing.T) {
 	eachCase(t, map[string]string{"agent": "agent", "apiserver": "apiserver"}, func(t *testing.T, node *testbed.Node, lookup string) {
-		node.Config = node.Config.With("lookup", lookup)
+		node.Configure(t, node.Config.With("lookup", lookup))
 		first := attach(t, node, "web")
 		second := node.MustSandbox(t, first.Pod)
 		node.Sim.Agent.SetTiming(contrailsim.Timing{Linger: time.Second})
@@ -90,7 +90,7 @@ func TestWedgeAfterOurOwnDeleteIsCuredWithoutIntrospect(t *testing.T) {
 	for _, lookup := range []string{"agent", "apiserver"} {
 		t.Run(lookup, func(t *testing.T) {
 			onReleases(t, func(t *testing.T, node *testbed.Node) {
-				node.Config = node.Config.With("lookup", lookup).With("vrouter.introspect", "off")
+				node.Configure(t, node.Config.With("lookup", lookup).With("vrouter.introspect", "off"))
 				first := attach(t, node, "web")
 				second := node.MustSandbox(t, first.Pod)
 				node.Sim.Agent.SetTiming(contrailsim.Timing{Linger: time.Hour})
@@ -129,7 +129,7 @@ func TestPortThatOthersWedgedIsCured(t *testing.T) {
 
 func TestAddNamesTheControlNode(t *testing.T) {
 	eachCase(t, map[string]string{"agent": "agent", "apiserver": "apiserver"}, func(t *testing.T, node *testbed.Node, lookup string) {
-		node.Config = node.Config.With("lookup", lookup).With("timeout", "1s")
+		node.Configure(t, node.Config.With("lookup", lookup).With("timeout", "1s"))
 		node.Sim.Agent.SetControlNode(false)
 		_, err := node.Add(node.MustPod(t, "web"))
 		testbed.AssertCNIError(t, err, tryLater, "connected to no control node", "192.0.2.11", "5269")

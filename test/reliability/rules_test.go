@@ -152,7 +152,7 @@ func TestStdoutIsOnlyTheProtocol(t *testing.T) {
 		// A pipe that nobody reads makes the plugin look for another place to log.
 		pipe := filepath.Join(t.TempDir(), "log")
 		must(t, unix.Mkfifo(pipe, 0o644))
-		node.Config = node.Config.Set("log", nil).With("log-file", pipe).With("log-level", "debug")
+		node.Configure(t, node.Config.Set("log", nil).With("log-file", pipe).With("log-level", "debug"))
 		s := node.MustPod(t, "web")
 
 		for _, verb := range []string{"ADD", "STATUS", "GC", "DEL"} {

@@ -38,14 +38,14 @@ func TestStatusSaysWhyAddWouldFail(t *testing.T) {
 	}
 	eachCase(t, map[string]trouble{
 		"the agent hangs": {podsAtRisk, "127.0.0.1:9091", func(_ *testing.T, node *testbed.Node) {
-			node.Config = node.Config.With("timeout", "300ms")
+			node.Configure(t, node.Config.With("timeout", "300ms"))
 			node.Sim.Agent.SetHook(always(contrailsim.Fault{Hang: true}))
 		}},
 		"the agent listens elsewhere": {podsAtRisk, testbed.APIAddress + ":9091", func(_ *testing.T, node *testbed.Node) {
-			node.Config = node.Config.With("vrouter.ip", testbed.APIAddress)
+			node.Configure(t, node.Config.With("vrouter.ip", testbed.APIAddress))
 		}},
 		"the network is unknown": {cannotAdd, "no-such-network", func(_ *testing.T, node *testbed.Node) {
-			node.Config = node.Config.With("network", "default-domain:default-project:no-such-network")
+			node.Configure(t, node.Config.With("network", "default-domain:default-project:no-such-network"))
 		}},
 		"no blocks are left": {cannotAdd, "no space", func(t *testing.T, _ *testbed.Node) { mountDisk(t); fill(t, blocks, 0) }},
 		"no inodes are left": {cannotAdd, "no space", func(t *testing.T, _ *testbed.Node) { mountDisk(t); fill(t, inodes, 0) }},

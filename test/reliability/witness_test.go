@@ -13,7 +13,7 @@ import (
 
 func TestDelFindsAKeyTooLongForTheAliasWithoutTheStateFolder(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
-		node.Config = node.Config.Set("name", strings.Repeat("n", 170))
+		node.Configure(t, node.Config.Set("name", strings.Repeat("n", 170)))
 		s := attach(t, node, "web")
 		must(t, os.RemoveAll(testbed.StateDir))
 		must(t, node.Del(s))
@@ -37,7 +37,7 @@ func TestDelSucceedsAfterAnAddThatCouldNotMakeItsStateFolder(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		file := filepath.Join(t.TempDir(), "file")
 		must(t, os.WriteFile(file, nil, 0o644))
-		node.Config = node.Config.With("state-dir", file+"/cni")
+		node.Configure(t, node.Config.With("state-dir", file+"/cni"))
 		s := node.MustPod(t, "web")
 		testbed.AssertCNIError(t, run(node.Call("ADD", s)), ioFailure)
 		must(t, s.Destroy())

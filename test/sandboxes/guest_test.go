@@ -49,7 +49,7 @@ func TestVirtletPodIsNotGivenItsPredecessorsPort(t *testing.T) {
 	testbed.Run(t, options, func(node *testbed.Node) {
 		vm := node.MustPod(t, "vm-0")
 		vm.Pod.UID = "0b5a7f0e-51c1-4c5e-9d0a-3f1f6a3c2b7d" // the manager has yet to see that it was recreated
-		node.Config = node.Config.With("timeout", "1s")
+		node.Configure(t, node.Config.With("timeout", "1s"))
 		_, err := virtletCall(node, "ADD", vm).Run()
 		testbed.AssertCNIError(t, err, 11, "another pod of this name")
 	})

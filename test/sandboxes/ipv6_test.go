@@ -83,7 +83,7 @@ func TestSettingsThatCannotBeMadeFailOnlyAPodThatNeedsThem(t *testing.T) {
 
 		asking := node.MustPod(t, "asking", both)
 		disableIPv6(t, asking)
-		node.Config = node.Config.Set("runtimeConfig.ips", asking.IPs()[1:])
+		node.Configure(t, node.Config.Set("runtimeConfig.ips", asking.IPs()[1:]))
 		_, err = addWithoutSysctls(node, asking)
 		testbed.AssertCNIError(t, err, 5, asking.IPs()[1].String(), "IPv6 is disabled in the pod's namespace")
 

@@ -10,10 +10,12 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"testing"
 
 	"github.com/google/uuid"
 	"github.com/vishvananda/netlink"
 
+	"github.com/opencontrail/cni/pkg/wholefile"
 	"github.com/opencontrail/cni/test/contrailsim"
 )
 
@@ -67,10 +69,13 @@ type Node struct {
 	// Installed is the config as the installer wrote it.
 	Installed Config
 	// Config is what calls send by default: at first, Installed with CNI
-	// version 1.1.0. Replace it only while no call is being prepared.
+	// version 1.1.0. Configure changes it for the node. Assigning it leaves the
+	// node's file alone, as an attachment definition does. Do either only while
+	// no call is being prepared.
 	Config Config
 
-	root string
+	root       string
+	configFile string
 
 	mu        sync.Mutex
 	sandboxes []*Sandbox
@@ -78,6 +83,7 @@ type Node struct {
 
 func newNode(opts Options) (*Node, error) {
 	n := &Node{root: cmp.Or(opts.Root, "/")}
+	n.configFile = filepath.Join(n.root, ConfDir, "11-opencontrail.conf")
 	if err := n.copyBinaries(opts); err != nil {
 		return nil, err
 	}
@@ -138,11 +144,20 @@ func (n *Node) Install(flags ...string) (string, error) {
 	if err != nil || len(files) != 1 {
 		return string(out), fmt.Errorf("want one installed config, found %q", files)
 	}
-	if n.Installed, err = os.ReadFile(files[0]); err != nil {
+	n.configFile = files[0]
+	if n.Installed, err = os.ReadFile(n.configFile); err != nil {
 		return string(out), err
 	}
 	n.Config = n.Installed.Version("1.1.0")
 	return string(out), nil
+}
+
+// Configure makes a config the node's: it replaces the installed file, and calls send it.
+func (n *Node) Configure(t testing.TB, config Config) {
+	t.Helper()
+	Must(t, os.MkdirAll(filepath.Dir(n.configFile), 0o755))
+	Must(t, wholefile.Write(n.configFile, config, 0o644))
+	n.Config = config
 }
 
 // Plugin returns the path of the installed plugin.

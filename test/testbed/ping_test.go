@@ -15,7 +15,7 @@ import (
 func TestPingShowsALostARPRequest(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
-		node.Config = node.Config.With("gateway-wait", "off")
+		node.Configure(t, node.Config.With("gateway-wait", "off"))
 		web := node.MustPod(t, "web")
 		gateway := web.Gateways()[0]
 		node.MustAdd(t, web)

@@ -34,7 +34,7 @@ func installReleased(t *testing.T, node *testbed.Node) {
 	output(t, filepath.Join(os.Getenv(envReleased), "installer"), "install", "--apiserver", testbed.APIAddress)
 	config, err := os.ReadFile(filepath.Join(testbed.ConfDir, "11-opencontrail.conf"))
 	testbed.Must(t, err)
-	node.Config = testbed.Config(config).Version("1.1.0")
+	node.Configure(t, testbed.Config(config).Version("1.1.0"))
 	testbed.AssertSame(t, "the installed version", "opencontrail released\n", output(t, node.Plugin(), "--version"))
 }
 
@@ -44,7 +44,7 @@ func upgrade(t *testing.T, node *testbed.Node) {
 	config := node.Config
 	_, err := node.Install()
 	testbed.Must(t, err)
-	node.Config = config
+	node.Configure(t, config)
 	testbed.AssertSame(t, "the installed version",
 		output(t, testbed.BuildDir+"/opencontrail", "--version"), output(t, node.Plugin(), "--version"))
 }

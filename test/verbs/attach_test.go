@@ -114,7 +114,7 @@ func TestUnusualSubnetsGiveAWorkingDefaultRoute(t *testing.T) {
 		for _, lookup := range []string{"auto", "apiserver"} {
 			for _, network := range []string{"flat", "far-gateway"} {
 				t.Run(lookup+" "+network, func(t *testing.T) {
-					node.Config = node.Config.With("lookup", lookup)
+					node.Configure(t, node.Config.With("lookup", lookup))
 					pod := node.MustPod(t, lookup+"-"+network, network)
 					added := node.MustAdd(t, pod)
 					assertAttached(t, pod)
@@ -204,7 +204,7 @@ func TestMTUIsSetOnBothEnds(t *testing.T) {
 			value any
 			want  int
 		}{"default": {nil, 1500}, "small": {1400, 1400}, "jumbo": {"9000", 9000}, "below-ipv6": {576, 576}} {
-			node.Config = node.Config.With("mtu", tc.value)
+			node.Configure(t, node.Config.With("mtu", tc.value))
 			pod := node.MustPod(t, name)
 			added := node.MustAdd(t, pod)
 			podEnd, hostEnd := ends(t, pod)
@@ -226,7 +226,7 @@ func TestProxyVariablesAreIgnored(t *testing.T) {
 			w.WriteHeader(http.StatusForbidden)
 		}))
 		defer proxy.Close()
-		node.Config = node.Config.With("vrouter.ip", testbed.APIAddress)
+		node.Configure(t, node.Config.With("vrouter.ip", testbed.APIAddress))
 		pod := node.MustPod(t, "web")
 		for _, verb := range []string{"ADD", "CHECK", "DEL"} {
 			call := node.Call(verb, pod)

@@ -123,7 +123,7 @@ func TestA3xAgentNeedsTheConfigAPI(t *testing.T) {
 		for says, config := range map[string]testbed.Config{
 			"apiserver.address": testbed.FlatConfig, "lookup": testbed.NestedConfig.With("lookup", "agent"),
 		} {
-			node.Config = config
+			node.Configure(t, config)
 			_, err := node.Add(pod)
 			testbed.AssertCNIError(t, err, badConfig, says, "3.x")
 			node.AssertClean(t)

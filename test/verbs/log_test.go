@@ -34,7 +34,7 @@ func steps(t *testing.T, log, verb, containerID string) string {
 func TestLogHasOneStructuredLinePerStep(t *testing.T) {
 	t.Parallel()
 	testbed.EachRelease(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
-		node.Config = node.Config.Set("log.level", "info")
+		node.Configure(t, node.Config.Set("log.level", "info"))
 		pod := node.MustPod(t, "web")
 		testbed.Must(t, node.Check(pod, node.MustAdd(t, pod)))
 		testbed.Must(t, node.Del(pod))
@@ -57,7 +57,7 @@ func TestLogHasOneStructuredLinePerStep(t *testing.T) {
 func TestUnknownKeysAreLoggedAndNotRefused(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
-		node.Config = node.Config.With("mut", 1400).With("vrouter.prot", 9092)
+		node.Configure(t, node.Config.With("mut", 1400).With("vrouter.prot", 9092))
 		pod := node.MustPod(t, "web")
 		node.MustAdd(t, pod)
 		assertAttached(t, pod)
@@ -74,7 +74,7 @@ func TestTroubleWithTheLogFailsNothing(t *testing.T) {
 		testbed.Must(t, os.WriteFile(dir+"/file", nil, 0o644))
 		for name, path := range map[string]string{"under-a-file": dir + "/file/cni.log", "a-folder": dir, "full-disk": "/dev/full"} {
 			t.Run(name, func(t *testing.T) {
-				node.Config = node.Config.Set("log", nil).With("log-file", path)
+				node.Configure(t, node.Config.Set("log", nil).With("log-file", path))
 				pod := node.MustPod(t, name)
 				added := node.MustAdd(t, pod)
 				assertAttached(t, pod)

@@ -63,7 +63,7 @@ func TestAFailingServerIsNamedAndADDUndoesItsWork(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			t.Parallel()
 			testbed.Run(t, testbed.Options{Release: tc.release}, func(node *testbed.Node) {
-				node.Config = node.Config.With("timeout", shortTimeout)
+				node.Configure(t, node.Config.With("timeout", shortTimeout))
 				pod := node.MustPod(t, "web")
 				tc.setup(node.Sim)
 				_, err := node.Add(pod)
@@ -84,7 +84,7 @@ func TestAPodThatNeverAppearsIsReportedByItsKey(t *testing.T) {
 		contrailsim.R2008: {agentAddress + " is up", "k8s__demo__web", "kube-manager", "cluster-name"},
 	}
 	testbed.EachRelease(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
-		node.Config = node.Config.With("timeout", shortTimeout)
+		node.Configure(t, node.Config.With("timeout", shortTimeout))
 		pod := node.MustSandbox(t, contrailsim.Pod{Namespace: "demo", Name: "web", UID: uid})
 		_, err := node.Add(pod)
 		testbed.AssertCNIError(t, err, types.ErrTryAgainLater, says[node.Sim.Release]...)

@@ -19,10 +19,7 @@ func TestBurstSendsNoDelete(t *testing.T) {
 	const pods = 12
 	begin(t)
 	deletes := countDeletes(t)
-	sandboxes := make([]*testbed.Sandbox, pods)
-	for i := range sandboxes {
-		sandboxes[i] = newPod(t)
-	}
+	sandboxes := newPods(t, pods, routed.dualStack)
 	atOnce(t, "ADD", sandboxes)
 	testbed.AssertSame(t, "DELETEs during the ADDs", 0, deletes.Load())
 	for _, warning := range warnings() { // the DELs will push these out of the log's tail
@@ -52,7 +49,7 @@ func countDeletes(t *testing.T) *atomic.Int32 {
 		forward.ServeHTTP(w, r)
 	}))
 	t.Cleanup(proxy.Close)
-	node.Config = node.Config.With("vrouter.port", proxy.Listener.Addr().(*net.TCPAddr).Port)
+	node.Configure(t, node.Config.With("vrouter.port", proxy.Listener.Addr().(*net.TCPAddr).Port))
 	return &deletes
 }
 

@@ -3,7 +3,6 @@
 package vrouter
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"testing"
@@ -13,13 +12,42 @@ import (
 	"github.com/opencontrail/cni/test/vrouter/controlnode"
 )
 
-// The networks. The first is the pods' default.
-const (
-	dualStack = "dual"
-	second    = "second"
-	ipv6Only  = "six"
-	layer2    = "layer2"
-)
+// modes has l3 first, since kube-manager's default network has that mode.
+var modes = []contrailsim.Forwarding{contrailsim.L3, contrailsim.L2L3, contrailsim.L2}
+
+// networks are the names of those that have one forwarding mode.
+type networks struct {
+	mode                        contrailsim.Forwarding
+	dualStack, second, ipv6Only string
+}
+
+func networksIn(mode contrailsim.Forwarding) networks {
+	return networks{mode, "dual-" + string(mode), "second-" + string(mode), "six-" + string(mode)}
+}
+
+// routed has the pods' default network, which is its dualStack.
+var routed = networksIn(contrailsim.L3)
+
+func inEachMode(t *testing.T, body func(*testing.T, networks)) {
+	t.Helper()
+	for _, mode := range modes {
+		t.Run(string(mode), func(t *testing.T) { body(t, networksIn(mode)) })
+	}
+}
+
+func allNetworks() []contrailsim.Network {
+	var all []contrailsim.Network
+	for i, mode := range modes {
+		ipv4 := func(n int) string { return fmt.Sprintf("10.%d.%d.0/24", 32+i, n) }
+		ipv6 := func(n int) string { return fmt.Sprintf("fd00:%d:%d::/64", 32+i, n) }
+		names := networksIn(mode)
+		all = append(all,
+			contrailsim.Network{Name: names.dualStack, Forwarding: mode, Subnets: contrailsim.Subnets(ipv4(1), ipv6(1)), DualStackPods: true, Flat: mode == contrailsim.L3},
+			contrailsim.Network{Name: names.second, Forwarding: mode, Subnets: contrailsim.Subnets(ipv4(2), ipv6(2)), DualStackPods: true},
+			contrailsim.Network{Name: names.ipv6Only, Forwarding: mode, Subnets: contrailsim.Subnets(ipv6(3))})
+	}
+	return all
+}
 
 var (
 	node    *testbed.Node
@@ -36,19 +64,8 @@ func TestMain(m *testing.M) {
 }
 
 func setUp() (err error) {
-	node, err = testbed.InGuest(testbed.Options{Prebuilt: "/bin", Sim: contrailsim.Options{Networks: []contrailsim.Network{
-		{Name: dualStack, Subnets: contrailsim.Subnets("10.32.0.0/16", "fd00:32::/64"), Flat: true, DualStackPods: true},
-		{Name: second, Subnets: contrailsim.Subnets("10.33.0.0/24", "fd00:33::/64"), DualStackPods: true},
-		{Name: ipv6Only, Subnets: contrailsim.Subnets("fd00:34::/64")},
-	}}})
+	node, err = testbed.InGuest(testbed.Options{Prebuilt: "/bin", Sim: contrailsim.Options{Networks: allNetworks()}})
 	if err != nil {
-		return err
-	}
-	bridged, err := node.Sim.AddNetwork(contrailsim.Network{Name: layer2, Subnets: contrailsim.Subnets("10.35.0.0/24")})
-	if err != nil {
-		return err
-	}
-	if err := node.Sim.SetProperty(bridged, "virtual_network_properties", json.RawMessage(`{"forwarding_mode": "l2"}`)); err != nil {
 		return err
 	}
 	control = controlnode.New(node.Sim)

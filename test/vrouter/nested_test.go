@@ -57,7 +57,7 @@ func TestNestedMode(t *testing.T) {
 
 func newNestedNode(t *testing.T) nestedNode {
 	t.Helper()
-	vm, _ := runningPod(t, on(second))
+	vm, _ := runningPod(t, on(routed.second))
 	namespace, err := netns.GetFromPath(vm.Netns)
 	testbed.Must(t, err)
 	defer namespace.Close()
@@ -85,7 +85,10 @@ func (n nestedNode) newPod(t *testing.T, tag int) *testbed.Sandbox {
 // run makes a call on the nested node, with any earlier result as prevResult.
 func (n nestedNode) run(t *testing.T, call *testbed.Call, earlier *types100.Result) (result *types100.Result) {
 	t.Helper()
-	if call.Config = n.config; earlier != nil {
+	defer node.Configure(t, node.Config)
+	node.Configure(t, n.config)
+	call.Config = n.config
+	if earlier != nil {
 		call.After(earlier)
 	}
 	testbed.Must(t, n.Do(func() (err error) {

@@ -43,7 +43,7 @@ func begin(t testing.TB) {
 	testbed.Must(t, os.RemoveAll(testbed.LogFile))
 	config := node.Config
 	t.Cleanup(func() {
-		node.Config = config
+		node.Configure(t, config)
 		if !agent.running() {
 			t.Fatalf("the agent ended; the end of its log:\n%s", tail(agentLog))
 		}
@@ -74,6 +74,15 @@ func newPod(t testing.TB, interfaces ...contrailsim.Interface) *testbed.Sandbox 
 	testbed.Must(t, err)
 	t.Cleanup(func() { node.Sim.RemovePod(pod.UID) })
 	return newSandbox(t, pod)
+}
+
+func newPods(t testing.TB, count int, network string) []*testbed.Sandbox {
+	t.Helper()
+	sandboxes := make([]*testbed.Sandbox, count)
+	for i := range sandboxes {
+		sandboxes[i] = newPod(t, on(network))
+	}
+	return sandboxes
 }
 
 func on(network string) contrailsim.Interface { return contrailsim.Interface{Network: network} }

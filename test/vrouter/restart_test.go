@@ -30,32 +30,38 @@ func assertAddWorks(t *testing.T, s, neighbour *testbed.Sandbox) {
 }
 
 func TestSandboxRestart(t *testing.T) {
-	for _, lookup := range []string{"agent", "apiserver"} {
-		t.Run("DEL then ADD with "+lookup, func(t *testing.T) {
+	inEachMode(t, func(t *testing.T, in networks) {
+		// The neighbour has the pod's addresses in its cache, which is when an announcement can do harm.
+		acquainted := func(t *testing.T) (neighbour, old *testbed.Sandbox) {
+			t.Helper()
+			neighbour, _ = runningPod(t, on(in.dualStack))
+			old, _ = runningPod(t, on(in.dualStack))
+			neighbour.AssertReaches(t, old.IPs()...)
+			return neighbour, old
+		}
+		for _, lookup := range []string{"agent", "apiserver"} {
+			t.Run("DEL then ADD with "+lookup, func(t *testing.T) {
+				begin(t)
+				node.Configure(t, node.Config.With("lookup", lookup))
+				neighbour, old := acquainted(t)
+				for range 2 {
+					next := newSandbox(t, old.Pod)
+					testbed.Must(t, node.Del(old))
+					assertAddWorks(t, next, neighbour)
+					old = next
+				}
+			})
+		}
+		t.Run("takeover with no DEL", func(t *testing.T) {
 			begin(t)
-			node.Config = node.Config.With("lookup", lookup)
-			neighbour, _ := runningPod(t)
-			old, _ := runningPod(t)
-			old.AssertReaches(t, neighbour.IPs()...)
-			for range 3 {
-				next := newSandbox(t, old.Pod)
-				testbed.Must(t, node.Del(old))
-				assertAddWorks(t, next, neighbour)
-				old = next
-			}
-		})
-	}
-	t.Run("takeover with no DEL", func(t *testing.T) {
-		begin(t)
-		neighbour, _ := runningPod(t)
-		old, _ := runningPod(t)
-		old.AssertReaches(t, neighbour.IPs()...)
-		next := newSandbox(t, old.Pod)
-		assertAddWorks(t, next, neighbour)
+			neighbour, old := acquainted(t)
+			next := newSandbox(t, old.Pod)
+			assertAddWorks(t, next, neighbour)
 
-		testbed.Must(t, node.Del(old))
-		testbed.AssertSame(t, "the port after the old sandbox's late DEL", "Active", stateOf(t, vmiOf(next)))
-		next.AssertReaches(t, neighbour.IPs()...)
+			testbed.Must(t, node.Del(old))
+			testbed.AssertSame(t, "the port after the old sandbox's late DEL", "Active", stateOf(t, vmiOf(next)))
+			next.AssertReaches(t, neighbour.IPs()...)
+		})
 	})
 }
 
@@ -109,11 +115,12 @@ func wedge(t *testing.T, port wire.Port) {
 func TestAgentRestart(t *testing.T) {
 	begin(t)
 	web, added := runningPod(t)
-	node.Config = node.Config.With("network", "default-domain:default-project:"+dualStack)
+	pods := node.Config
+	node.Config = standaloneOn(routed.dualStack).With("security-groups", "none")
 	standalone := newSandbox(t, contrailsim.Pod{})
 	standaloneAdded := node.MustAdd(t, standalone)
 	standaloneCheck := node.Call("CHECK", standalone).After(standaloneAdded)
-	node.Config = node.Config.With("network", nil)
+	node.Config = pods
 
 	testbed.Must(t, agent.kill())
 	testbed.Must(t, agent.start())

@@ -14,20 +14,21 @@ import (
 
 func TestEachSource(t *testing.T) {
 	for _, source := range []struct {
-		name, key, value string
-		unlinked         bool
+		name     string
+		config   testbed.Config
+		unlinked bool
 	}{
-		{name: "agent", key: "lookup", value: "agent"},
-		{name: "apiserver", key: "lookup", value: "apiserver"},
-		{name: "apiserver with a VM that is not linked to the node", key: "lookup", value: "apiserver", unlinked: true},
-		{name: "standalone", key: "network", value: "default-domain:default-project:" + dualStack},
+		{name: "agent", config: node.Config.With("lookup", "agent")},
+		{name: "apiserver", config: node.Config.With("lookup", "apiserver")},
+		{name: "apiserver with a VM that is not linked to the node", config: node.Config.With("lookup", "apiserver"), unlinked: true},
+		{name: "standalone", config: standaloneOn(routed.dualStack).With("security-groups", "none")},
 	} {
 		t.Run(source.name, func(t *testing.T) {
 			begin(t)
 			neighbour, _ := runningPod(t)
-			node.Config = node.Config.With(source.key, source.value)
+			node.Configure(t, source.config)
 			var pod contrailsim.Pod
-			if source.key != "network" {
+			if source.name != "standalone" {
 				var err error
 				pod, err = node.Sim.AddPod(contrailsim.Pod{Name: "web", Unlinked: source.unlinked})
 				testbed.Must(t, err)
@@ -46,6 +47,30 @@ func TestEachSource(t *testing.T) {
 			neighbour.AssertCannotReach(t, addrs...)
 		})
 	}
+}
+
+func standaloneOn(network string) testbed.Config {
+	return node.Config.With("network", "default-domain:default-project:"+network)
+}
+
+func TestDefaultGroupLetsInOnlyItsMembers(t *testing.T) {
+	node.Sim.AddProject("tenant")
+	inEachMode(t, func(t *testing.T, in networks) {
+		begin(t)
+		start := func(config testbed.Config) (*testbed.Sandbox, []netip.Addr) {
+			node.Config = config
+			s := newSandbox(t, contrailsim.Pod{})
+			return s, addressesIn(node.MustAdd(t, s))
+		}
+		byDefault := standaloneOn(in.dualStack).With("project", "default-domain:tenant")
+		outsider, outsiderAddrs := start(byDefault.With("security-groups", "none"))
+		_, memberAddrs := start(byDefault)
+		member, _ := start(byDefault)
+
+		member.AssertReaches(t, memberAddrs...)
+		member.AssertReaches(t, outsiderAddrs...)
+		outsider.AssertCannotReach(t, memberAddrs...)
+	})
 }
 
 func addressesIn(result *types100.Result) []netip.Addr {

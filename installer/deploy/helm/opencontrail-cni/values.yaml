@@ -10,7 +10,7 @@ imagePullSecrets: []
 # like a number. Folders that they name are mounted in the pod. For example:
 #   config:
 #     cluster-name: prod
-#     apiserver: {address: [192.0.2.10, 192.0.2.11], tls: true}
+#     apiserver: {address: [192.0.2.10, 192.0.2.11]}
 config: {}
 
 # Secrets in the release's namespace. The installer copies each to the node,
