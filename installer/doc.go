@@ -140,7 +140,8 @@
 // uninstall takes --root, --bin-dir, --conf-dir, --conf-name and --role; give them as you
 // did to install. It restores displaced configs, removes ours, and removes or restores the
 // binaries. loopback and the other standard plugins stay, since the next network needs
-// them; a loopback of the site's comes back. Logs and the state folder stay too. If
+// them; a loopback of the site's comes back. Logs and the state folder stay too, but
+// not the Keystone tokens that are cached there. If
 // opencontrail is, or becomes again, somebody else's plugin, the config that calls it stays
 // too.
 //

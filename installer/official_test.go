@@ -41,6 +41,15 @@ func TestReplaceOfficialAndBack(t *testing.T) {
 	}
 }
 
+func TestOfficialPluginStaysWhileItsConfigHasAValueThatWouldFailEveryADD(t *testing.T) {
+	n := newNode(t)
+	n.runsOfficial()
+	n.put(officialConfPath, `{"cniVersion": "0.3.1", "name": "contrail-k8s-cni", "type": "contrail-k8s-cni", "contrail": {"mtu": 0}}`, 0o644)
+	before := n.files()
+	says(t, n.refuses("correct it first", "install", "--replace-official"), "10-contrail.conf", `"mtu"`)
+	same(t, before, n.files())
+}
+
 func TestUpgradeWithoutTheFlagCoversBothNames(t *testing.T) {
 	n := newNode(t)
 	n.put(officialPath, olderPlugin, 0o755)

@@ -94,7 +94,8 @@ func (c *uninstallCmd) planDriver(n *node) (*plan, error) {
 	if err := c.guard(p, objections, err); err != nil {
 		return nil, err
 	}
-	return p, planTokenRemoval(p, n, nil)
+	planTokenRemoval(p, n, nil)
+	return p, nil
 }
 
 // warnOfDriver is for an uninstall in another role, which leaves podman alone.

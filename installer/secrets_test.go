@@ -132,10 +132,34 @@ func TestCredentialsWithoutTLSEarnAWarning(t *testing.T) {
 	plain := n.put("etc/keystone.json", strings.Replace(credentials, "https", "HTTP", 1), 0o600)
 	for _, flag := range []string{"--credentials-from=" + plain, "--apiserver-credentials-file=/etc/keystone.json"} {
 		for _, command := range []string{"install", "verify"} {
-			out := n.run(command, "--apiserver=192.0.2.10", flag)
+			out := n.run(command, "--apiserver=192.0.2.10", "--apiserver-tls=false", flag)
 			says(t, out, "password will travel without TLS", "token will travel without TLS")
 			omits(t, out, password)
 		}
+		omits(t, n.run("install", "--apiserver=192.0.2.10", flag), "token will travel")
+	}
+}
+
+func TestUninstallRemovesCachedTokensFromEveryStateFolder(t *testing.T) {
+	for role, flags := range map[string][]string{"node": {"--state-dir=/srv/records"}, "podman": nil} {
+		t.Run(role, func(t *testing.T) {
+			n := newNode(t)
+			n.run(with(flags, "install", "--role="+role)...)
+			tokens := []string{"var/lib/contrail/cni/token-0123456789abcdef", "var/lib/contrail/cni/.token-0123456789abcdef.tmp"}
+			if role == "node" {
+				tokens = append(tokens, "srv/records/token-fedcba9876543210")
+			}
+			for _, path := range tokens {
+				n.put(path, "secret", 0o600)
+			}
+			n.put("var/lib/contrail/cni/token-notes", "the site's", 0o600)
+
+			n.run("uninstall", "--role="+role)
+			for _, path := range tokens {
+				n.holds(path, "")
+			}
+			n.holds("var/lib/contrail/cni/token-notes", "the site's")
+		})
 	}
 }
 

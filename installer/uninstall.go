@@ -123,7 +123,8 @@ func (c *uninstallCmd) plan(n *node) (*plan, error) {
 	} else if !last {
 		return p, nil // any token is another network's
 	}
-	return p, planTokenRemoval(p, n, all)
+	planTokenRemoval(p, n, all)
+	return p, nil
 }
 
 // removable leaves out the configs that nothing shows to be ours, on a node

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Prints a folder that holds the source of the last release, which later versions must stay
-# compatible with. It is unpacked from the git history on first use.
+# released.sh [COMMIT]: print a folder that holds the source of a release, by default the first.
+# It is unpacked from the git history on first use.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-commit=89e213e
+commit=${1:-89e213e}
 
 dir=$PWD/.cache/released/$commit
 mkdir -p .cache/released

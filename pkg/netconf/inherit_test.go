@@ -1,7 +1,9 @@
 package netconf_test
 
 import (
+	"errors"
 	"log/slog"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -25,6 +27,38 @@ func TestInheritKeepsTheConfigsOwnHeaderAndLog(t *testing.T) {
 		got, err := netconf.Inherit([]byte(data), []byte(node))
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", data, err, diff)
+		}
+	}
+}
+
+// A new key fails this test until somebody has decided whose it is.
+func TestEachKeyIsTheNodesOrTheDefinitions(t *testing.T) {
+	definitions := map[string]string{
+		"apiserver.default-domain": "other", "timeout": "5s", "gateway-wait": "off", "cluster-name": "prod", "mtu": "1400",
+		"lookup": "agent", "network": "a:b:d", "project": "a:c", "security-groups": "web", "interfaces": "one", "log.level": "warn",
+	}
+	nodes := map[string]string{
+		"vrouter.ip": "192.0.2.1", "vrouter.port": "1", "vrouter.introspect": "2",
+		"apiserver.address": "192.0.2.1", "apiserver.port": "1", "apiserver.tls": "true",
+		"apiserver.ca-file": "/x", "apiserver.credentials-file": "/x",
+		"dir": "/x", "state-dir": "/x", "docker-socket": "/x", "log.dir": "/x", "vif-type": "macvlan", "parent-interface": "x",
+	}
+	node := withContrail(`"apiserver": {"address": "192.0.2.10"}`)
+	for _, key := range netconf.Keys() {
+		value, isNodes := nodes[key.Name]
+		if !isNodes {
+			value = definitions[key.Name]
+		}
+		members := `"` + key.Name + `": "` + value + `"`
+		if slices.Contains([]string{"project", "security-groups"}, key.Name) {
+			members += `, "network": "a:b:c"`
+		}
+		_, err := netconf.Inherit(withContrail(members), node)
+		switch {
+		case value == "":
+			t.Errorf("%s is in neither list", key.Name)
+		case isNodes && !errors.Is(err, netconf.ErrNodeKey), !isNodes && err != nil:
+			t.Errorf("%s: got the error %v", key.Name, err)
 		}
 	}
 }

@@ -52,6 +52,8 @@ func TestParse(t *testing.T) {
 		change func(*config)
 	}{
 		"defaults":         {withContrail(""), func(*config) {}},
+		"no pause":         {withContrail(`"poll-timeout": 0, "poll-retries": 15`), func(*config) {}},
+		"no retries":       {withContrail(`"poll-timeout": 5, "poll-retries": 0`), func(*config) {}},
 		"nested dialect":   {sample(t, "11-opencontrail.conf"), nested},
 		"saved on Windows": {[]byte(notepad), nested},
 		"flat dialect": {sample(t, "10-contrail.conf"), func(c *config) {

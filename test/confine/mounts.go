@@ -41,9 +41,9 @@ func replaceMounts(access Access) error {
 	if err := makeOwnFolders(); err != nil {
 		return err
 	}
-	for _, copied := range slices.Concat(readable, writable) {
-		if err := copied.attach(); err != nil {
-			return fmt.Errorf("mount %s: %w", copied.path, err)
+	for _, mount := range slices.Concat(readable, writable) {
+		if err := mount.attach(); err != nil {
+			return fmt.Errorf("mount %s: %w", mount.path, err)
 		}
 	}
 	// Relative paths must lead through the new mounts too.

@@ -177,6 +177,9 @@ func (s *Server) serve(ctx context.Context, conn net.Conn, reader *bufio.Reader)
 	if err != nil {
 		if s.agentLike {
 			_, _ = io.Copy(io.Discard, reader) // until the client leaves
+		} else if !errors.Is(err, io.EOF) {
+			// So answers gevent, the config API's server, also to the start of a TLS handshake.
+			_ = s.write(conn, reply{status: http.StatusBadRequest})
 		}
 		return err
 	}

@@ -62,7 +62,7 @@ func logIn(t *testing.T, node *testbed.Node, password string) {
 	t.Helper()
 	write(t, credentialsFile, fmt.Sprintf(`{"auth-url": "%s/v3", "username": "cni", "password": %q, "project": "admin"}`,
 		node.Sim.Keystone.URL(), password))
-	node.Configure(t, node.Config.With("apiserver.credentials-file", credentialsFile))
+	node.Configure(t, node.Config.With("apiserver.credentials-file", credentialsFile).With("apiserver.tls", node.Sim.CA != nil))
 }
 
 func TestDoctorPassesAHealthyNode(t *testing.T) {

@@ -20,7 +20,7 @@ func TestCredentialsWithoutTLSEarnAWarning(t *testing.T) {
 			testbed.Run(t, testbed.Options{Sim: sim}, func(node *testbed.Node) {
 				if test.tls {
 					write(t, "/etc/cni/ca.pem", string(node.Sim.CA))
-					node.Configure(t, node.Config.With("apiserver.tls", true).With("apiserver.ca-file", "/etc/cni/ca.pem"))
+					node.Configure(t, node.Config.With("apiserver.ca-file", "/etc/cni/ca.pem"))
 				}
 				logIn(t, node, password)
 				attach(t, node, "web")

@@ -40,6 +40,17 @@ func TestReplacingDisturbsNoPod(t *testing.T) {
 	})
 }
 
+func TestSiteThatPollsWithNoPauseStartsPodsAfterTheReplacement(t *testing.T) {
+	onSites(t, layouts[2:], func(t *testing.T, s site) {
+		s.Config = testbed.FlatConfig.With("poll-timeout", 0)
+		testbed.Must(t, s.WriteConfig("10-contrail.conf", s.Config))
+		s.replace(t)
+		web := s.MustPod(t, "web")
+		must(t, s.call("ADD", web))
+		web.AssertReaches(t, web.Gateways()...)
+	})
+}
+
 func TestPortsListsOldPodsBesideNewOnes(t *testing.T) {
 	type row struct {
 		Pod, IfName, HostLink, VMI string

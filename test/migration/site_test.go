@@ -39,7 +39,7 @@ func onSites(t *testing.T, releases []contrailsim.Release, body func(*testing.T,
 	testbed.EachRelease(t, options, func(t *testing.T, node *testbed.Node) {
 		writeFile(t, officialPath, readFile(t, standIn))
 		testbed.Must(t, errors.Join(os.Chmod(officialPath, 0o755), node.WriteConfig("10-contrail.conf", testbed.FlatConfig)))
-		node.Configure(t, testbed.FlatConfig)
+		node.Config = testbed.FlatConfig
 		body(t, site{node})
 	}, releases...)
 }

@@ -40,7 +40,7 @@ func TestBareConfigTakesTheNodesSettingsInEveryVerb(t *testing.T) {
 	testbed.Run(t, testbed.Options{Sim: sim}, func(node *testbed.Node) {
 		_, err := node.Install("--mtu", "1400", "--cluster-name", "prod", "--vrouter-port", "9191", "--state-dir", "/var/lib/records", "--timeout", "20s")
 		testbed.Must(t, err)
-		node.Configure(t, bare)
+		node.Config = bare
 		must(t, node.Call("STATUS", nil))
 		web, unlisted := node.MustPod(t, "web"), node.MustPod(t, "unlisted")
 		added := node.MustAdd(t, web)
@@ -100,16 +100,18 @@ func TestWhichConfigIsTheNodes(t *testing.T) {
 			{"in the runtime's folder", files{k3sConfig: k3s, k3sDir + "/a.conf": mtu(1400), nodeFile: mtu(1300)}, nil, 1400},
 			{"only in the usual folder", files{k3sConfig: k3s, nodeFile: mtu(1400)}, nil, 1400},
 			{"for a null object", files{nodeFile: mtu(1400)}, testbed.Config(strings.Replace(bare.String(), "{", `{"contrail": null,`, 1)), 1400},
-			{"not for an empty object", files{nodeFile: mtu(1400)}, bare.Patch(`{"contrail": {}}`), 1500},
-			{"not read for a config with settings", files{nodeFile: mtu(1)}, mtu(1300), 1300},
+			{"for an empty object", files{nodeFile: mtu(1400)}, bare.Patch(`{"contrail": {}}`), 1400},
+			{"for a key that is left out", files{nodeFile: mtu(1400)}, bare.With("timeout", "30s"), 1400},
+			{"not for a key that is given", files{nodeFile: mtu(1400)}, mtu(1300), 1300},
 		} {
 			t.Run(tc.name, func(t *testing.T) {
 				for path, data := range tc.files {
 					writeFile(t, path, data)
 					defer os.Remove(path)
 				}
-				if node.Config = tc.config; tc.config == nil {
-					node.Configure(t, bare)
+				node.Config = bare
+				if tc.config != nil {
+					node.Config = tc.config
 				}
 				web := node.MustPod(t, fmt.Sprint("web-", i))
 				node.MustAdd(t, web)
@@ -123,7 +125,7 @@ func TestBarePodIsCheckedAndRemovedWhateverBecomesOfTheNodesConfig(t *testing.T)
 	t.Parallel()
 	settings := bare.With("vrouter.port", 9191).With("state-dir", "/var/lib/records")
 	testbed.Run(t, testbed.Options{Sim: contrailsim.Options{Agent: "127.0.0.1:9191"}, Instant: true}, func(node *testbed.Node) {
-		node.Configure(t, bare)
+		node.Config = bare
 		rewrite := func(data []byte) func() error { return func() error { return os.WriteFile(nodeFile, data, 0o644) } }
 		for _, tc := range []struct {
 			name    string

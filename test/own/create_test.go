@@ -73,7 +73,7 @@ func TestADDCreatesAVMAVMIAndOneInstanceIPPerFamily(t *testing.T) {
 				assertCreated(t, node, 1, len(network.Subnets))
 				networkID := uuidOf(t, node, "virtual-network", network.Name)
 				vmi := created(node, "virtual-machine-interface")[0]
-				assertRefs(t, node, vmi, networkID, created(node, "virtual-machine")[0].UUID)
+				assertRefs(t, node, vmi, networkID, created(node, "virtual-machine")[0].UUID, uuidOf(t, node, "security-group", defaultGroup))
 				testbed.AssertSame(t, "the VMI's name", "default-domain:demo:cni-"+vmi.UUID, vmi.Name)
 				testbed.AssertSame(t, "the agent's ports",
 					[]contrailsim.Port{{VMI: vmi.UUID, Link: added.Interfaces[1].Name, Route: "/port", Resolved: true}}, node.Sim.Agent.Ports())
@@ -162,24 +162,6 @@ func TestAFixedAddressAndMACAreGranted(t *testing.T) {
 				node.AssertClean(t)
 			})
 		}
-	})
-}
-
-func TestSecurityGroupsAreAttachedAndOutliveTheContainer(t *testing.T) {
-	t.Parallel()
-	onBothReleases(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
-		refs := []string{uuidOf(t, node, "virtual-network", blue)}
-		for _, name := range []string{"default-domain:demo:web", "default-domain:shared:ssh"} {
-			id, err := node.Sim.AddSecurityGroup(name)
-			testbed.Must(t, err)
-			refs = append(refs, id)
-		}
-		before := node.Sim.Objects()
-		node.Configure(t, node.Config.With("security-groups", []string{"web", "default-domain:shared:ssh"}))
-		c := attach(t, node)
-		assertRefs(t, node, created(node, "virtual-machine-interface")[0], append(refs, created(node, "virtual-machine")[0].UUID)...)
-		testbed.Must(t, node.Del(c))
-		testbed.AssertSame(t, "Contrail's objects", before, node.Sim.Objects())
 	})
 }
 

@@ -41,7 +41,8 @@ func withUsers(t *testing.T, body func(t *testing.T, node *testbed.Node, become 
 			node.Sim.Keystone.AddAccount(contrailsim.Credentials{User: user, Password: password, Project: projects[user], Member: user != "admin"})
 		}
 		node.Sim.Keystone.SetRules(rules)
-		node.Configure(t, node.Config.With("network", blue).With("apiserver.credentials-file", credentialsFile).With("timeout", "5s"))
+		node.Configure(t, node.Config.With("network", blue).With("timeout", "5s").
+			With("apiserver.credentials-file", credentialsFile).With("apiserver.tls", false))
 		become := func(user string) {
 			data, err := json.Marshal(map[string]string{
 				"auth-url": node.Sim.Keystone.URL() + "/v3", "username": user, "password": password, "project": projects[user],

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -63,10 +64,11 @@ func (s *secured) writeCredentials(version, password string, mode os.FileMode) {
 	testbed.Must(s.t, os.Chmod(credentialsFile, mode))
 }
 
+// run makes one call, for which the node has another config.
 func (s *secured) run(verb string, pod *testbed.Sandbox, config testbed.Config) error {
-	call := s.Call(verb, pod)
-	call.Config = config
-	process, err := call.Start()
+	defer s.Configure(s.t, s.Config)
+	s.Configure(s.t, config)
+	process, err := s.Call(verb, pod).Start()
 	testbed.Must(s.t, err)
 	_, err = process.Wait()
 	s.printed.WriteString(process.Stdout.String() + process.Stderr.String())
@@ -149,7 +151,7 @@ func TestBadTLSAndCredentialsAreNamedAndShowNoSecret(t *testing.T) {
 		stranger.Close()
 		const wrongCA = "/etc/wrong-ca.pem"
 		testbed.Must(t, os.WriteFile(wrongCA, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: stranger.Certificate().Raw}), 0o644))
-		anonymous := s.Config.With("apiserver.credentials-file", nil)
+		anonymous := s.Config.With("apiserver.credentials-file", nil).With("apiserver.tls", true)
 		for _, config := range []testbed.Config{s.Config, anonymous} { // one meets Keystone first, and one the config API
 			s.assertRefused(config.With("apiserver.ca-file", wrongCA), badConfig, "certificate", "apiserver.ca-file")
 			s.assertRefused(config.With("apiserver.ca-file", nil), badConfig, "certificate", "apiserver.ca-file")
@@ -184,6 +186,36 @@ func TestBadTLSAndCredentialsAreNamedAndShowNoSecret(t *testing.T) {
 			server.SetHook(nil)
 		}
 		s.addAndDel("mended")
+	})
+}
+
+func TestTokenGoesToAPlainServerOnlyIfTLSIsTurnedOff(t *testing.T) {
+	t.Parallel()
+	opts := testbed.Options{Sim: contrailsim.Options{Keystone: &contrailsim.Credentials{User: "cni", Password: password, Project: "demo"}}}
+	onBothReleases(t, opts, func(t *testing.T, node *testbed.Node) {
+		s := &secured{Node: node, t: t}
+		s.writeCredentials("/v3", password, 0o600)
+		flags := []string{"--network", blue, "--apiserver-credentials-file", credentialsFile}
+		_, err := node.Install(flags...)
+		testbed.Must(t, err)
+		s.assertRefused(s.Config, badConfig, "plain HTTP", `set "apiserver.tls" to false`)
+		testbed.AssertSame(t, "requests in the clear", 0, len(node.Sim.API.Requests()))
+
+		_, err = node.Install(append(flags, "--apiserver-tls=false")...)
+		testbed.Must(t, err)
+		s.addAndDel("web")
+	})
+}
+
+func TestUninstallLeavesNoToken(t *testing.T) {
+	t.Parallel()
+	forBothSources(t, nil, func(t *testing.T, s *secured) {
+		s.addAndDel("web")
+		testbed.AssertSame(t, "cached tokens before", 1, len(stateFiles(t, "token-*")))
+		if out, err := exec.Command(testbed.Installer, "uninstall").CombinedOutput(); err != nil {
+			t.Fatalf("uninstall: %v\n%s", err, out)
+		}
+		testbed.AssertSame(t, "cached tokens afterwards", nil, stateFiles(t, "token-*"))
 	})
 }
 

@@ -1,15 +1,22 @@
 package reliability
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/containernetworking/cni/pkg/types"
 	"golang.org/x/sys/unix"
 
+	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
 
@@ -62,6 +69,40 @@ func TestLogThatNobodyReadsHangsNothing(t *testing.T) {
 			finish(node.Call("DEL", s))
 			node.AssertClean(t)
 		})
+}
+
+func TestLogThatIsLateGetsEveryLine(t *testing.T) {
+	t.Parallel()
+	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
+		fifo := fullFIFO(t)
+		node.Configure(t, node.Config.Set("log", nil).With("log-file", fifo))
+		// The agent is asked after the first line, which cannot have been written yet.
+		asked := make(chan struct{})
+		notify := sync.OnceFunc(func() { close(asked) })
+		node.Sim.Agent.SetHook(func(contrailsim.Request) contrailsim.Fault {
+			notify()
+			return contrailsim.Fault{Status: http.StatusInternalServerError}
+		})
+		call := node.Call("ADD", node.MustPod(t, "web"))
+		call.Config = call.Config.With("timeout", "500ms")
+		add, err := call.Start()
+		must(t, err)
+		<-asked
+
+		reader, err := os.Open(fifo)
+		must(t, err)
+		defer reader.Close()
+		var messages []string
+		lines := bufio.NewScanner(reader)
+		lines.Buffer(nil, 1<<20) // the first has all that filled the FIFO before it
+		must(t, reader.SetReadDeadline(time.Now().Add(20*time.Second)))
+		for !slices.Contains(messages, "failed") && lines.Scan() {
+			messages = append(messages, regexp.MustCompile(`msg=(\w*)`).FindStringSubmatch(lines.Text())[1])
+		}
+		testbed.AssertSame(t, "the log", []string{"started", "failed"}, messages)
+		_, err = add.Wait()
+		testbed.AssertCNIError(t, err, types.ErrTryAgainLater)
+	})
 }
 
 func TestLogOnStdoutStaysOutOfTheProtocol(t *testing.T) {

@@ -36,6 +36,10 @@ const (
 	bootIDFile = "/run/testbed/boot_id"
 )
 
+// DefaultGroup is a security group that Contrail does not make. A node has it, as an
+// operator would add it, so that containers can join the networks of default-project.
+const DefaultGroup = "default-domain:default-project:default"
+
 // Options describe a node. The zero value is a node of release 2008 with the
 // plugin installed.
 type Options struct {
@@ -114,7 +118,10 @@ func newNode(opts Options) (*Node, error) {
 			return nil, err
 		}
 	}
-	n.Sim, err = contrailsim.Start(sim)
+	if n.Sim, err = contrailsim.Start(sim); err != nil {
+		return nil, err
+	}
+	_, err = n.Sim.AddSecurityGroup(DefaultGroup)
 	return n, err
 }
 

@@ -18,11 +18,11 @@ func TestReleasedPodWithABareConfigKeepsTheDefaults(t *testing.T) {
 			testbed.Run(t, options, func(node *testbed.Node) {
 				installReleased(t, node)
 				bare := node.Config.Set("contrail", nil).Set("log", nil)
-				node.Configure(t, bare)
+				node.Config = bare
 				running, gone := kind{}.attachReleased(t, node, "running"), kind{}.attachReleased(t, node, "gone")
 				_, err := node.Install(flags...)
 				testbed.Must(t, err)
-				node.Configure(t, bare)
+				node.Config = bare
 
 				running.check(t)
 				testbed.Must(t, gone.Destroy())

@@ -1,8 +1,6 @@
 package upgrade_test
 
 import (
-	"os"
-	"path/filepath"
 	"sync"
 	"testing"
 
@@ -13,7 +11,7 @@ import (
 // The two take different kinds of lock, and a call of the old one may outlast the upgrade.
 func TestBothVersionsWaitForEachOthersLocks(t *testing.T) {
 	t.Parallel()
-	released, current := filepath.Join(os.Getenv(envReleased), "opencontrail"), testbed.BuildDir+"/opencontrail"
+	released, current := releasedProgram(releases[0], "opencontrail"), testbed.BuildDir+"/opencontrail"
 	for name, binaries := range map[string][2]string{"the release holds": {released, current}, "the release waits": {current, released}} {
 		t.Run(name, func(t *testing.T) {
 			kind{releases: []contrailsim.Release{contrailsim.R2008}}.onNodes(t, func(t *testing.T, node *testbed.Node) {

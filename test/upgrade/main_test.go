@@ -11,21 +11,29 @@ import (
 	"testing"
 )
 
-// envReleased names the folder of the released binaries, for the copies of this
-// process that run in namespaces, where Go could not download anything.
-const envReleased = "UPGRADE_TEST_RELEASED"
+// releases are the released commits, oldest first.
+var releases = []string{"89e213e", "0de29f4"}
+
+// envReleased, with a commit after it, names the folder of that release's binaries. That is
+// for the copies of this process that run in namespaces, where Go could not download anything.
+const envReleased = "UPGRADE_TEST_RELEASED_"
+
+func releasedProgram(commit, name string) string { return filepath.Join(os.Getenv(envReleased+commit), name) }
 
 func TestMain(m *testing.M) {
-	if os.Getenv(envReleased) == "" {
-		if err := buildReleased(); err != nil {
+	for _, commit := range releases {
+		if os.Getenv(envReleased+commit) != "" {
+			continue
+		}
+		if err := buildReleased(commit); err != nil {
 			log.Fatal(err)
 		}
 	}
 	m.Run()
 }
 
-func buildReleased() error {
-	unpack := exec.Command("../../scripts/released.sh")
+func buildReleased(commit string) error {
+	unpack := exec.Command("../../scripts/released.sh", commit)
 	unpack.Stderr = os.Stderr
 	out, err := unpack.Output()
 	if err != nil {
@@ -39,5 +47,5 @@ func buildReleased() error {
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build the release in %s: %w\n%s", source, err, out)
 	}
-	return os.Setenv(envReleased, bin)
+	return os.Setenv(envReleased+commit, bin)
 }

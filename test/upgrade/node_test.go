@@ -28,10 +28,16 @@ var options = testbed.Options{
 	}},
 }
 
-// installReleased runs the released installer, and takes the config that it writes.
+// installReleased installs the first release, which is the furthest from today's.
 func installReleased(t *testing.T, node *testbed.Node) {
 	t.Helper()
-	output(t, filepath.Join(os.Getenv(envReleased), "installer"), "install", "--apiserver", testbed.APIAddress)
+	installRelease(t, node, releases[0])
+}
+
+// installRelease runs a released installer, and takes the config that it writes.
+func installRelease(t *testing.T, node *testbed.Node, commit string) {
+	t.Helper()
+	output(t, releasedProgram(commit, "installer"), "install", "--apiserver", testbed.APIAddress)
 	config, err := os.ReadFile(filepath.Join(testbed.ConfDir, "11-opencontrail.conf"))
 	testbed.Must(t, err)
 	node.Configure(t, testbed.Config(config).Version("1.1.0"))
@@ -44,7 +50,7 @@ func upgrade(t *testing.T, node *testbed.Node) {
 	config := node.Config
 	_, err := node.Install()
 	testbed.Must(t, err)
-	node.Configure(t, config)
+	node.Config = config
 	testbed.AssertSame(t, "the installed version",
 		output(t, testbed.BuildDir+"/opencontrail", "--version"), output(t, node.Plugin(), "--version"))
 }

@@ -60,8 +60,8 @@ var badInputs = []struct {
 	{"poll-retries", key("poll-retries", "many"), badConfig, "poll-retries"},
 	{"relative dir", key("dir", "ports"), badConfig, "dir"},
 	{"lookup", key("lookup", "dns"), badConfig, "lookup"},
-	{"lookup with no API", patch(`{"contrail": {"lookup": "apiserver", "apiserver": null}}`), badConfig, "apiserver.address"},
-	{"short network", key("network", "demo:blue"), badConfig, "network"},
+	{"lookup with no API", key("lookup", "apiserver"), badConfig, "apiserver.address"},
+	{"short network", key("network", "demo:blue"), badConfig, `key "network"`},
 	{"interfaces", key("interfaces", 2), badConfig, "interfaces"},
 	{"vif-type", key("vif-type", "tap"), badConfig, "vif-type"},
 	{"log level", key("log.level", "loud"), badConfig, "log.level"},
@@ -90,6 +90,7 @@ var badInputs = []struct {
 func TestBadInputIsNamedAndLeavesNothing(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
+		node.Configure(t, node.Config.With("apiserver", nil))
 		pod := node.MustPod(t, "web")
 		for _, tc := range badInputs {
 			t.Run(tc.name, func(t *testing.T) {

@@ -47,7 +47,7 @@ kubectl --namespace kube-system create secret generic contrail --from-file /root
 helm upgrade opencontrail-cni $chart --values - <<YAML
 preset: microk8s
 image: {tag: $VERSION}
-config: {mtu: 1400, lookup: apiserver, apiserver: {address: $config_api, tls: true}}
+config: {mtu: 1400, lookup: apiserver, apiserver: {address: $config_api}}
 credentials: {secretName: contrail}
 ca: {secretName: contrail}
 monitor: {expose: true, intervalSeconds: 2}
