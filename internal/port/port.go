@@ -166,15 +166,21 @@ func (p *Port) addRoutes(routes ...link.Route) error {
 	return err
 }
 
-// routeSubnet gives a /128 that has no default route a way to its peers.
+// routeSubnet gives a /128 a way to its peers: through the gateway, unless the default
+// route leads there already, or directly on a layer 2 network, whose gateway is silent.
 func (p *Port) routeSubnet(ctx context.Context, address link.Address) error {
-	if address.Prefix.Bits() < 128 || slices.ContainsFunc(p.Routes, func(r link.Route) bool { return r.To == address.Default() }) {
+	layer2 := p.forwarding.Bridges && !p.forwarding.Routes
+	hasDefault := slices.ContainsFunc(p.Routes, func(r link.Route) bool { return r.To == address.Default() })
+	if address.Prefix.Bits() < 128 || hasDefault && !layer2 {
 		return nil
 	}
 	subnet, err := p.node.Subnet(ctx, p.Port.NetworkID, address.Prefix.Addr())
 	if err != nil {
 		p.node.Log.Warn("this link reaches only its gateway over IPv6", "podLink", p.IfName, "reason", err)
 		return nil
+	}
+	if layer2 {
+		return p.addRoutes(link.Route{To: subnet})
 	}
 	return p.addRoutes(link.Route{To: subnet, Via: address.Gateway})
 }

@@ -38,7 +38,7 @@ var runtimeFiles = []string{
 }
 
 // visibleFiles are the machine's, and a test may read them.
-var visibleFiles = []string{otherDisk + "/file", nestedMount + "/file", sysFolder + "/file", "/etc/hosts"}
+var visibleFiles = []string{otherDisk + "/file", nestedMount + "/file", sysFolder + "/file", "/etc/ssl/openssl.cnf"}
 
 func TestTheMachineStaysAsItWas(t *testing.T) {
 	t.Parallel()

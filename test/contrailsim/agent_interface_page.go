@@ -26,7 +26,7 @@ func (a *Agent) interfaceEntry(id string) []string {
 		return nil
 	}
 	if !state.subInterface {
-		state.faults = append(state.faults, linkFaults(state.link)...)
+		state.faults = append(state.faults, a.linkFaults(state)...)
 	}
 	l3 := slices.Concat(state.faults, unless(state.routes, "l3-disabled"))
 	ipv4 := slices.Concat(l3, unless(state.hasIPv4, "no-ipv4-addr"))
@@ -73,12 +73,15 @@ func isAddress(posted string) bool {
 	return err == nil && !addr.IsUnspecified()
 }
 
-func linkFaults(name string) []string {
-	link, err := netlink.LinkByName(name)
+// linkFaults has the agent notice a link's carrier only when it starts to forward for it,
+// since this page has the true state. That takes Timing.Activate.
+func (a *Agent) linkFaults(state interfaceState) []string {
+	link, err := netlink.LinkByName(state.link)
 	if err != nil {
 		return []string{"no-dev", "os-state-down"}
 	}
-	return unless(link.Attrs().RawFlags&unix.IFF_LOWER_UP != 0, "os-state-down")
+	activating := len(state.faults) == 0 && a.sim.datapath != nil && !a.sim.datapath.Forwards(link)
+	return unless(link.Attrs().RawFlags&unix.IFF_LOWER_UP != 0 && !activating, "os-state-down")
 }
 
 func unless(fine bool, reason string) []string {

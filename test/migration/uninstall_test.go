@@ -18,15 +18,16 @@ func refusesToUninstall(t *testing.T, why string, flags ...string) {
 	}
 }
 
-// A NetworkAttachmentDefinition can name folders that no file on the node does.
-func TestUninstallSeesAPodWithFoldersOfItsOwn(t *testing.T) {
+// A config that root hands to a runtime can name folders that no file on the node does.
+func TestUninstallSeesAContainerWithFoldersOfItsOwn(t *testing.T) {
 	testbed.EachRelease(t, testbed.Options{NoInstall: true}, func(t *testing.T, node *testbed.Node) {
 		const blue, green = "--conf-name=20-blue.conf", "--conf-name=21-green.conf"
 		mustRun(t, testbed.Installer, "install", blue, "--name=blue")
 		mustRun(t, testbed.Installer, "install", green, "--name=green")
 		stateDir := "/run/blue/state"
-		node.Configure(t, testbed.FlatConfig.Set("name", "blue").With("state-dir", stateDir).With("dir", "/run/blue/ports"))
-		pod := node.MustPod(t, "web")
+		node.Config = testbed.NestedConfig.Set("name", "blue").With("network", "default-domain:default-project:pod-network").
+			With("state-dir", stateDir).With("dir", "/run/blue/ports")
+		pod := node.MustSandbox(t, contrailsim.Pod{})
 		must(t, node.Call("ADD", pod))
 
 		refusesToUninstall(t, "1 in "+stateDir, blue)

@@ -50,6 +50,7 @@ func (m *model) prepare(verb string, s *sandbox, with settings) *call {
 }
 
 func (m *model) add(s *sandbox) *call {
+	m.node.ReplaceInstalled(m.t, s.cached.apply(m.node.Config)) // the runtime has just read them there
 	c := m.prepare("ADD", s, s.cached)
 	if m.agentDown {
 		c.allowed = []uint{tryLater}

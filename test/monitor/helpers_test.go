@@ -93,6 +93,9 @@ func attach(t *testing.T, node *testbed.Node, name string, config testbed.Config
 	} else {
 		s = node.MustPod(t, name)
 	}
+	// The node has that config only for now, so the monitor has to go by the record.
+	node.ReplaceInstalled(t, config)
+	defer node.ReplaceInstalled(t, node.Config)
 	add := node.Call("ADD", s)
 	add.Config = config
 	_, err := add.Run()

@@ -58,11 +58,13 @@ func TestNeighbourReachesAReusedAddress(t *testing.T) {
 
 func TestNeighbourReachesARestartedSandbox(t *testing.T) {
 	inEachMode(t, func(t *testing.T, node *testbed.Node, _ contrailsim.Forwarding) {
+		node.Configure(t, node.Config.With("lookup", "agent"))
 		neighbour, old := acquainted(t, node, "dual")
 		testbed.Must(t, node.Del(old))
 		next := node.MustSandbox(t, old.Pod)
-		node.MustAdd(t, next)
+		added := node.MustAdd(t, next)
 		neighbour.AssertReaches(t, next.IPs()...)
+		testbed.Must(t, node.Check(next, added))
 	})
 }
 

@@ -144,10 +144,10 @@ func TestAddSaysWhyThePodIsNotFound(t *testing.T) {
 		c.pod.Namespace, c.pod.Name = "demo", "web"
 		s, err := node.AddPod(c.pod)
 		must(t, err)
-		call := with(node.Call("ADD", s), "timeout", "1s")
 		if c.port != 0 {
-			with(call, "vrouter.port", c.port)
+			node.Configure(t, node.Config.With("vrouter.port", c.port))
 		}
+		call := with(node.Call("ADD", s), "timeout", "1s")
 		testbed.AssertCNIError(t, run(call), tryLater, c.texts...)
 		node.AssertClean(t)
 	})

@@ -32,9 +32,16 @@ func (c caller) call(verb string, s *testbed.Sandbox) *testbed.Call {
 	return call
 }
 
+// addCall first makes the config the node's, since a pod's ADD cannot have other folders.
+func (c caller) addCall(t *testing.T, s *testbed.Sandbox) *testbed.Call {
+	t.Helper()
+	c.node.ReplaceInstalled(t, c.config)
+	return c.call("ADD", s)
+}
+
 func (c caller) add(t *testing.T, s *testbed.Sandbox) *types100.Result {
 	t.Helper()
-	result, err := c.call("ADD", s).Run()
+	result, err := c.addCall(t, s).Run()
 	must(t, err)
 	return result
 }

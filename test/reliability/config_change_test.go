@@ -55,10 +55,11 @@ func TestDelCleansUpWhateverKeyHasBecomeInvalid(t *testing.T) {
 		}
 		for _, config := range configs {
 			s, invalid := prepare(t, node), caller{node, config}
-			if run(invalid.call("ADD", s)) == nil {
+			if run(invalid.addCall(t, s)) == nil {
 				t.Fatalf("ADD accepts %s", config)
 			}
-			node.MustAdd(t, s)
+			caller{node, node.Config}.add(t, s)
+			node.ReplaceInstalled(t, config)
 			if err := run(invalid.call("DEL", s)); err != nil {
 				t.Errorf("DEL with %s: %v", config, err)
 			} else if left := inventory(t, node); len(left) > 0 {

@@ -198,11 +198,9 @@ func TestClusterNameIsASetting(t *testing.T) {
 	})
 }
 
-func TestStdinIsTheOnlyConfig(t *testing.T) {
+func TestStdinIsEnoughOnANodeWithNoConfigOfOurs(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		must(t, os.Rename(testbed.ConfDir, "/etc/cni/elsewhere"))
-		must(t, os.Mkdir(testbed.ConfDir, 0o755))
-		must(t, node.WriteConfig("10-contrail.conf", testbed.FlatConfig.With("vrouter-port", 1)))
 
 		s := attach(t, node, "web")
 		assertConnected(t, node, s)

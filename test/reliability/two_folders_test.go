@@ -107,7 +107,7 @@ func TestRemovalDuringTheAddInAnotherStateFolderSparesIt(t *testing.T) {
 	eachCase(t, lateRemovals, func(t *testing.T, node *testbed.Node, late lateRemoval) {
 		two := beginMove(t, node, node.Config.With("state-dir", otherStateDir), late.pending)
 		stuck := holdFirst(node, "POST")
-		add := stuck.stall(t, two.after.call("ADD", two.next))
+		add := stuck.stall(t, two.after.addCall(t, two.next))
 		removal := start(t, late.call(two.before, two.old))
 		giveHeadStart(removal)
 		stuck.open()
@@ -122,7 +122,7 @@ func TestAddDuringARemovalInAnotherStateFolderEndsConnected(t *testing.T) {
 		two := beginMove(t, node, node.Config.With("state-dir", otherStateDir), late.pending)
 		stuck := holdFirst(node, "DELETE")
 		removal := stuck.stall(t, late.call(two.before, two.old))
-		add := start(t, two.after.call("ADD", two.next))
+		add := start(t, two.after.addCall(t, two.next))
 		giveHeadStart(add)
 		stuck.open()
 		added, err := add.Wait()
@@ -142,7 +142,7 @@ func TestConfigsThatShareOnlyThePortFolderSpareEachOther(t *testing.T) {
 		added := other.add(t, theirs)
 
 		passes := 0
-		must(t, runIntercepted(t, node.Call("ADD", starting), func() {
+		must(t, runIntercepted(t, caller{node, node.Config}.addCall(t, starting), func() {
 			passes++
 			must(t, run(other.call("GC", nil)))
 		}, unix.SYS_SENDTO))

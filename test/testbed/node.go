@@ -159,12 +159,18 @@ func (n *Node) Install(flags ...string) (string, error) {
 	return string(out), nil
 }
 
-// Configure makes a config the node's: it replaces the installed file, and calls send it.
+// Configure makes a config the node's, and the one that calls send.
 func (n *Node) Configure(t testing.TB, config Config) {
+	t.Helper()
+	n.ReplaceInstalled(t, config)
+	n.Config = config
+}
+
+// ReplaceInstalled makes a config the node's, and leaves Config as it is.
+func (n *Node) ReplaceInstalled(t testing.TB, config Config) {
 	t.Helper()
 	Must(t, os.MkdirAll(filepath.Dir(n.configFile), 0o755))
 	Must(t, wholefile.Write(n.configFile, config, 0o644))
-	n.Config = config
 }
 
 // Plugin returns the path of the installed plugin.

@@ -18,7 +18,9 @@ var releases = []string{"89e213e", "0de29f4"}
 // for the copies of this process that run in namespaces, where Go could not download anything.
 const envReleased = "UPGRADE_TEST_RELEASED_"
 
-func releasedProgram(commit, name string) string { return filepath.Join(os.Getenv(envReleased+commit), name) }
+func releasedProgram(commit, name string) string {
+	return filepath.Join(os.Getenv(envReleased+commit), name)
+}
 
 func TestMain(m *testing.M) {
 	for _, commit := range releases {

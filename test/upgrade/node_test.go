@@ -40,7 +40,7 @@ func installRelease(t *testing.T, node *testbed.Node, commit string) {
 	output(t, releasedProgram(commit, "installer"), "install", "--apiserver", testbed.APIAddress)
 	config, err := os.ReadFile(filepath.Join(testbed.ConfDir, "11-opencontrail.conf"))
 	testbed.Must(t, err)
-	node.Configure(t, testbed.Config(config).Version("1.1.0"))
+	node.Config = testbed.Config(config).Version("1.1.0")
 	testbed.AssertSame(t, "the installed version", "opencontrail released\n", output(t, node.Plugin(), "--version"))
 }
 

@@ -26,9 +26,9 @@ func (k kind) onNodes(t *testing.T, body func(*testing.T, *testbed.Node)) {
 	testbed.EachRelease(t, options, func(t *testing.T, node *testbed.Node) {
 		installReleased(t, node)
 		if k.standalone {
-			node.Configure(t, node.Config.With("network", blue))
+			node.Config = node.Config.With("network", blue)
 		} else if k.lookup != "" {
-			node.Configure(t, node.Config.With("lookup", k.lookup))
+			node.Config = node.Config.With("lookup", k.lookup)
 		}
 		body(t, node)
 	}, k.releases...)

@@ -25,10 +25,13 @@
 // The config API and kube-manager are those of package contrailsim. A stand-in control node
 // sends their objects to the agent over XMPP. Like the real one, it sends a VM's config
 // only while the VM is linked to the virtual-router or the agent has subscribed to it. It
-// sends no routes, security groups or policies, so traffic between nodes, filtering and
-// floating IPs are not tested. Neither is DPDK.
+// sends security groups, but no routes or policies, so traffic between nodes and floating
+// IPs are not tested. Neither is DPDK.
 //
 // # What the tests show
+//
+// The default network has the forwarding mode l3, as kube-manager's has. The tests of traffic,
+// sandbox restarts, reused addresses and security groups run in l3, l2_l3 and l2.
 //
 //   - The agent, apiserver and standalone sources: ADD, CHECK and DEL work, and so does
 //     traffic.
@@ -44,7 +47,8 @@
 //   - A port lost to a late DELETE or in a restart; a wedged port: The monitor brings it
 //     back, and traffic and CHECK work again.
 //   - A new pod with an earlier pod's address: A neighbour that knew the old MAC has its
-//     first ping answered, in each family and on a layer 2 network.
+//     first ping answered, in each family, and also after a burst.
+//   - The default security group: It lets in only its members, except on a layer 2 network.
 //   - Nested mode, with a namespace as the node: Pods on VLAN sub-interfaces reach each
 //     other and an ordinary pod.
 //   - tuning: An MTU and a sysctl take effect. Another MAC cuts the pod off.

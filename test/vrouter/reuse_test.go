@@ -43,6 +43,9 @@ func TestNeighbourReachesABurstOfReusedAddresses(t *testing.T) {
 	const pods = 6
 	inEachMode(t, func(t *testing.T, in networks) {
 		begin(t)
+		if in.mode == contrailsim.L2 {
+			node.Configure(t, node.Config.With("gateway-wait", "off")) // or waiting in vain would give the ports time
+		}
 		neighbour, _ := runningPod(t, on(in.dualStack))
 		old := newPods(t, pods, in.dualStack)
 		atOnce(t, "ADD", old)

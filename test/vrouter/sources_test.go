@@ -69,7 +69,11 @@ func TestDefaultGroupLetsInOnlyItsMembers(t *testing.T) {
 
 		member.AssertReaches(t, memberAddrs...)
 		member.AssertReaches(t, outsiderAddrs...)
-		outsider.AssertCannotReach(t, memberAddrs...)
+		if in.mode == contrailsim.L2 {
+			outsider.AssertReaches(t, memberAddrs...) // vRouter filters nothing there, as the manual says
+		} else {
+			outsider.AssertCannotReach(t, memberAddrs...)
+		}
 	})
 }
 

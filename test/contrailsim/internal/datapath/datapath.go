@@ -40,6 +40,7 @@ type Datapath struct {
 	capture *capture
 	workers sync.WaitGroup
 	pending map[string]activation // by link; only the worker touches it
+	joining sync.Mutex            // held while a link is in joined, but not yet on its bridge
 
 	mu              sync.Mutex
 	changed         *sync.Cond

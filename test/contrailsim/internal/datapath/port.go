@@ -99,10 +99,22 @@ func (d *Datapath) reconcile(name string) error {
 	if err := network.route(wanted.addresses, port.MAC); err != nil {
 		return err
 	}
+	d.joining.Lock()
+	defer d.joining.Unlock()
 	d.mu.Lock()
 	d.joined[name] = membership{port, link, routed}
 	d.mu.Unlock()
 	return unlessGone(link, network.join(link, port.MAC, routed))
+}
+
+// Forwards reports whether this link, and not an earlier one of its name, has joined its network.
+func (d *Datapath) Forwards(link netlink.Link) bool {
+	d.joining.Lock()
+	defer d.joining.Unlock()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	m, ok := d.joined[link.Attrs().Name]
+	return ok && m.link.Attrs().Index == link.Attrs().Index
 }
 
 func (d *Datapath) addVLAN(port Port) (netlink.Link, error) {
