@@ -191,8 +191,8 @@ func TestBadTLSAndCredentialsAreNamedAndShowNoSecret(t *testing.T) {
 
 func TestTokenGoesToAPlainServerOnlyIfTLSIsTurnedOff(t *testing.T) {
 	t.Parallel()
-	opts := testbed.Options{Sim: contrailsim.Options{Keystone: &contrailsim.Credentials{User: "cni", Password: password, Project: "demo"}}}
-	onBothReleases(t, opts, func(t *testing.T, node *testbed.Node) {
+	sim := contrailsim.Options{Networks: networks, Keystone: &contrailsim.Credentials{User: "cni", Password: password, Project: "demo"}}
+	testbed.Run(t, testbed.Options{Sim: sim}, func(node *testbed.Node) {
 		s := &secured{Node: node, t: t}
 		s.writeCredentials("/v3", password, 0o600)
 		flags := []string{"--network", blue, "--apiserver-credentials-file", credentialsFile}

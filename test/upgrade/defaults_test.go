@@ -12,7 +12,7 @@ import (
 	"github.com/opencontrail/cni/test/testbed"
 )
 
-func afterEachRelease(t *testing.T, opts testbed.Options, body func(*testing.T, *testbed.Node)) {
+func afterEachRelease(t *testing.T, opts testbed.Options, body func(t *testing.T, node *testbed.Node, commit string)) {
 	t.Helper()
 	t.Parallel()
 	for _, commit := range releases {
@@ -20,7 +20,7 @@ func afterEachRelease(t *testing.T, opts testbed.Options, body func(*testing.T, 
 			t.Parallel()
 			testbed.Run(t, opts, func(node *testbed.Node) {
 				installRelease(t, node, commit)
-				body(t, node)
+				body(t, node, commit)
 			})
 		})
 	}
@@ -28,7 +28,7 @@ func afterEachRelease(t *testing.T, opts testbed.Options, body func(*testing.T, 
 
 // The releases let a definition choose its folders and its log.
 func TestPodOfADefinitionThatIsNowRefusedCanBeCheckedAndRemoved(t *testing.T) {
-	afterEachRelease(t, options, func(t *testing.T, node *testbed.Node) {
+	afterEachRelease(t, options, func(t *testing.T, node *testbed.Node, _ string) {
 		dir := t.TempDir()
 		node.Config = node.Config.Set("log", nil).With("state-dir", dir).With("log-file", dir+"/log")
 		running, gone := kind{}.attachReleased(t, node, "running"), kind{}.attachReleased(t, node, "gone")
@@ -53,7 +53,7 @@ func TestPodOfADefinitionThatIsNowRefusedCanBeCheckedAndRemoved(t *testing.T) {
 func TestUnfilteredContainerOfAPlainServerKeepsWhatItHas(t *testing.T) {
 	opts := options
 	opts.Sim.Keystone = &contrailsim.Credentials{User: "cni", Password: "secret", Project: "demo"}
-	afterEachRelease(t, opts, func(t *testing.T, node *testbed.Node) {
+	afterEachRelease(t, opts, func(t *testing.T, node *testbed.Node, commit string) {
 		credentials := filepath.Join(t.TempDir(), "credentials.json")
 		login := fmt.Appendf(nil, `{"auth-url": "%s/v3", "username": "cni", "password": "secret", "project": "demo"}`, node.Sim.Keystone.URL())
 		testbed.Must(t, os.WriteFile(credentials, login, 0o600))
@@ -68,6 +68,11 @@ func TestUnfilteredContainerOfAPlainServerKeepsWhatItHas(t *testing.T) {
 		testbed.AssertSame(t, "Contrail's objects", objects, node.Sim.Objects())
 		stop()
 		web.del(t)
+		if commit == releases[0] {
+			// Its record does not say that TLS was off, so the delete waits for the changelog's upgrade step.
+			node.Config = node.Config.With("apiserver.tls", false)
+			byHand(t, node, "gc")
+		}
 		node.AssertClean(t)
 	})
 }
