@@ -10,17 +10,23 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// ConfigOfRecord returns the config that leads to an attachment's record. A runtime
-// repeats ADD's config in CHECK and DEL, but the node's settings, which it inherits,
-// may have changed since, and an earlier release obeyed the config's own.
-func ConfigOfRecord(key store.Key, netns string, inherited, own *netconf.Config) *netconf.Config {
-	config := *inherited
-	config.StateDir = stateDirOf(key, netns, inherited, own)
+// Configs are the two readings of the config that came with a CHECK or a DEL.
+type Configs struct {
+	Inherited  *netconf.Config // with the node's settings
+	Own        *netconf.Config // as it stands, which is how an earlier release took it
+	OwnAllowed bool            // it changes none of the node's settings
+}
+
+// OfRecord returns the config that leads to an attachment's record. A runtime repeats
+// ADD's config in CHECK and DEL, but the node's settings may have changed since.
+func (c Configs) OfRecord(key store.Key, netns string) *netconf.Config {
+	config := *c.Inherited
+	config.StateDir = stateDirOf(key, netns, c.Inherited, c.Own)
 	record, err := store.Store(config.StateDir).Read(key)
-	if err == nil && record.Site == nil && config.StateDir == own.StateDir {
+	if err == nil && record.Site == nil && config.StateDir == c.Own.StateDir && c.OwnAllowed {
 		// The first release wrote no site, so the config has to say where the ports are.
-		config = *own
-		config.LogFile = inherited.LogFile
+		config = *c.Own
+		config.LogFile = c.Inherited.LogFile
 	}
 	return &config
 }

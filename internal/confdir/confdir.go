@@ -30,7 +30,7 @@ type File struct {
 	Err error
 	// Podman means that it is no CNI config, but a network of podman's with our netavark driver.
 	Podman bool
-	// Node is the config whose settings a bare one has taken, if there is one.
+	// Node is the config that this one has inherited from, if there is one.
 	Node *File
 
 	inline bool // it is a delegate inside a file

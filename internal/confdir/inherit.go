@@ -28,11 +28,10 @@ func ParseFolderList(data []byte) []string {
 func (f File) Inherit(dir string) File {
 	var installed []File
 	for _, dir := range installedDirs(dir) {
-		files := oursIn(dir)
-		if f.isCopyOf(files[0]) {
-			return f
-		}
-		installed = append(installed, files...)
+		installed = append(installed, oursIn(dir)...)
+	}
+	if slices.ContainsFunc(installed, f.isCopyOf) {
+		return f
 	}
 	f.Node = nodeConfig(installed)
 	if f.Node == nil {
@@ -40,7 +39,7 @@ func (f File) Inherit(dir string) File {
 	}
 	f.Config, f.Err = netconf.Inherit(f.Data, f.Node.Data)
 	switch {
-	case f.Node.Err != nil && !f.Node.standalone():
+	case f.Node.Err != nil && !f.Node.Standalone():
 		f.Err = fmt.Errorf("the node's config, which this one depends on, is broken: %w", f.Node.Err)
 	case errors.Is(f.Err, netconf.ErrNodeKey):
 		f.Err = fmt.Errorf("%w, and %s has another value; remove the key here, or change it there", f.Err, f.Node.Path)
@@ -74,23 +73,25 @@ func (f File) isCopyOf(file File) bool {
 
 // nodeConfig picks the config of ours that pods get or, where there is none, a
 // standalone one. A bare file counts, so that one which the runtime passes over never
-// decides. A bare delegate leaves it to the files.
+// decides. A bare delegate leaves it to the files, if there are any.
 func nodeConfig(installed []File) *File {
-	installed = slices.DeleteFunc(installed, func(f File) bool {
-		return errors.Is(f.Err, ErrNone) || f.inline && f.Err == nil && f.Bare
-	})
+	installed = slices.DeleteFunc(installed, func(f File) bool { return errors.Is(f.Err, ErrNone) })
 	if len(installed) == 0 {
 		return nil
 	}
-	if i := slices.IndexFunc(installed, func(f File) bool { return !f.standalone() }); i >= 0 {
+	decides := func(f File) bool {
+		bareDelegate := f.inline && f.Err == nil && f.Bare
+		return !bareDelegate && !f.Standalone()
+	}
+	if i := slices.IndexFunc(installed, decides); i >= 0 {
 		return &installed[i]
 	}
 	return &installed[0]
 }
 
-// standalone reports whether a config is for containers outside Kubernetes. Of a
+// Standalone reports whether a config is for containers outside Kubernetes. Of a
 // broken one, only the text can tell.
-func (f File) standalone() bool {
+func (f File) Standalone() bool {
 	if f.Err == nil {
 		return f.Network != nil
 	}

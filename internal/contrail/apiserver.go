@@ -124,8 +124,8 @@ func (s *apiSource) interfacesOfVM(ctx context.Context) ([]configapi.Interface, 
 	}
 	if !s.rightsChecked {
 		s.rightsChecked = true
-		if err := checkSeesPods(ctx, s.api); err != nil {
-			return nil, err
+		if tenant, _ := s.api.IsTenant(ctx); tenant { // if that is unknown, the pod may yet appear
+			return nil, errHidesPods(s.api)
 		}
 	}
 	advice := "check that kube-manager runs"

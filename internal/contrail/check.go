@@ -33,25 +33,21 @@ func (c *Contrail) CheckAPI(ctx context.Context) error {
 	if c.Config.Lookup != netconf.LookupAPIServer {
 		return nil
 	}
-	blind := checkSeesPods(ctx, api)
-	if blind == nil {
-		return nil
+	if tenant, err := api.IsTenant(ctx); !tenant {
+		return err
 	}
 	// The manager of 3.x may be a member too, and then its objects are that project's.
 	if hasLookup, err := c.Agent.HasLookup(ctx); err == nil && !hasLookup {
 		return nil
 	}
-	return blind
+	return errHidesPods(api)
 }
 
 const rightsAdvice = `to see kube-manager's objects, that user needs to be an admin or to have the global_read_only_role; ` +
 	`without "lookup", the agent is asked and no rights are needed`
 
-// checkSeesPods refuses a user from whom the server is known to hide kube-manager's objects.
-func checkSeesPods(ctx context.Context, api *configapi.Client) error {
-	if tenant, _ := api.IsTenant(ctx); !tenant {
-		return nil
-	}
+// errHidesPods is for a tenant, from whom the server hides kube-manager's objects.
+func errHidesPods(api *configapi.Client) error {
 	return fault.Advise(fault.New(fault.BadConfig, `the %s hides the pods from the user in "apiserver.credentials-file"`, api), rightsAdvice)
 }
 

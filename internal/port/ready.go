@@ -76,16 +76,22 @@ func (p *Port) awaitForwarding(ctx context.Context) {
 	deadline, _ := ctx.Deadline()
 	ctx, cancel := context.WithDeadline(ctx, deadline.Add(-n.Config.Timeout/10))
 	defer cancel()
+	var unseen error
 	err := poll.Until(ctx, poll.Soon, func() error {
-		if inactive, _ := n.CheckActive(ctx, p.Port.ID); inactive != nil {
+		var inactive error
+		inactive, unseen = n.CheckActive(ctx, p.Port.ID)
+		if inactive != nil {
 			return fault.New(fault.TryLater, "%w", inactive)
 		}
 		return nil
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		n.Log.Warn("the neighbours may miss the announcement", "reason", err)
-	} else if p.forwarding.Routes {
+	case p.forwarding.Routes:
 		p.awaitGateway(ctx, kernelLag)
+	case unseen != nil: // a layer 2 port gives no other sign
+		_ = poll.Sleep(ctx, kernelLag-n.Config.GatewayWait)
 	}
 }
 

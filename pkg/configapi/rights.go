@@ -23,5 +23,8 @@ func (c *Client) IsTenant(ctx context.Context) (bool, error) {
 	if reply, ok := errors.AsType[*refusal](err); ok && reply.status == http.StatusForbidden {
 		return true, nil
 	}
+	if errors.Is(err, ErrNotFound) { // a server from before RBAC
+		return false, nil
+	}
 	return rights.Token != nil && !rights.Admin && !rights.ReadsAll, err
 }

@@ -50,9 +50,9 @@ func (c *call) read(v verb) error {
 		c.request.Pod = c.args.pod()
 	}
 	file := confdir.File{Data: stdin, Config: own, Err: ownErr}
-	// A pod's config may be an attachment definition, which root did not write. Its author
-	// has no say in CNI_ARGS. podman sends K8S_POD_NAME too, but never the namespace.
-	inherits := own.Bare || c.request.Pod.Namespace != ""
+	// A config for Kubernetes may be an attachment definition, which root did not write.
+	// Its author can add "network", but has no say in CNI_ARGS.
+	inherits := !file.Standalone() || c.request.Pod.Namespace != ""
 	if inherits {
 		file = file.Inherit("")
 	}
@@ -73,7 +73,8 @@ func (c *call) read(v verb) error {
 		c.settings = file.Node.Path
 	}
 	if inherits && (c.command == "CHECK" || c.command == "DEL") {
-		file.Config = attach.ConfigOfRecord(c.request.Key, os.Getenv("CNI_NETNS"), file.Config, own)
+		configs := attach.Configs{Inherited: file.Config, Own: own, OwnAllowed: file.Err == nil || own.Bare}
+		file.Config = configs.OfRecord(c.request.Key, os.Getenv("CNI_NETNS"))
 	}
 	return c.open(file.Config, file.Err)
 }

@@ -40,6 +40,9 @@ func (m *model) prepare(verb string, s *sandbox, with settings) *call {
 		c.Call, c.what = m.node.Call(verb, s.Sandbox), fmt.Sprint(verb, " ", s)
 	}
 	c.Config, c.what = with.apply(c.Config), fmt.Sprint(c.what, " ", with)
+	if verb == "ADD" || verb == "GC" {
+		m.node.ReplaceInstalled(m.t, c.Config) // the runtime has just read it there
+	}
 	if !slices.Contains(m.folders, with.stateDir) {
 		m.folders = append(m.folders, with.stateDir)
 	}
@@ -50,7 +53,6 @@ func (m *model) prepare(verb string, s *sandbox, with settings) *call {
 }
 
 func (m *model) add(s *sandbox) *call {
-	m.node.ReplaceInstalled(m.t, s.cached.apply(m.node.Config)) // the runtime has just read them there
 	c := m.prepare("ADD", s, s.cached)
 	if m.agentDown {
 		c.allowed = []uint{tryLater}

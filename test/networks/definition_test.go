@@ -1,6 +1,7 @@
 package networks_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -41,7 +42,13 @@ func TestDefinitionThatChangesANodeKeyIsRefusedByName(t *testing.T) {
 			node.Config = definition
 			_, err := node.Add(web)
 			testbed.AssertCNIError(t, err, types.ErrInvalidNetworkConfig, `"`+key+`"`, "belongs to the node", nodeFile)
-			testbed.Must(t, node.Del(web)) // as the runtime does next
+			testbed.Must(t, node.Del(web))                           // as the runtime does next
+			if !strings.Contains(definition.String(), `"network"`) { // Multus sends these to the cluster's network
+				for _, verb := range []string{"GC", "STATUS"} {
+					_, err := node.Call(verb, nil).Run()
+					testbed.AssertCNIError(t, err, types.ErrInvalidNetworkConfig, `"`+key+`"`, "belongs to the node")
+				}
+			}
 			assertNothingElsewhere(t)
 			node.AssertClean(t)
 		}
@@ -103,6 +110,30 @@ func TestNodesConfigIsFoundInAFolderThatOnlyTheInstallerWasToldOf(t *testing.T) 
 		node.Config = bare.With("state-dir", elsewhere)
 		_, err := node.Add(node.MustPod(t, "web"))
 		testbed.AssertCNIError(t, err, types.ErrInvalidNetworkConfig, `"state-dir"`, "/etc/site.d/")
+	})
+}
+
+func TestMultussBareDelegateHoldsDefinitionsToTheDefaults(t *testing.T) {
+	t.Parallel()
+	testbed.Run(t, testbed.Options{Instant: true}, func(node *testbed.Node) {
+		testbed.Must(t, os.Remove(nodeFile))
+		testbed.Must(t, node.WriteConfig("00-multus.conf", bare.Set("type", "multus").Set("delegates", []json.RawMessage{[]byte(bare)})))
+		node.Config = bare.With("state-dir", elsewhere)
+		_, err := node.Add(node.MustPod(t, "web"))
+		testbed.AssertCNIError(t, err, types.ErrInvalidNetworkConfig, `"state-dir"`, "00-multus.conf")
+	})
+}
+
+// podman 3 names a Kubernetes namespace for every container.
+func TestSecondConfigThatRootInstalledMayDifferFromTheFirst(t *testing.T) {
+	t.Parallel()
+	testbed.Run(t, testbed.Options{Sim: threeNetworks, Instant: true}, func(node *testbed.Node) {
+		node.Config = node.Config.Set("name", "blue").With("network", "default-domain:default-project:blue").With("state-dir", elsewhere)
+		testbed.Must(t, node.WriteConfig("20-blue.conflist", node.Config.Chain()))
+		node.MustAdd(t, node.MustSandbox(t, contrailsim.Pod{Namespace: "web", Name: "web"}))
+		records, err := filepath.Glob(elsewhere + "/attachments/*")
+		testbed.Must(t, err)
+		testbed.AssertSame(t, "records in its own folder", 1, len(records))
 	})
 }
 

@@ -92,10 +92,9 @@ func TestAddressesAreAnnouncedOnlyWhereTheNetworkBridgesAndOnceThePortForwards(t
 			})
 		}
 
-		node.Sim.Agent.SetTiming(contrailsim.Timing{})
 		node.Sim.Agent.Introspect.Stop()
 		t.Run("mode from the config API", func(t *testing.T) {
-			node.Configure(t, usual.With("gateway-wait", "2s"))
+			node.Configure(t, usual.With("gateway-wait", "off"))
 			assertAnnounces(t, "no-introspect", bridges)
 		})
 		t.Run("mode unknown", func(t *testing.T) {

@@ -201,6 +201,7 @@ func TestTokenGoesToAPlainServerOnlyIfTLSIsTurnedOff(t *testing.T) {
 		s.assertRefused(s.Config, badConfig, "plain HTTP", `set "apiserver.tls" to false`)
 		testbed.AssertSame(t, "requests in the clear", 0, len(node.Sim.API.Requests()))
 
+		node.ReplaceInstalled(t, node.Installed) // or the installer would keep it as the site's
 		_, err = node.Install(append(flags, "--apiserver-tls=false")...)
 		testbed.Must(t, err)
 		s.addAndDel("web")

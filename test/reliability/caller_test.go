@@ -33,8 +33,10 @@ func (c caller) call(verb string, s *testbed.Sandbox) *testbed.Call {
 }
 
 // addCall first makes the config the node's, since a pod's ADD cannot have other folders.
+// The earlier config stays in the folder, as the site's second one, so that it is allowed its GC.
 func (c caller) addCall(t *testing.T, s *testbed.Sandbox) *testbed.Call {
 	t.Helper()
+	must(t, c.node.WriteConfig("20-earlier.conf", c.node.Config))
 	c.node.ReplaceInstalled(t, c.config)
 	return c.call("ADD", s)
 }

@@ -258,8 +258,11 @@ func TestRemovalGoesWhereTheAddWent(t *testing.T) {
 		}
 		for _, name := range slices.Sorted(maps.Keys(changed)) {
 			s := c.first(t, node)
+			node.ReplaceInstalled(t, node.Config)
 			node.MustAdd(t, s)
-			if err := run(c.second(t, caller{node, node.Config}, caller{node, changed[name]}, s)); err != nil {
+			removal := c.second(t, caller{node, node.Config}, caller{node, changed[name]}, s)
+			node.ReplaceInstalled(t, changed[name])
+			if err := run(removal); err != nil {
 				t.Errorf("with %s: %v", name, err)
 			}
 			if left := inventory(t, node); len(left) > 0 {

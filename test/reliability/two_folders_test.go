@@ -142,7 +142,7 @@ func TestConfigsThatShareOnlyThePortFolderSpareEachOther(t *testing.T) {
 		added := other.add(t, theirs)
 
 		passes := 0
-		must(t, runIntercepted(t, caller{node, node.Config}.addCall(t, starting), func() {
+		must(t, runIntercepted(t, node.Call("ADD", starting), func() {
 			passes++
 			must(t, run(other.call("GC", nil)))
 		}, unix.SYS_SENDTO))

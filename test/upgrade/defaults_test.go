@@ -37,6 +37,7 @@ func TestPodOfADefinitionThatIsNowRefusedCanBeCheckedAndRemoved(t *testing.T) {
 
 		_, err := node.Add(node.MustPod(t, "next"))
 		testbed.AssertCNIError(t, err, types.ErrInvalidNetworkConfig, `"state-dir"`, "belongs to the node")
+		node.Config = node.Config.With("vrouter.port", 9) // as Multus sends it, if it has lost its cache and the author has edited it
 		running.check(t)
 		testbed.Must(t, gone.Destroy())
 		gone.del(t)

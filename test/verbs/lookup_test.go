@@ -2,6 +2,7 @@ package verbs_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -81,6 +82,15 @@ func TestLookupInTheConfigAPINeedsAUserWhoSeesThePods(t *testing.T) {
 		}
 
 		become("reader")
+		node.Sim.API.SetHook(func(r contrailsim.Request) contrailsim.Fault {
+			if r.Is("GET", "/obj-perms") {
+				return contrailsim.Fault{Status: http.StatusServiceUnavailable}
+			}
+			return contrailsim.Fault{}
+		})
+		_, err = node.Call("STATUS", nil).Run()
+		testbed.AssertCNIError(t, err, 50, "/obj-perms")
+		node.Sim.API.SetHook(nil)
 		_, err = node.Call("STATUS", nil).Run()
 		testbed.Must(t, err)
 		node.MustAdd(t, pod)
