@@ -12,8 +12,11 @@ import (
 	"github.com/opencontrail/cni/test/testbed"
 )
 
-// gcWith runs GC with another config than the node's.
-func gcWith(node *testbed.Node, config testbed.Config) error {
+// gcWith runs GC while the node has another config.
+func gcWith(t *testing.T, node *testbed.Node, config testbed.Config) error {
+	t.Helper()
+	node.ReplaceInstalled(t, config)
+	defer node.ReplaceInstalled(t, node.Config)
 	call := node.Call("GC", nil)
 	call.Config = config
 	_, err := call.Run()
@@ -29,14 +32,14 @@ func TestPendingDeleteInAnotherStateFolderSparesARestartedContainer(t *testing.T
 		node.Sim.API.SetHook(func(contrailsim.Request) contrailsim.Fault {
 			return contrailsim.Fault{Status: http.StatusServiceUnavailable}
 		})
-		testbed.AssertCNIError(t, gcWith(node, other), 11)
+		testbed.AssertCNIError(t, gcWith(t, node, other), 11)
 		node.Sim.API.SetHook(nil)
 		testbed.Must(t, node.Del(c))
 
 		again := container(t, node)
 		again.ContainerID = c.ContainerID
 		node.MustAdd(t, again)
-		testbed.Must(t, gcWith(node, other))
+		testbed.Must(t, gcWith(t, node, other))
 		assertCreated(t, node, 1, 2)
 		again.AssertReaches(t, blueGateway)
 	})
@@ -51,8 +54,8 @@ func TestFirstReleasesObjectsAreDeletedAfterAConfigWithNoAPIFoundThemStale(t *te
 		testbed.Must(t, os.WriteFile(path, regexp.MustCompile(`"site":.*,"ready"`).ReplaceAll(record, []byte(`"ready"`)), 0o644))
 		testbed.Must(t, c.Destroy())
 
-		testbed.AssertCNIError(t, gcWith(node, node.Config.With("network", "").With("apiserver.address", "")), 7, "--config")
-		testbed.Must(t, gcWith(node, node.Config))
+		testbed.AssertCNIError(t, gcWith(t, node, node.Config.With("network", "").With("apiserver.address", "")), 7, "--config")
+		testbed.Must(t, gcWith(t, node, node.Config))
 		node.AssertClean(t)
 	})
 }
@@ -73,7 +76,7 @@ func TestConfigWithoutAConfigAPILeavesAStandalonePortToItsOwn(t *testing.T) {
 		kubernetes := node.Config.With("network", "").With("apiserver.address", "")
 		node.Configure(t, node.Config.With("state-dir", "/var/lib/other"))
 		testbed.Must(t, attach(t, node).Destroy())
-		testbed.Must(t, errors.Join(gcWith(node, kubernetes), gcWith(node, node.Config)))
+		testbed.Must(t, errors.Join(gcWith(t, node, kubernetes), gcWith(t, node, node.Config)))
 		node.AssertClean(t)
 	})
 }
