@@ -178,6 +178,16 @@ func TestEveryKeyReachesTheConfig(t *testing.T) {
 	same(t, "the config", given.Config, written.Contrail)
 }
 
+// A template easily takes false for not given, and then credentials would turn TLS on.
+func TestTLSThatIsTurnedOffReachesTheConfig(t *testing.T) {
+	values := `config: {apiserver: {address: [192.0.2.10], credentials-file: /etc/contrail/keystone.json, tls: false}}`
+	var written struct {
+		Contrail struct{ APIServer struct{ TLS *bool } }
+	}
+	must(t, json.Unmarshal(installer(t, pod(t, render(t, values)), "render", "config"), &written))
+	same(t, "apiserver.tls", new(false), written.Contrail.APIServer.TLS)
+}
+
 func TestAnAddressChangesNeitherVersionNorLogLevel(t *testing.T) {
 	for values, want := range map[string]string{
 		"":                                "{0.3.1 {info}}",

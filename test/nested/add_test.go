@@ -113,6 +113,8 @@ func TestRefusedAddLeavesNothing(t *testing.T) {
 	eachRelease(t, func(t *testing.T, node *testbed.Node) {
 		refused := func(sandbox *testbed.Sandbox, config testbed.Config, code uint, texts ...string) {
 			t.Helper()
+			node.ReplaceInstalled(t, config)
+			defer node.ReplaceInstalled(t, node.Config)
 			call := node.Call("ADD", sandbox)
 			call.Config = config
 			_, err := call.Run()
