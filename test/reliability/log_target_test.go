@@ -4,19 +4,15 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/containernetworking/cni/pkg/types"
 	"golang.org/x/sys/unix"
 
-	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
 
@@ -76,18 +72,12 @@ func TestLogThatIsLateGetsEveryLine(t *testing.T) {
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
 		fifo := fullFIFO(t)
 		node.Configure(t, node.Config.Set("log", nil).With("log-file", fifo))
-		// The agent is asked after the first line, which cannot have been written yet.
-		asked := make(chan struct{})
-		notify := sync.OnceFunc(func() { close(asked) })
-		node.Sim.Agent.SetHook(func(contrailsim.Request) contrailsim.Fault {
-			notify()
-			return contrailsim.Fault{Status: http.StatusInternalServerError}
-		})
-		call := node.Call("ADD", node.MustPod(t, "web"))
-		call.Config = call.Config.With("timeout", "500ms")
-		add, err := call.Start()
+		add := node.Call("ADD", node.MustPod(t, "web")).Command()
+		stdout, err := add.StdoutPipe()
 		must(t, err)
-		<-asked
+		must(t, add.Start())
+		// Nothing reads the log until the call has its result, and only has to exit.
+		must(t, json.NewDecoder(stdout).Decode(new(json.RawMessage)))
 
 		reader, err := os.Open(fifo)
 		must(t, err)
@@ -96,12 +86,12 @@ func TestLogThatIsLateGetsEveryLine(t *testing.T) {
 		lines := bufio.NewScanner(reader)
 		lines.Buffer(nil, 1<<20) // the first has all that filled the FIFO before it
 		must(t, reader.SetReadDeadline(time.Now().Add(20*time.Second)))
-		for !slices.Contains(messages, "failed") && lines.Scan() {
+		for !slices.Contains(messages, "done") && lines.Scan() {
 			messages = append(messages, regexp.MustCompile(`msg=(\w*)`).FindStringSubmatch(lines.Text())[1])
 		}
-		testbed.AssertSame(t, "the log", []string{"started", "failed"}, messages)
-		_, err = add.Wait()
-		testbed.AssertCNIError(t, err, types.ErrTryAgainLater)
+		steps := []string{"started", "found", "locked", "recorded", "linked", "posted", "resolved", "configured", "done"}
+		testbed.AssertSame(t, "the log", steps, messages)
+		must(t, add.Wait())
 	})
 }
 

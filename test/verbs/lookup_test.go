@@ -41,6 +41,23 @@ func TestPodNeverGetsAnotherVMsPortThatHasItsName(t *testing.T) {
 	})
 }
 
+func TestStaticPodNeverGetsAVMThatOnlyHasItsName(t *testing.T) {
+	t.Parallel()
+	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
+		for _, lookup := range []string{"agent", "apiserver"} {
+			node.Configure(t, node.Config.With("lookup", lookup).With("timeout", "2s"))
+			notAnnotated := contrailsim.Interface{Annotations: []contrailsim.Annotation{}}
+			pod, err := node.AddPod(contrailsim.Pod{Name: lookup, Static: true, Interfaces: []contrailsim.Interface{notAnnotated}})
+			testbed.Must(t, err)
+
+			_, err = node.Add(pod)
+			testbed.AssertCNIError(t, err, types.ErrTryAgainLater, pod.Pod.UID, "not annotated as this pod's")
+			testbed.AssertSame(t, "POSTs", 0, node.Sim.Agent.Count("POST", "/port"))
+			node.AssertClean(t)
+		}
+	})
+}
+
 func TestStaticPodGetsItsOwnPortBesideOneThatHasItsName(t *testing.T) {
 	t.Parallel()
 	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
