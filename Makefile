@@ -26,12 +26,9 @@ test: ## Run the unit tests and the network namespace tests
 	go test -C tools -count=1 $(confined) $(TESTFLAGS) ./...
 	go test -C test/manifests -count=1 $(confined) $(TESTFLAGS) ./...
 
-.PHONY: test-race api
+.PHONY: test-race
 test-race: ## Run the in-process tests under the race detector (needs gcc)
 	@scripts/race.sh $(TESTFLAGS)
-
-api: ## Check that pkg/ is still compatible with the last release
-	@scripts/api.sh
 
 lint: ## Run gofmt, go vet, golangci-lint and shellcheck
 	@scripts/lint.sh

@@ -10,7 +10,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 const maxEntries = 1000

@@ -14,7 +14,7 @@ import (
 	"github.com/alecthomas/kong"
 	cniversion "github.com/containernetworking/cni/pkg/version"
 
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 const (

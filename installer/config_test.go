@@ -7,7 +7,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/containernetworking/cni/libcni"
 
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 func envName(flag string) string {

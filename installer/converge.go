@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/opencontrail/cni/pkg/wholefile"
+	"github.com/opencontrail/cni/internal/wholefile"
 )
 
 const lockTimeout = 30 * time.Second

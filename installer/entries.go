@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 var ourKeys = []string{"contrail", "log"}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/containernetworking/cni/libcni"
 
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 const meshEntry = `{"name":"linkerd-cni","type":"linkerd-cni","linkerd":{"proxy-uid":9007199254740993,"ports":["<4191>"]}}`

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 // planConfig writes ours before it moves any other, so the node always has one.

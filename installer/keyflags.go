@@ -7,7 +7,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 const apiserverKey = "apiserver.address"
@@ -20,7 +20,7 @@ func flagName(key string) string {
 }
 
 // keyFlags builds a struct with one flag for each config key, so that the
-// flags and their help cannot drift from pkg/netconf. Values stay text, for
+// flags and their help cannot drift from internal/netconf. Values stay text, for
 // netconf to judge.
 func keyFlags() kong.Plugins {
 	var fields []reflect.StructField

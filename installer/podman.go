@@ -10,7 +10,7 @@ import (
 	"github.com/containernetworking/cni/libcni"
 
 	"github.com/opencontrail/cni/internal/confdir"
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 // rolePodman places the plugin as a netavark driver, and nothing else: podman keeps the networks.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 // These warn of whatever the user may not expect of the new config.

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencontrail/cni/pkg/configapi"
-	"github.com/opencontrail/cni/pkg/netconf"
-	"github.com/opencontrail/cni/pkg/wholefile"
+	"github.com/opencontrail/cni/internal/configapi"
+	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/internal/wholefile"
 )
 
 const (

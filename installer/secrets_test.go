@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/opencontrail/cni/pkg/configapi"
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/configapi"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 const (

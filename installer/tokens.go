@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/opencontrail/cni/pkg/configapi"
+	"github.com/opencontrail/cni/internal/configapi"
 )
 
 // planTokenRemoval removes the Keystone tokens that the plugin has cached. A network

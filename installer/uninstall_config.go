@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 // planConfigRemoval takes our config away, where there is none to put back.

@@ -11,9 +11,9 @@ import (
 	"github.com/opencontrail/cni/internal/attach"
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/internal/port"
-	"github.com/opencontrail/cni/pkg/netconf"
 )
 
 // monitor runs two passes apart, so that a config API that hangs delays no repair.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/port"
-	"github.com/opencontrail/cni/pkg/netconf"
 )
 
 // Nodes returns a node for each state folder that is in use on this host: those of

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 // FolderListName is a file that the installer keeps beside the binaries. It names the

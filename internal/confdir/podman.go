@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 // PodmanNetwork is our part of a network as podman stores it, and as netavark hands it to a plugin.

@@ -6,8 +6,8 @@ import (
 	"errors"
 
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/poll"
-	"github.com/opencontrail/cni/pkg/netconf"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/poll"
-	"github.com/opencontrail/cni/pkg/configapi"
-	"github.com/opencontrail/cni/pkg/netconf"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 

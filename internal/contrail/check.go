@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/pkg/configapi"
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/pkg/configapi"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/poll"
-	"github.com/opencontrail/cni/pkg/configapi"
 )
 
 // errLeftover means that an earlier ADD of this attachment made the object.

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/internal/store"
-	"github.com/opencontrail/cni/pkg/netconf"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/store"
-	"github.com/opencontrail/cni/pkg/netconf"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 

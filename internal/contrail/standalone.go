@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/poll"
-	"github.com/opencontrail/cni/pkg/configapi"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 

@@ -19,12 +19,12 @@ import (
 	"time"
 
 	"github.com/opencontrail/cni/internal/confdir"
+	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/port"
-	"github.com/opencontrail/cni/pkg/configapi"
-	"github.com/opencontrail/cni/pkg/netconf"
-	"github.com/opencontrail/cni/pkg/wholefile"
+	"github.com/opencontrail/cni/internal/wholefile"
 )
 
 // logTail is how much of the log's end a bundle has, in bytes.

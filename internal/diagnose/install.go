@@ -15,7 +15,7 @@ import (
 	"github.com/containernetworking/cni/pkg/version"
 
 	"github.com/opencontrail/cni/internal/confdir"
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 // The installer writes the config afresh, so a run without the flags would reset it.

@@ -14,8 +14,8 @@ import (
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/logfile"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/port"
-	"github.com/opencontrail/cni/pkg/netconf"
 )
 
 // stepTimeout bounds each question to a server.

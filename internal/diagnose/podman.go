@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/opencontrail/cni/internal/confdir"
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 const (

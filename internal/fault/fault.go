@@ -11,8 +11,8 @@ import (
 
 	"github.com/containernetworking/cni/pkg/types"
 
-	"github.com/opencontrail/cni/pkg/configapi"
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/configapi"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 

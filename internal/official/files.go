@@ -11,8 +11,8 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/opencontrail/cni/internal/wholefile"
 	"github.com/opencontrail/cni/pkg/vrouter"
-	"github.com/opencontrail/cni/pkg/wholefile"
 )
 
 // File is one port: the body that the official plugin posted to the agent's /vm.

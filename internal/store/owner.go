@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 // Owner says which attachment has a port, and holds all that removing the port

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/opencontrail/cni/internal/link"
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/internal/wholefile"
 	"github.com/opencontrail/cni/pkg/vrouter"
-	"github.com/opencontrail/cni/pkg/wholefile"
 )
 
 // Format is the version of the records that this release writes.

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/opencontrail/cni/internal/wholefile"
 	"github.com/opencontrail/cni/pkg/vrouter"
-	"github.com/opencontrail/cni/pkg/wholefile"
 )
 
 const vmi = "b4e21c7d-5a10-4c3e-8f77-1d2e3f405162"

@@ -17,9 +17,9 @@ import (
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/logfile"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/store"
-	"github.com/opencontrail/cni/pkg/netconf"
 )
 
 // call is one run of the plugin. It holds what every verb needs; a verb reads

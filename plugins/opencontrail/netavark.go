@@ -9,7 +9,7 @@ import (
 
 	"github.com/opencontrail/cni/internal/diagnose"
 	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 // netavarkCommands are those of netavark's plugin API. podman runs create itself,

@@ -14,7 +14,7 @@ import (
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/diagnose"
 	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/pkg/netconf"
+	"github.com/opencontrail/cni/internal/netconf"
 )
 
 const (

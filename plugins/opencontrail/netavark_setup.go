@@ -15,9 +15,9 @@ import (
 	"github.com/opencontrail/cni/internal/attach"
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/store"
-	"github.com/opencontrail/cni/pkg/netconf"
 )
 
 // netavarkCall is a setup or a teardown.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/port"
-	"github.com/opencontrail/cni/pkg/netconf"
 )
 
 // maxPrevResult bounds memory: the library takes over 300 times the size of a list of empty routes.

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/opencontrail/cni/pkg/wholefile"
+	"github.com/opencontrail/cni/internal/wholefile"
 	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )

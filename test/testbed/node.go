@@ -15,7 +15,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/vishvananda/netlink"
 
-	"github.com/opencontrail/cni/pkg/wholefile"
+	"github.com/opencontrail/cni/internal/wholefile"
 	"github.com/opencontrail/cni/test/contrailsim"
 )
 

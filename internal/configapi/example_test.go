@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 
-	"github.com/opencontrail/cni/pkg/configapi"
+	"github.com/opencontrail/cni/internal/configapi"
 )
 
 func Example() {

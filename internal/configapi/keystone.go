@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/opencontrail/cni/pkg/wholefile"
+	"github.com/opencontrail/cni/internal/wholefile"
 )
 
 // maxToken is far more than even a PKI token with its catalog needs, in bytes.

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/opencontrail/cni/pkg/wholefile"
+	"github.com/opencontrail/cni/internal/wholefile"
 )
 
 func must(t *testing.T, err error) {
