@@ -150,6 +150,9 @@ type request struct {
 	secret                     bool // the body holds a password, which an error reply might echo
 }
 
+// emptyBody is the result of a request that Contrail answers with no body.
+type emptyBody struct{}
+
 type reply struct {
 	status int
 	header http.Header
@@ -198,6 +201,10 @@ func (c *Client) send(ctx context.Context, r request) (reply, error) {
 		return answer, fail(kind, refused)
 	case err != nil:
 		return answer, fail(ErrUnreachable, err)
+	case r.result == emptyBody{}:
+		if len(data) > 0 {
+			return answer, fail(ErrBadReply, fmt.Errorf("status %d with a body, where Contrail sends none", answer.status))
+		}
 	case r.result != nil:
 		if err := json.Unmarshal(data, r.result); err != nil {
 			return answer, fail(ErrBadReply, err)

@@ -83,7 +83,7 @@ func TestABodyThatIsCutOffLeavesOnlyDenialsCertain(t *testing.T) {
 			w.Header().Set("Content-Length", "21")
 			w.WriteHeader(status)
 		})
-		if err := connect(t, Options{Addresses: []string{address}}).Delete(t.Context(), KindVM, "x"); !errors.Is(err, want) {
+		if err := connect(t, Options{Addresses: []string{address}}).DeleteWith(t.Context(), KindVM, "x", onlyUnlink); !errors.Is(err, want) {
 			t.Errorf("%d: got %v, want %v", status, err, want)
 		}
 	}
@@ -101,16 +101,17 @@ func TestEachWayToSayThatAReferenceIsMissing(t *testing.T) {
 	}
 }
 
-func TestUnlinkAndDeleteGivesUpOnARefThatComesBack(t *testing.T) {
+func TestDeleteGivesUpOnARefThatComesBack(t *testing.T) {
 	var updates atomic.Int32
 	address := listen(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {
 			updates.Add(1)
+			answer(200, `{"uuid": "d288dbcc-076b-4b40-a777-40ca4c6f36b6"}`)(w, r)
 			return
 		}
 		answer(409, "Delete when resource still referred: [u'http://api:8082/alias-ip/d288dbcc-076b-4b40-a777-40ca4c6f36b6']")(w, r)
 	})
-	err := connect(t, Options{Addresses: []string{address}}).DeleteWith(t.Context(), KindInterface, "x", func(Kind, string) bool { return false })
+	err := connect(t, Options{Addresses: []string{address}}).DeleteWith(t.Context(), KindInterface, "x", onlyUnlink)
 	if !errors.Is(err, ErrConflict) || updates.Load() != 1 {
 		t.Errorf("got %v after %d ref-updates", err, updates.Load())
 	}
@@ -139,7 +140,7 @@ func TestKeystoneFailureHidesThePasswordAndIsNotAMissingObject(t *testing.T) {
 		answer(404, string(body))(w, r)
 	})
 	who := &Credentials{AuthURL: "http://" + echo + "/v3", Username: "u", Password: "hunter2", Project: "p"}
-	err := connect(t, Options{Addresses: []string{echo}, Credentials: who}).Delete(t.Context(), KindVM, "x")
+	err := connect(t, Options{Addresses: []string{echo}, Credentials: who}).DeleteWith(t.Context(), KindVM, "x", onlyUnlink)
 	if !errors.Is(err, ErrDenied) || strings.Contains(fmt.Sprintf("%v %+v", err, who), "hunter2") {
 		t.Errorf("got %v", err)
 	}
@@ -147,13 +148,13 @@ func TestKeystoneFailureHidesThePasswordAndIsNotAMissingObject(t *testing.T) {
 
 func TestPrimaryAddresses(t *testing.T) {
 	client := byPath(t, map[string]string{"/instance-ips": `{"instance-ips": [
-		{"instance-ip": {"instance_ip_address": "fd00::9"}},
-		{"instance-ip": {"instance_ip_address": "10.0.0.10"}},
-		{"instance-ip": {"instance_ip_address": "10.0.0.9", "instance_ip_secondary": null}},
-		{"instance-ip": {"instance_ip_address": "10.0.0.1", "instance_ip_secondary": true}},
-		{"instance-ip": {"instance_ip_address": "10.0.0.2", "service_instance_ip": true}},
-		{"instance-ip": {"instance_ip_address": "10.0.0.3", "service_health_check_ip": true}},
-		{"instance-ip": {"instance_ip_address": null}}]}`})
+		{"instance-ip": {"uuid": "x", "instance_ip_address": "fd00::9"}},
+		{"instance-ip": {"uuid": "x", "instance_ip_address": "10.0.0.10"}},
+		{"instance-ip": {"uuid": "x", "instance_ip_address": "10.0.0.9", "instance_ip_secondary": null}},
+		{"instance-ip": {"uuid": "x", "instance_ip_address": "10.0.0.1", "instance_ip_secondary": true}},
+		{"instance-ip": {"uuid": "x", "instance_ip_address": "10.0.0.2", "service_instance_ip": true}},
+		{"instance-ip": {"uuid": "x", "instance_ip_address": "10.0.0.3", "service_health_check_ip": true}},
+		{"instance-ip": {"uuid": "x", "instance_ip_address": null}}]}`})
 	if got, err := client.PrimaryAddresses(t.Context(), "vmi"); fmt.Sprint(got) != "[10.0.0.9 fd00::9]" {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -161,7 +162,7 @@ func TestPrimaryAddresses(t *testing.T) {
 
 func TestSubnets(t *testing.T) {
 	client := byPath(t, map[string]string{
-		"/virtual-network/vn": `{"virtual-network": {"network_ipam_refs": [
+		"/virtual-network/vn": `{"virtual-network": {"uuid": "vn", "network_ipam_refs": [
 			{"uuid": "own", "attr": {
 				"host_routes": {"route": [{"prefix": "192.0.2.0/24", "next_hop": "10.1.0.8"}, {"prefix": "fd99::/64"}]},
 				"ipam_subnets": [

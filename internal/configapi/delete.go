@@ -2,6 +2,7 @@ package configapi
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,30 +10,32 @@ import (
 	"strings"
 )
 
-// Delete removes an object; one that is already gone is no error. While other
-// objects refer to it, the answer is ErrConflict: see DeleteWith.
-func (c *Client) Delete(ctx context.Context, kind Kind, id string) error {
-	path := objectPath(kind, id)
-	err := c.call(ctx, http.MethodDelete, path, nil, nil)
-	reply, answered := errors.AsType[*refusal](err)
-	if !answered || !errors.Is(err, ErrNotFound) {
+// DeleteWith deletes an object; one that is already gone is no error. Of the objects
+// that refer to it, those that alsoDelete picks are deleted likewise, and the others
+// only lose that ref. An object that has children gives ErrConflict.
+//
+// It succeeds only once Contrail has said that the object does not exist. Contrail
+// accepts a DELETE with an empty 200, which a proxy might send too, so the DELETE is
+// then repeated. Unlike a GET, that needs no further rights. The referrers need no
+// such proof, because Contrail keeps an object for as long as anything refers to it.
+func (c *Client) DeleteWith(ctx context.Context, kind Kind, id string, alsoDelete func(Kind, string) bool) error {
+	gone, err := c.deletePastReferrers(ctx, kind, id, alsoDelete)
+	if gone || err != nil {
 		return err
 	}
-	// Contrail names the uuid. A 404 that does not, or that echoes the path, is a proxy's or another server's.
-	if !strings.Contains(reply.body, id) || strings.Contains(reply.body, path) {
-		return &Error{c.String(), "DELETE " + path, ErrBadReply, reply}
+	gone, err = c.sendDelete(ctx, kind, id)
+	if gone || err != nil {
+		return err
 	}
-	return nil
+	return c.badReply(http.MethodDelete, objectPath(kind, id), errors.New("it was accepted twice, and Contrail would have answered the second with a 404"))
 }
 
-// DeleteWith is Delete, but clears away the objects of any kind that refer to this
-// one. Those that alsoDelete picks are deleted likewise; the others only lose that
-// ref. An object that has children still gives ErrConflict.
-func (c *Client) DeleteWith(ctx context.Context, kind Kind, id string, alsoDelete func(Kind, string) bool) error {
+// deletePastReferrers repeats sendDelete for as long as its refusals name new referrers to clear away.
+func (c *Client) deletePastReferrers(ctx context.Context, kind Kind, id string, alsoDelete func(Kind, string) bool) (gone bool, err error) {
 	// Each refusal names the referrers of one kind, even those that lists hide from this user.
 	cleared := map[referrer]bool{}
 	for {
-		err := c.Delete(ctx, kind, id)
+		gone, err := c.sendDelete(ctx, kind, id)
 		before := len(cleared)
 		for _, from := range referrersIn(err) {
 			if cleared[from] {
@@ -40,32 +43,35 @@ func (c *Client) DeleteWith(ctx context.Context, kind Kind, id string, alsoDelet
 			}
 			cleared[from] = true
 			if alsoDelete(from.kind, from.id) {
-				if err := c.DeleteWith(ctx, from.kind, from.id, alsoDelete); err != nil {
-					return err
+				if _, err := c.deletePastReferrers(ctx, from.kind, from.id, alsoDelete); err != nil {
+					return false, err
 				}
 			} else if err := c.dropRef(ctx, from, kind, id); err != nil {
-				return fmt.Errorf("unlink %s %s from %s %s: %w", from.kind, from.id, kind, id, err)
+				return false, fmt.Errorf("unlink %s %s from %s %s: %w", from.kind, from.id, kind, id, err)
 			}
 		}
 		if len(cleared) == before {
-			return err
+			return gone, err
 		}
 	}
 }
 
-// Unlink drops every ref to an object that objects of the kind from hold. It
-// deletes nothing.
-func (c *Client) Unlink(ctx context.Context, from, kind Kind, id string) error {
-	holders, err := list[Meta](ctx, c, from, "back_ref_id", id)
-	if err != nil {
-		return err
+// sendDelete makes one request, and reports whether Contrail said that the object
+// does not exist. False with no error means that the request was accepted.
+func (c *Client) sendDelete(ctx context.Context, kind Kind, id string) (gone bool, err error) {
+	path := objectPath(kind, id)
+	err = c.call(ctx, http.MethodDelete, path, nil, emptyBody{})
+	reply, answered := errors.AsType[*refusal](err)
+	if !answered || !errors.Is(err, ErrNotFound) {
+		return false, err
 	}
-	for _, holder := range holders {
-		if err := c.dropRef(ctx, referrer{from, holder.UUID}, kind, id); err != nil {
-			return err
+	// The uuid alone would prove nothing: another server's 404 may echo the path.
+	for _, words := range []string{"ID " + id + " does not exist", "object found for id " + id, "Unknown id: " + id} {
+		if strings.Contains(reply.body, words) {
+			return true, nil
 		}
 	}
-	return nil
+	return false, c.badReply(http.MethodDelete, path, reply)
 }
 
 type referrer struct {
@@ -96,8 +102,19 @@ func (c *Client) dropRef(ctx context.Context, from referrer, kind Kind, id strin
 		RefKind   Kind   `json:"ref-type"`
 		RefUUID   string `json:"ref-uuid"`
 	}{"DELETE", from.kind, from.id, kind, id}
-	if err := c.call(ctx, http.MethodPost, "/ref-update", update, nil); !errors.Is(err, ErrNotFound) {
-		return err
+	var updated struct {
+		UUID json.RawMessage `json:"uuid"` // an old release passes on what its store returns, so null counts too
 	}
-	return nil
+	err := c.call(ctx, http.MethodPost, "/ref-update", update, &updated)
+	if reply, answered := errors.AsType[*refusal](err); answered && errors.Is(err, ErrNotFound) {
+		// Contrail names the referrer that is gone, in words that differ by release.
+		if strings.Contains(reply.body, from.id) {
+			return nil
+		}
+		return c.badReply(http.MethodPost, "/ref-update", reply)
+	}
+	if err == nil && updated.UUID == nil {
+		return c.badReply(http.MethodPost, "/ref-update", errors.New("it has no uuid"))
+	}
+	return err
 }

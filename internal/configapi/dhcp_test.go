@@ -40,7 +40,7 @@ func TestDNSAndRoutesComeFromTheNearestLevel(t *testing.T) {
 	} {
 		field := func(text string) string { return `"` + cmp.Or(text, `x": 0`) }
 		client := byPath(t, map[string]string{
-			"/virtual-network/vn": `{"virtual-network": {"network_ipam_refs": [{"uuid": "ipam", "attr": {` + field(test.network) + `, "ipam_subnets": [
+			"/virtual-network/vn": `{"virtual-network": {"uuid": "vn", "network_ipam_refs": [{"uuid": "ipam", "attr": {` + field(test.network) + `, "ipam_subnets": [
 				{"subnet": {"ip_prefix": "10.0.0.0", "ip_prefix_len": 24}, "default_gateway": "10.0.0.1", "dns_server_address": "10.0.0.2", ` +
 				field(test.subnet) + `}]}}]}}`,
 			"/network-ipams": `{"network-ipams": [{"network-ipam": {"uuid": "ipam", "network_ipam_mgmt": {` + field(test.ipam) + `}}}]}`,

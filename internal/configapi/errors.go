@@ -31,7 +31,8 @@ var (
 	ErrQuota = errors.New("quota reached")
 	// ErrRefused means that the server answered with any other error.
 	ErrRefused = errors.New("refused")
-	// ErrBadReply means that the reply is not one that the server would send.
+	// ErrBadReply means that the reply is not one that the server would send, as
+	// when a proxy answers in its place. A write may still have taken effect.
 	ErrBadReply = errors.New("bad reply")
 )
 
@@ -59,6 +60,11 @@ func (e *Error) Error() string {
 func (e *Error) Is(target error) bool { return target == e.Kind }
 
 func (e *Error) Unwrap() error { return e.Cause }
+
+// badReply is the error for a reply that arrived whole, but is not Contrail's own.
+func (c *Client) badReply(method, path string, cause error) error {
+	return &Error{c.String(), method + " " + path, ErrBadReply, cause}
+}
 
 // refusal is an error reply, whose body is plain text or HTML.
 type refusal struct {

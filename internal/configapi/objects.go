@@ -2,6 +2,7 @@ package configapi
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -131,23 +132,36 @@ func (c *Client) Resolve(ctx context.Context, kind Kind, fqName []string) (Ref, 
 	var found Meta
 	err := c.call(ctx, http.MethodPost, "/fqname-to-id", query, &found)
 	if err == nil && found.UUID == "" {
-		err = &Error{c.String(), "POST /fqname-to-id", ErrBadReply, errors.New("it has no uuid")}
+		err = c.badReply(http.MethodPost, "/fqname-to-id", errors.New("it has no uuid"))
 	}
 	return Ref{fqName, found.UUID}, err
+}
+
+// envelope is how the server sends an object: under the name of its kind.
+type envelope map[Kind]json.RawMessage
+
+// open decodes the object. Every one of Contrail's has a uuid.
+func (e envelope) open(kind Kind, object any) error {
+	var meta Meta
+	if json.Unmarshal(e[kind], &meta) != nil || meta.UUID == "" {
+		return fmt.Errorf("it has no %s with a uuid", kind)
+	}
+	return json.Unmarshal(e[kind], object)
 }
 
 // Get reads an object's properties and refs. It leaves out back-refs and
 // children, which for a network would list every port.
 func Get[T Object](ctx context.Context, c *Client, id string) (T, error) {
 	var object T
-	var wrapped map[Kind]T
+	var answer envelope
 	path := objectPath(object.Kind(), id)
-	err := c.call(ctx, http.MethodGet, path+"?exclude_back_refs=true&exclude_children=true", nil, &wrapped)
-	object, ok := wrapped[object.Kind()]
-	if err == nil && !ok {
-		err = &Error{c.String(), "GET " + path, ErrBadReply, fmt.Errorf("it has no %s", object.Kind())}
+	if err := c.call(ctx, http.MethodGet, path+"?exclude_back_refs=true&exclude_children=true", nil, &answer); err != nil {
+		return object, err
 	}
-	return object, err
+	if err := answer.open(object.Kind(), &object); err != nil {
+		return object, c.badReply(http.MethodGet, path, err)
+	}
+	return object, nil
 }
 
 // ReferringTo reads the objects of type T that refer to the given uuid.
@@ -160,18 +174,34 @@ func list[T any](ctx context.Context, c *Client, kind Kind, selector, ids string
 	if ids == "" {
 		return nil, nil // with an empty selector the server would send every object
 	}
-	var wrapped map[Kind][]map[Kind]T
-	query := url.Values{"detail": {"true"}, selector: {ids}}
-	err := c.call(ctx, http.MethodGet, collectionPath(kind)+"?"+query.Encode(), nil, &wrapped)
-	var objects []T
-	for _, item := range wrapped[kind+"s"] {
-		objects = append(objects, item[kind])
+	var answer map[Kind][]envelope
+	path, query := collectionPath(kind), url.Values{"detail": {"true"}, selector: {ids}}
+	if err := c.call(ctx, http.MethodGet, path+"?"+query.Encode(), nil, &answer); err != nil {
+		return nil, err
 	}
-	return objects, err
+	items := answer[kind+"s"]
+	if items == nil { // Contrail sends an empty list as []
+		return nil, c.badReply(http.MethodGet, path, fmt.Errorf("it has no list of %ss", kind))
+	}
+	objects := make([]T, len(items))
+	for i, item := range items {
+		if err := item.open(kind, &objects[i]); err != nil {
+			return nil, c.badReply(http.MethodGet, path, fmt.Errorf("item %d: %w", i, err))
+		}
+	}
+	return objects, nil
 }
 
 // Create stores a new object. The server accepts a uuid of the caller's choice,
-// which makes it safe to try again after ErrUnreachable.
+// which makes it safe to try again after ErrUnreachable or ErrBadReply.
 func (c *Client) Create(ctx context.Context, object Object) error {
-	return markMissingReference(c.call(ctx, http.MethodPost, collectionPath(object.Kind()), map[Kind]Object{object.Kind(): object}, nil))
+	var answer envelope
+	path := collectionPath(object.Kind())
+	if err := c.call(ctx, http.MethodPost, path, map[Kind]Object{object.Kind(): object}, &answer); err != nil {
+		return markMissingReference(err)
+	}
+	if err := answer.open(object.Kind(), &Meta{}); err != nil {
+		return c.badReply(http.MethodPost, path, err)
+	}
+	return nil
 }

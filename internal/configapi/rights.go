@@ -2,6 +2,7 @@ package configapi
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 )
@@ -14,9 +15,9 @@ func (c *Client) IsTenant(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	var rights struct {
-		Token    *struct{} `json:"token_info"` // null if the server checks no rights
-		Admin    bool      `json:"is_cloud_admin_role"`
-		ReadsAll bool      `json:"is_global_read_only_role"`
+		Token    json.RawMessage `json:"token_info"` // null if the server checks no rights
+		Admin    bool            `json:"is_cloud_admin_role"`
+		ReadsAll bool            `json:"is_global_read_only_role"`
 	}
 	err := c.call(ctx, http.MethodGet, "/obj-perms", nil, &rights)
 	// RBAC rules have to allow this request too, except for those two roles.
@@ -26,5 +27,11 @@ func (c *Client) IsTenant(ctx context.Context) (bool, error) {
 	if errors.Is(err, ErrNotFound) { // a server from before RBAC
 		return false, nil
 	}
-	return rights.Token != nil && !rights.Admin && !rights.ReadsAll, err
+	if err != nil {
+		return false, err
+	}
+	if rights.Token == nil {
+		return false, c.badReply(http.MethodGet, "/obj-perms", errors.New("it has no token_info"))
+	}
+	return string(rights.Token) != "null" && !rights.Admin && !rights.ReadsAll, nil
 }
