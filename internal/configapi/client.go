@@ -111,7 +111,7 @@ func (c *Client) urlOf(address string) string {
 }
 
 func (c *Client) tryAddresses(ctx context.Context, r request) (reply, error) {
-	var failures error
+	var failures addressErrors
 	first, count := int(c.current.Load()), len(c.options.Addresses)
 	for tried := range count {
 		i := (first + tried) % count
@@ -123,10 +123,7 @@ func (c *Client) tryAddresses(ctx context.Context, r request) (reply, error) {
 			c.current.Store(int64(i))
 			return answer, err
 		}
-		if failures != nil {
-			err = fmt.Errorf("%w; %w", failures, err)
-		}
-		failures = err
+		failures = append(failures, err)
 	}
 	return reply{}, failures
 }

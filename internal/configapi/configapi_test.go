@@ -9,6 +9,8 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -228,4 +230,20 @@ func FuzzCredentials(f *testing.F) {
 			t.Errorf("accepted %v", c)
 		}
 	})
+}
+
+func TestEachAddressIsNamedOnceWhenAllFail(t *testing.T) {
+	busy := listen(t, answer(503, ""))
+	const count = 2000
+	client := connect(t, Options{Addresses: slices.Repeat([]string{busy}, count)})
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	err := get(t, client)
+	runtime.ReadMemStats(&after)
+	if !errors.Is(err, ErrUnreachable) || strings.Count(err.Error(), busy) != count || strings.Contains(err.Error(), "\n") {
+		t.Errorf("got %.300v", err)
+	}
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 100<<20 {
+		t.Errorf("%d addresses took %d MiB", count, allocated>>20)
+	}
 }

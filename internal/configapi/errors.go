@@ -61,6 +61,20 @@ func (e *Error) Is(target error) bool { return target == e.Kind }
 
 func (e *Error) Unwrap() error { return e.Cause }
 
+// addressErrors holds the failure of each address that was tried. Unlike the
+// result of errors.Join, it prints on one line.
+type addressErrors []error
+
+func (e addressErrors) Error() string {
+	texts := make([]string, len(e))
+	for i, err := range e {
+		texts[i] = err.Error()
+	}
+	return strings.Join(texts, "; ")
+}
+
+func (e addressErrors) Unwrap() []error { return e }
+
 // badReply is the error for a reply that arrived whole, but is not Contrail's own.
 func (c *Client) badReply(method, path string, cause error) error {
 	return &Error{c.String(), method + " " + path, ErrBadReply, cause}

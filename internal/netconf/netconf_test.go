@@ -250,3 +250,27 @@ func ExampleParse() {
 	fmt.Println(config.VRouter.Address(), config.Timeout)
 	// Output: 127.0.0.1:9092 15s
 }
+
+func TestListsHaveALimit(t *testing.T) {
+	for key, test := range map[string]struct {
+		members string
+		limit   int
+	}{
+		"apiserver.address": {`"apiserver": {"address": [%s]}`, 16},
+		"security-groups":   {`"network": "d:p:n", "apiserver": {"address": "api"}, "security-groups": [%s]`, 64},
+	} {
+		parse := func(items int) error {
+			_, err := netconf.ParseLeniently(withContrail(fmt.Sprintf(test.members, strings.Repeat(`"a",`, items-1)+`"a"`)))
+			return err
+		}
+		if err := parse(test.limit); err != nil {
+			t.Errorf("%d of %s: %v", test.limit, key, err)
+		}
+		for _, items := range []int{test.limit + 1, 200_000} {
+			err := parse(items)
+			if bad, ok := errors.AsType[*netconf.KeyError](err); !ok || bad.Key != key || !strings.Contains(bad.Problem, fmt.Sprint("limit of ", test.limit)) {
+				t.Errorf("%d of %s: got %v", items, key, err)
+			}
+		}
+	}
+}

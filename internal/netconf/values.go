@@ -16,6 +16,12 @@ import (
 
 const maxTimeout = 24 * time.Hour
 
+// The longest lists that a config may hold. Each item can cost a call a request.
+const (
+	maxAPIAddresses   = 16
+	maxSecurityGroups = 64
+)
+
 func between(low, high int) func(string) (int, error) {
 	return func(text string) (int, error) {
 		n, err := strconv.Atoi(strings.TrimSuffix(text, ".0")) // as some template engines write a number
@@ -86,12 +92,24 @@ func parseHost(text string) (string, error) {
 	return text, nil
 }
 
+func parseList(text string, limit int) ([]string, error) {
+	items := split(text, ",")
+	if len(items) > limit {
+		return nil, fmt.Errorf("it lists %d items, more than the limit of %d", len(items), limit)
+	}
+	return items, nil
+}
+
 func setAPIAddresses(c *Config, text string) error {
 	if strings.ContainsAny(text, "/@") {
 		// The value is not quoted, because a URL can hold a password.
 		return errors.New(`give HOST or HOST:PORT, not a URL; for HTTPS set "apiserver.tls"`)
 	}
-	for _, item := range split(text, ",") {
+	items, err := parseList(text, maxAPIAddresses)
+	if err != nil {
+		return err
+	}
+	for _, item := range items {
 		address, err := parseAddress(item, c.APIServer.Port)
 		if err != nil {
 			return err
@@ -158,7 +176,10 @@ func setSecurityGroups(c *Config, text string) error {
 	if c.Network == nil {
 		return errors.New(`needs "network"; a Kubernetes manager chooses its pods' groups itself`)
 	}
-	items := split(text, ",")
+	items, err := parseList(text, maxSecurityGroups)
+	if err != nil {
+		return err
+	}
 	if slices.ContainsFunc(items, func(item string) bool { return strings.EqualFold(item, "none") }) {
 		if len(items) > 1 {
 			return errors.New("none cannot stand beside a group; give a group of that name as domain:project:none")
@@ -168,7 +189,8 @@ func setSecurityGroups(c *Config, text string) error {
 	}
 	for _, item := range items {
 		if !strings.Contains(item, ":") {
-			item = strings.Join(c.Project, ":") + ":" + item
+			c.SecurityGroups = append(c.SecurityGroups, slices.Concat(c.Project, []string{item}))
+			continue
 		}
 		group, err := parseFQName(item)
 		if err != nil {
