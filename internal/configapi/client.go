@@ -9,7 +9,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,8 +22,6 @@ import (
 
 // MaxReply is the largest reply body that a Client accepts, in bytes.
 const MaxReply = 4 << 20
-
-const maxCAFile = 4 << 20
 
 // How long one address may stay silent: while others are untried, and otherwise.
 const (
@@ -52,25 +49,18 @@ type Client struct {
 	token      string
 }
 
-// NewClient returns a client. It makes no request.
+// NewClient returns a client. It makes no request, and the client needs no closing.
 func NewClient(options Options) (*Client, error) {
 	if len(options.Addresses) == 0 {
 		return nil, errors.New("the config API has no address")
 	}
-	secure := &tls.Config{MinVersion: tls.VersionTLS12}
-	if options.CAFile != "" {
-		pem, _, err := readFile(options.CAFile, 0, maxCAFile)
-		if err != nil {
-			return nil, err
-		}
-		secure.RootCAs = x509.NewCertPool()
-		if !secure.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(pem, byteOrderMark)) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", options.CAFile)
-		}
+	transport, err := transportFor(options.CAFile)
+	if err != nil {
+		return nil, err
 	}
 	return &Client{options: options, http: &http.Client{
-		// Neither a proxy nor a redirect gets to see a token.
-		Transport:     &http.Transport{TLSClientConfig: secure, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 1 << 20},
+		Transport: transport,
+		// No redirect gets to see a token.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
