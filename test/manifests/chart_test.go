@@ -244,7 +244,7 @@ func TestBothContainersSeeTheNodesFolders(t *testing.T) {
 		sees(0, "/host/srv/state", "/srv/state", false)
 		sees(1, "/opt/cni/bin", preset.BinDir, false)
 		sees(1, "/etc/cni/net.d", preset.ConfDir, false)
-		for _, path := range []string{"/srv/ports", "/srv/state", "/srv/log"} {
+		for _, path := range []string{"/srv/ports", "/srv/state", "/srv/log", "/run/opencontrail-cni"} {
 			sees(1, path, path, true)
 		}
 		for _, path := range []string{"/etc/contrail/ca.pem", "/etc/contrail/cni.json", preset.ConfDir + "/opencontrail.d"} {

@@ -117,6 +117,9 @@ spec:
               mountPath: /var/lib/contrail
             - name: cni-log
               mountPath: /var/log/contrail/cni
+            # The monitor takes the same locks as the plugin's calls on the node.
+            - name: cni-locks
+              mountPath: /run/opencontrail-cni
       volumes:
         - name: cni-bin
           hostPath:
@@ -133,4 +136,8 @@ spec:
         - name: cni-log
           hostPath:
             path: /var/log/contrail/cni
+            type: DirectoryOrCreate
+        - name: cni-locks
+          hostPath:
+            path: /run/opencontrail-cni
             type: DirectoryOrCreate

@@ -3,7 +3,8 @@
 {{- $confDir := .Values.confDir | default $preset.confDir | clean }}
 {{- $flags := include "opencontrail.configFlags" . | fromJson }}
 {{- $logDir := get $flags "log-dir" | default "/var/log/contrail/cni" | clean }}
-{{- $others := omit (include "opencontrail.otherFolders" . | fromJson) $binDir $confDir $logDir "/opt/cni/bin" "/etc/cni/net.d" }}
+{{- $lockDir := "/run/opencontrail-cni" }}
+{{- $others := omit (include "opencontrail.otherFolders" . | fromJson) $binDir $confDir $logDir $lockDir "/opt/cni/bin" "/etc/cni/net.d" }}
 {{- $uninstall := .Values.uninstall.enabled }}
 {{- $monitor := .Values.monitor.enabled }}
 {{- $exposed := or .Values.monitor.expose .Values.podMonitor.enabled }}
@@ -175,6 +176,8 @@ spec:
             {{- if ne $logDir "/var/lib/contrail" }}
             - {name: cni-log, mountPath: {{ toJson $logDir }}}
             {{- end }}
+            {{- /* The monitor takes the same locks as the plugin's calls on the node. */}}
+            - {name: cni-locks, mountPath: {{ $lockDir }}}
             {{- range $i, $path := keys $others | sortAlpha }}
             - {name: host-{{ $i }}, mountPath: {{ toJson $path }}, readOnly: {{ get $others $path }}}
             {{- end }}
@@ -188,6 +191,8 @@ spec:
           {{- include "opencontrail.hostPath" "/var/lib/contrail" | nindent 10 }}
         - name: cni-log
           {{- include "opencontrail.hostPath" $logDir | nindent 10 }}
+        - name: cni-locks
+          {{- include "opencontrail.hostPath" $lockDir | nindent 10 }}
         {{- range $i, $path := keys $others | sortAlpha }}
         - name: host-{{ $i }}
           {{- include "opencontrail.hostPath" $path | nindent 10 }}
