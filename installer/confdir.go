@@ -111,7 +111,8 @@ func (n *node) equalsItsCopy(config installedConfig) bool {
 func (n *node) readConfig(path string) installedConfig {
 	config := installedConfig{path: path}
 	target, err := n.follow(path)
-	if config.symlink = target != path; err == nil {
+	config.symlink = target != path
+	if err == nil {
 		config.data, _ = readSource(target)
 	}
 	var top object

@@ -93,7 +93,8 @@ func (w *network) with(want *network, sites []object) *network {
 	capabilities := object{}
 	maps.Copy(capabilities, valueOf[object](entry, "capabilities"))
 	capabilities.take(valueOf[object](want.entry(), "capabilities"), "ips", "mac")
-	if entry["capabilities"] = encode(capabilities); len(capabilities) == 0 {
+	entry["capabilities"] = encode(capabilities)
+	if len(capabilities) == 0 {
 		delete(entry, "capabilities")
 	}
 

@@ -125,7 +125,8 @@ func mergeConfig(own, displaced []installedConfig, want *renderedConfig) (*netwo
 		if merged.equal(wanted) {
 			break
 		}
-		if content.data = merged.data(); merged.equal(have.network) {
+		content.data = merged.data()
+		if merged.equal(have.network) {
 			content.data = bytes.TrimPrefix(have.data, byteOrderMark) // libcni refuses one
 		}
 		content.mode = modeToKeep(have.path)

@@ -34,7 +34,8 @@ func (n *testNode) killAt(step int, args ...string) (finished bool) {
 		}
 		_ = cmd.Process.Kill()
 	}()
-	if err := cmd.Wait(); cmd.ProcessState.Exited() {
+	err = cmd.Wait()
+	if cmd.ProcessState.Exited() {
 		n.must(err)
 	}
 	return cmd.ProcessState.Exited()

@@ -22,7 +22,8 @@ func (o object) text(key string) string { return valueOf[string](o, key) }
 // take gives o the values that from has for these keys, or their absence.
 func (o object) take(from object, keys ...string) {
 	for _, key := range keys {
-		if o[key] = from[key]; o[key] == nil {
+		o[key] = from[key]
+		if o[key] == nil {
 			delete(o, key)
 		}
 	}

@@ -84,7 +84,8 @@ func (c *uninstallCmd) planDriver(n *node) (*plan, error) {
 	}
 	p := new(plan)
 	if have == nil || have.foreign() {
-		if p.removeTemp(n.plugin()); have != nil {
+		p.removeTemp(n.plugin())
+		if have != nil {
 			p.warnf("%s stays, because this installer did not place it", n.plugin())
 		}
 		return p, nil

@@ -154,8 +154,11 @@ func planSecretsRemoval(p *plan, n *node, staying []installedConfig, last bool) 
 		}
 		if have, _ := inspect(path); !kept && wePlaced(path, have) {
 			p.remove(path, "our copy")
-		} else if p.removeTemp(path); !kept && have != nil {
-			p.warnf("%s stays, because this installer did not place it", path)
+		} else {
+			p.removeTemp(path)
+			if !kept && have != nil {
+				p.warnf("%s stays, because this installer did not place it", path)
+			}
 		}
 		if err := p.putBack(path); err != nil {
 			return err

@@ -55,7 +55,8 @@ func TestDNSAndRoutesComeFromTheNearestLevel(t *testing.T) {
 		}
 		got := fmt.Sprint(network.Subnets[0].DNS)
 		for _, route := range network.Subnets[0].Routes {
-			if got += " " + route.Prefix.String(); route.NextHop.IsValid() {
+			got += " " + route.Prefix.String()
+			if route.NextHop.IsValid() {
 				got += " " + route.NextHop.String()
 			}
 		}

@@ -70,7 +70,8 @@ func (ns *Namespace) stopAutoconf(link netlink.Link) error {
 	ns.skip(ns.inside(func() error { return setIPv6(link.Attrs().Name, "0", "accept_dad", "accept_ra") }))
 	addresses, err := dump(func() ([]netlink.Addr, error) { return ns.netlink.AddrList(link, netlink.FAMILY_V6) })
 	for _, address := range addresses {
-		if err = errors.Join(err, ns.netlink.AddrDel(link, &address)); address.IP.IsLinkLocalUnicast() {
+		err = errors.Join(err, ns.netlink.AddrDel(link, &address))
+		if address.IP.IsLinkLocalUnicast() {
 			err = errors.Join(err, ns.netlink.AddrReplace(link, &netlink.Addr{IPNet: address.IPNet, Flags: unix.IFA_F_NODAD}))
 		}
 	}

@@ -136,7 +136,8 @@ func IsIdentifier(text string) bool {
 // setFlatOnly applies the keys in flatOnly, unless a nested key overrides them.
 func (c *Config) setFlatOnly(g *given) {
 	if dir, err := parsePath(g.text["config-dir"]); g.has("config-dir") && !g.has("dir") && g.check("config-dir", err) {
-		if c.OfficialDir, c.Dir = dir, dir; filepath.Base(dir) == "vm" {
+		c.OfficialDir, c.Dir = dir, dir
+		if filepath.Base(dir) == "vm" {
 			c.Dir = filepath.Dir(dir)
 		}
 	}

@@ -195,7 +195,8 @@ func (a *Agent) drain(id string) {
 	a.after(time.Until(next.due), func() {
 		next.run()
 		a.program(id)
-		if a.queues[id] = a.queues[id][1:]; len(a.queues[id]) > 0 {
+		a.queues[id] = a.queues[id][1:]
+		if len(a.queues[id]) > 0 {
 			a.drain(id)
 		} else {
 			delete(a.queues, id)

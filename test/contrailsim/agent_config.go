@@ -31,7 +31,8 @@ func (a *Agent) SetControlNode(connected bool) {
 	for id, o := range a.sim.store.byID {
 		known[id] = o.kind == kindVM && a.knows(o)
 	}
-	if a.frozen = known; connected {
+	a.frozen = known
+	if connected {
 		a.frozen = nil
 	}
 	for id := range a.interfaces {
@@ -67,7 +68,8 @@ func (a *Agent) vmisOf(vm *object) []*object {
 }
 
 func (a *Agent) subscribe(vm string, change int) {
-	if a.subscribers[vm] += change; a.subscribers[vm] == 0 {
+	a.subscribers[vm] += change
+	if a.subscribers[vm] == 0 {
 		delete(a.subscribers, vm)
 	}
 	if o := a.sim.store.get(kindVM, vm); o != nil {
@@ -107,14 +109,16 @@ func (a *Agent) resolve(id string) (resolution, bool) {
 	}
 	r.vm, r.network = r.vmi.ref(kindVM), r.vmi.ref(kindNetwork)
 	// A sub-interface comes from config alone.
-	if r.vlan = property[vmiProperties](r.vmi, propVMIProperties).VLAN; r.vlan != 0 && r.vif == nil {
+	r.vlan = property[vmiProperties](r.vmi, propVMIProperties).VLAN
+	if r.vlan != 0 && r.vif == nil {
 		r.vif = &vif{}
 	}
 	if r.vif == nil || r.wedged || r.busy || r.network == nil || !a.knows(r.vm) {
 		return r, false
 	}
 	var posted4, posted6 string
-	if r.mac = macOf(r.vmi); r.post != nil { // what is posted overrides the config
+	r.mac = macOf(r.vmi)
+	if r.post != nil { // what is posted overrides the config
 		posted4, posted6, r.mac = r.post.IP, r.post.IP6, r.post.MAC
 	}
 	r.v4, r.v6 = r.primary("v4", posted4), r.primary("v6", posted6)

@@ -67,7 +67,8 @@ func TestLinkJoinsWheneverItHasCarrier(t *testing.T) {
 				return err == nil && link.Attrs().MasterIndex != 0
 			}
 			testbed.Must(t, netlink.LinkSetUp(veth))
-			if testbed.Must(t, c.Settle()); joined() {
+			testbed.Must(t, c.Settle())
+			if joined() {
 				t.Fatal("a link without carrier is on a bridge")
 			}
 			testbed.Must(t, netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "peer0"}}))

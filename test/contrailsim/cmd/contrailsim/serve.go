@@ -119,7 +119,8 @@ func (c *serveCmd) serve(ctx context.Context, sim *contrailsim.Sim, socket contr
 	}
 	defer context.AfterFunc(ctx, func() { listener.Close() })()
 	log.Printf("simulating Contrail %s: agent on %s, config API on %s", sim.Release, sim.Agent.Addr(), strings.Join(sim.API.Addrs(), ", "))
-	if err := http.Serve(listener, controlHandler(sim)); ctx.Err() == nil {
+	err = http.Serve(listener, controlHandler(sim))
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil
