@@ -60,7 +60,7 @@ func (c installedConfig) badLine() int {
 func (p *plan) warnOfBadLines(configs []installedConfig) {
 	for _, config := range configs {
 		if line := config.badLine(); line > 0 {
-			p.warnf("%s: line %d is not JSON, so no runtime can load the file; look for a comment, a stray comma, or an encoding other than UTF-8", config.path, line)
+			p.warnf("%s: line %d is not JSON, so no runtime can load the file; look for a comment, an extra comma, or an encoding other than UTF-8", config.path, line)
 		}
 	}
 }
