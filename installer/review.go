@@ -71,7 +71,7 @@ func flagsToMatch(site *netconf.Config, want *renderedConfig) (flags string) {
 	sites, settings := settingsOf(site), maps.Clone(want.settings)
 	for _, key := range netconf.Keys() {
 		data, _ := netconf.Render(want.version, site.Name, netconf.Type, settings)
-		ours, err := netconf.Parse(data)
+		ours, err := netconf.ParseFile(data)
 		if value := sites[key.Name]; err == nil && value != "" && value != settingsOf(ours)[key.Name] && want.given[key.Name] == "" {
 			settings[key.Name] = value
 			flags += " " + asFlag(key, value)

@@ -111,7 +111,7 @@ func (s *setup) planSecrets(p *plan, n *node, secrets map[string][]byte, config 
 // warnOfPlainText looks at the given credentials, or else at those on the node.
 func warnOfPlainText(p *plan, n *node, config *renderedConfig, credentials []byte) error {
 	parsed, err := netconf.ParseFile(config.data)
-	if err != nil || parsed.APIServer.CredentialsFile == "" {
+	if err != nil || parsed.APIServer.CredentialsFile == "" || len(parsed.APIServer.Addresses) == 0 {
 		return err
 	}
 	api := parsed.APIServer
@@ -122,7 +122,11 @@ func warnOfPlainText(p *plan, n *node, config *renderedConfig, credentials []byt
 	if err != nil {
 		login = &configapi.Credentials{}
 	}
-	for _, exposure := range (configapi.Options{Addresses: api.Addresses, TLS: api.TLS, Credentials: login}).Exposures() {
+	client, err := configapi.NewClient(configapi.Options{Addresses: api.Addresses, TLS: api.TLS, Credentials: login})
+	if err != nil {
+		return err
+	}
+	for _, exposure := range client.Exposures() {
 		p.warnf("%s; %s", exposure.Problem, exposure.Advice)
 	}
 	return nil

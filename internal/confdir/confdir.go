@@ -36,8 +36,8 @@ type File struct {
 	inline bool // it is a delegate inside a file
 }
 
-// Load reads a file, though of an oversized one just enough for netconf to refuse it.
-func Load(path string) File {
+// load reads a file, though of an oversized one just enough for netconf to refuse it.
+func load(path string) File {
 	file, err := os.Open(path)
 	if err != nil {
 		return File{Path: path, Err: err}
@@ -68,7 +68,7 @@ func List(dir string) (files []File, err error) {
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // reading a pipe would never end
 			files = append(files, File{Path: path, Err: fmt.Errorf("%s is not a regular file", path)})
 		} else {
-			files = append(files, Load(path))
+			files = append(files, load(path))
 		}
 	}
 	return files, err
@@ -81,7 +81,7 @@ func List(dir string) (files []File, err error) {
 // has the node's settings.
 func Ours(path, dir string) (files []File) {
 	if path != "" {
-		files = []File{Load(path)}
+		files = []File{load(path)}
 	} else if usual := FindRuntime().ConfDir; dir == "" || dir == usual {
 		files = oursIn(usual, podmanNetworks(FindPodman("/").NetworkDir)...)
 	} else {

@@ -52,7 +52,7 @@ func (c multusConfig) clusterNetwork(multusDir string) []File {
 		dirs = onHost(name)
 		for _, path := range append(dirs, filepath.Join(multusDir, filepath.Base(name))) {
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-				return []File{Load(path)}
+				return []File{load(path)}
 			}
 		}
 	}

@@ -20,7 +20,11 @@ type PodmanNetwork struct {
 
 // Config reads the options as the keys of a config's "contrail" object, with netconf.ParseLeniently.
 func (p PodmanNetwork) Config() (*netconf.Config, error) {
-	data, err := json.Marshal(map[string]any{"name": p.Name, "type": netconf.Type, "contrail": p.Options})
+	data, err := json.Marshal(struct {
+		Name     string          `json:"name"`
+		Type     string          `json:"type"`
+		Contrail json.RawMessage `json:"contrail"`
+	}{p.Name, netconf.Type, p.Options})
 	if err != nil {
 		return nil, err
 	}

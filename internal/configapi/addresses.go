@@ -36,15 +36,9 @@ func (c *Client) PrimaryAddresses(ctx context.Context, interfaceID string) ([]ne
 	return slices.CompactFunc(all, func(a, b netip.Addr) bool { return a.Is4() == b.Is4() }), err
 }
 
-// Subnets lists a network's subnets, including those of flat-subnet IPAMs.
-// Find an address's subnet by containment: its subnet_uuid may be a stub's.
-// DNS servers and routes are those that the agent's DHCP server would give.
-func (c *Client) Subnets(ctx context.Context, networkID string) ([]Subnet, error) {
-	network, err := c.NetworkFor(ctx, networkID, Interface{})
-	return network.Subnets, err
-}
-
 // NetworkFor reads a network as one VMI sees it: its own DNS servers and routes come first.
+// They are those that the agent's DHCP server would give. The subnets include those of
+// flat-subnet IPAMs. Find an address's subnet by containment: its subnet_uuid may be a stub's.
 func (c *Client) NetworkFor(ctx context.Context, networkID string, vmi Interface) (Network, error) {
 	network, err := Get[networkJSON](ctx, c, networkID)
 	if err != nil {
@@ -57,14 +51,14 @@ func (c *Client) NetworkFor(ctx context.Context, networkID string, vmi Interface
 func (c *Client) subnetsOf(ctx context.Context, network networkJSON, vmi Interface) ([]Subnet, error) {
 	// The server leaves out a list that was empty, but not one that it has filtered.
 	if network.IPAMs != nil && len(network.IPAMs) == 0 {
-		return nil, &Error{c.String(), "GET " + objectPath(KindNetwork, network.UUID), ErrDenied, fmt.Errorf(
+		return nil, &requestError{c.String(), "GET " + objectPath(KindNetwork, network.UUID), ErrDenied, fmt.Errorf(
 			"this user may read network %q but not its network-ipam, which has to be shared too", strings.Join(network.FQName, ":"))}
 	}
 	var ids []string
 	for _, ref := range network.IPAMs {
 		ids = append(ids, ref.UUID)
 	}
-	ipams, err := list[ipamJSON](ctx, c, KindIPAM, "obj_uuids", strings.Join(ids, ","))
+	ipams, err := list[ipamJSON](ctx, c, kindIPAM, "obj_uuids", strings.Join(ids, ","))
 	if err != nil {
 		return nil, err
 	}
@@ -88,8 +82,8 @@ type networkJSON struct {
 	IPAMs []struct {
 		UUID string `json:"uuid"`
 		Attr struct {
-			HostRoutes HostRoutes   `json:"host_routes"`
-			Subnets    []subnetJSON `json:"ipam_subnets"`
+			HostRoutes hostRoutesJSON `json:"host_routes"`
+			Subnets    []subnetJSON   `json:"ipam_subnets"`
 		} `json:"attr"`
 	} `json:"network_ipam_refs"`
 	PortSecurity *bool `json:"port_security_enabled"` // on unless set
@@ -99,6 +93,8 @@ type networkJSON struct {
 }
 
 func (networkJSON) Kind() Kind { return KindNetwork }
+
+const kindIPAM Kind = "network-ipam"
 
 type ipamJSON struct {
 	UUID string `json:"uuid"`
@@ -119,7 +115,7 @@ type subnetJSON struct {
 }
 
 // subnet gives an invalid Prefix for a flat IPAM's stub.
-func (j subnetJSON) subnet(vmi Interface, networkRoutes HostRoutes, ipam managementJSON) Subnet {
+func (j subnetJSON) subnet(vmi Interface, networkRoutes hostRoutesJSON, ipam managementJSON) Subnet {
 	base, _ := netip.ParseAddr(j.Range.Address)
 	s := Subnet{Prefix: netip.PrefixFrom(base, j.Range.Bits).Masked()}
 	if gateways := ofFamily(base, j.Gateway); gateways != nil {

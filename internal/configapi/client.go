@@ -20,8 +20,8 @@ import (
 	"time"
 )
 
-// MaxReply is the largest reply body that a Client accepts, in bytes.
-const MaxReply = 4 << 20
+// maxReply is the largest reply body that a Client accepts, in bytes.
+const maxReply = 4 << 20
 
 // How long one address may stay silent: while others are untried, and otherwise.
 const (
@@ -74,7 +74,7 @@ func (c *Client) String() string {
 func (c *Client) call(ctx context.Context, method, path string, body, result any) error {
 	for _, address := range c.options.Addresses {
 		if who, server := c.options.Credentials, c.urlOf(address); who != nil && !who.allows(server) {
-			return &Error{"config API at " + address, "no request was sent", ErrDenied, fmt.Errorf(`the credentials' "config-api" does not list %s`, server)}
+			return &requestError{"config API at " + address, "no request was sent", ErrDenied, fmt.Errorf(`the credentials' "config-api" does not list %s`, server)}
 		}
 	}
 	r := request{method: method, path: path, body: body, result: result}
@@ -148,7 +148,7 @@ type reply struct {
 func (c *Client) send(ctx context.Context, r request) (reply, error) {
 	fail := func(kind, cause error) error {
 		path, _, _ := strings.Cut(r.path, "?")
-		return &Error{r.server, r.method + " " + path, kind, cause}
+		return &requestError{r.server, r.method + " " + path, kind, cause}
 	}
 	outgoing, err := r.build(ctx)
 	if err != nil {
@@ -167,10 +167,10 @@ func (c *Client) send(ctx context.Context, r request) (reply, error) {
 	defer response.Body.Close()
 
 	answer := reply{response.StatusCode, response.Header}
-	data, err := io.ReadAll(io.LimitReader(response.Body, MaxReply+1))
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
 	switch {
-	case len(data) > MaxReply:
-		return answer, fail(ErrBadReply, fmt.Errorf("larger than the limit of %d bytes", MaxReply))
+	case len(data) > maxReply:
+		return answer, fail(ErrBadReply, fmt.Errorf("larger than the limit of %d bytes", maxReply))
 	case answer.status/100 != 2:
 		if r.token != "" {
 			data = bytes.ReplaceAll(data, []byte(r.token), []byte("(token)"))

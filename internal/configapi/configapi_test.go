@@ -69,7 +69,7 @@ func TestFailureKinds(t *testing.T) {
 		{500, "vnc_api.exceptions.NoIdError: Unknown id: virtual_machine nope", ErrRefused},
 		{200, "<html>", ErrBadReply},
 		{200, "{}", ErrBadReply},
-		{200, `{"uuid": "x"}` + strings.Repeat(" ", MaxReply), ErrBadReply},
+		{200, `{"uuid": "x"}` + strings.Repeat(" ", maxReply), ErrBadReply},
 	} {
 		address := listen(t, answer(test.status, test.body))
 		_, err := connect(t, Options{Addresses: []string{address}}).Resolve(t.Context(), KindVM, []string{"a"})
@@ -182,8 +182,8 @@ func TestSubnets(t *testing.T) {
 		{Prefix: prefix("fd01::/64")},
 		{prefix("10.32.0.0/12"), addr("10.47.255.254"), []netip.Addr{addr("10.47.255.253")}, nil},
 	}
-	got, err := client.Subnets(t.Context(), "vn")
-	if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{})); diff != "" {
+	got, err := client.NetworkFor(t.Context(), "vn", Interface{})
+	if diff := cmp.Diff(want, got.Subnets, cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{})); diff != "" {
 		t.Error(err, diff)
 	}
 }

@@ -11,30 +11,30 @@ import (
 // The levels are the VMI, the subnet, the network (routes only) and the IPAM.
 // All this is read from the agent's source.
 
-// HostRoutes is a list of routes as Contrail stores it.
-type HostRoutes struct {
-	Routes []HostRoute `json:"route"`
+// hostRoutesJSON is a list of routes as Contrail stores it.
+type hostRoutesJSON struct {
+	Routes []hostRouteJSON `json:"route"`
 }
 
-// HostRoute is one stored route.
-type HostRoute struct {
+// hostRouteJSON is one stored route.
+type hostRouteJSON struct {
 	Prefix  string `json:"prefix"`
 	NextHop string `json:"next_hop,omitempty"`
 }
 
-// DHCPOptions is a list of DHCP options as Contrail stores it.
-type DHCPOptions struct {
-	Options []DHCPOption `json:"dhcp_option"`
+// dhcpOptionsJSON is a list of DHCP options as Contrail stores it.
+type dhcpOptionsJSON struct {
+	Options []dhcpOptionJSON `json:"dhcp_option"`
 }
 
-// DHCPOption is one stored option.
-type DHCPOption struct {
+// dhcpOptionJSON is one stored option.
+type dhcpOptionJSON struct {
 	Name  string `json:"dhcp_option_name"` // its number or its name
 	Value string `json:"dhcp_option_value"`
 }
 
 // values returns the words of each option that has one of the names.
-func (o DHCPOptions) values(names ...string) [][]string {
+func (o dhcpOptionsJSON) values(names ...string) [][]string {
 	var values [][]string
 	for _, option := range o.Options {
 		if slices.Contains(names, strings.ToLower(option.Name)) {
@@ -46,8 +46,8 @@ func (o DHCPOptions) values(names ...string) [][]string {
 
 // optionsJSON is one level: a VMI, a subnet, a network's ref to its IPAM, or an IPAM.
 type optionsJSON struct {
-	HostRoutes HostRoutes  `json:"host_routes"`
-	DHCP       DHCPOptions `json:"dhcp_option_list"`
+	HostRoutes hostRoutesJSON  `json:"host_routes"`
+	DHCP       dhcpOptionsJSON `json:"dhcp_option_list"`
 }
 
 type managementJSON struct {
@@ -113,18 +113,18 @@ func hostRoutes(levels []optionsJSON) []Route {
 }
 
 // classlessRoutes reads pairs of prefix and gateway, up to the first bad prefix.
-func classlessRoutes(words []string) []HostRoute {
-	var routes []HostRoute
+func classlessRoutes(words []string) []hostRouteJSON {
+	var routes []hostRouteJSON
 	for ; len(words) >= 2; words = words[2:] {
 		if prefix, err := netip.ParsePrefix(words[0]); err != nil || !prefix.Addr().Is4() {
 			break
 		}
-		routes = append(routes, HostRoute{words[0], words[1]})
+		routes = append(routes, hostRouteJSON{words[0], words[1]})
 	}
 	return routes
 }
 
-func parseRoutes(stored []HostRoute) []Route {
+func parseRoutes(stored []hostRouteJSON) []Route {
 	var routes []Route
 	for _, entry := range stored {
 		prefix, err := netip.ParsePrefix(entry.Prefix)

@@ -44,22 +44,22 @@ var ErrPlainServer = errors.New("the server answers in plain HTTP")
 // the server says this with a 404, a 400 or a 500.
 var ErrMissingReference = errors.New("it refers to an object that does not exist")
 
-// Error is a failed request. It never holds a password or a token.
-type Error struct {
+// requestError is a failed request. It never holds a password or a token.
+type requestError struct {
 	Server  string // such as "config API at 192.0.2.10:8082"
 	Request string // method and path
 	Kind    error  // one of the Err variables
 	Cause   error
 }
 
-func (e *Error) Error() string {
+func (e *requestError) Error() string {
 	return fmt.Sprintf("%s: %s: %v: %v", e.Server, e.Request, e.Kind, e.Cause)
 }
 
 // Is reports whether target is the error's kind.
-func (e *Error) Is(target error) bool { return target == e.Kind }
+func (e *requestError) Is(target error) bool { return target == e.Kind }
 
-func (e *Error) Unwrap() error { return e.Cause }
+func (e *requestError) Unwrap() error { return e.Cause }
 
 // addressErrors holds the failure of each address that was tried. Unlike the
 // result of errors.Join, it prints on one line.
@@ -77,7 +77,7 @@ func (e addressErrors) Unwrap() []error { return e }
 
 // badReply is the error for a reply that arrived whole, but is not Contrail's own.
 func (c *Client) badReply(method, path string, cause error) error {
-	return &Error{c.String(), method + " " + path, ErrBadReply, cause}
+	return &requestError{c.String(), method + " " + path, ErrBadReply, cause}
 }
 
 // refusal is an error reply, whose body is plain text or HTML.
@@ -133,7 +133,7 @@ var missingReference = regexp.MustCompile(`Unknown id|Unknown reference|^Name ?\
 
 // markMissingReference adds ErrMissingReference to a create's error, if it applies.
 func markMissingReference(err error) error {
-	failed, ok := errors.AsType[*Error](err)
+	failed, ok := errors.AsType[*requestError](err)
 	reply, answered := errors.AsType[*refusal](err)
 	if ok && answered && !errors.Is(err, ErrUnreachable) && missingReference.MatchString(reply.body) {
 		failed.Cause = fmt.Errorf("%w: %w", ErrMissingReference, failed.Cause)

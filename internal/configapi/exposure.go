@@ -7,20 +7,17 @@ type Exposure struct {
 	Problem, Advice string
 }
 
-// Exposures lists them for a client with these options. A caller that cannot read
+// Exposures lists them for this client. A caller that cannot read
 // the credentials passes empty ones, and learns of the token alone.
-func (o Options) Exposures() (all []Exposure) {
-	if o.Credentials == nil {
+func (c *Client) Exposures() (all []Exposure) {
+	if c.options.Credentials == nil {
 		return nil
 	}
-	if strings.HasPrefix(strings.ToLower(o.Credentials.AuthURL), "http:") {
+	if strings.HasPrefix(strings.ToLower(c.options.Credentials.AuthURL), "http:") {
 		all = append(all, Exposure{"the Keystone password will travel without TLS", "give the credentials an https auth-url"})
 	}
-	if len(o.Addresses) > 0 && !o.TLS {
+	if !c.options.TLS {
 		all = append(all, Exposure{"the Keystone token will travel without TLS to the config API", `turn TLS on in that server, and stop setting "apiserver.tls" to false`})
 	}
 	return all
 }
-
-// Exposures is Options.Exposures for this client.
-func (c *Client) Exposures() []Exposure { return c.options.Exposures() }

@@ -128,7 +128,7 @@ func (c *Client) logIn(ctx context.Context) (string, error) {
 	ctx, cancel := shareOfTime(ctx, 1)
 	defer cancel()
 	answer, err := c.send(ctx, r)
-	if failed, ok := errors.AsType[*Error](err); ok && errors.Is(err, ErrNotFound) {
+	if failed, ok := errors.AsType[*requestError](err); ok && errors.Is(err, ErrNotFound) {
 		failed.Kind = ErrDenied // a wrong auth-url must not pass for "the object is gone"
 		if who.isV2() {
 			failed.Cause = fmt.Errorf("%w; a newer Keystone has no v2.0, so try an auth-url that ends in /v3", failed.Cause)
@@ -142,7 +142,7 @@ func (c *Client) logIn(ctx context.Context) (string, error) {
 		token = replyV2.Access.Token.ID
 	}
 	if !isToken(token) {
-		return "", &Error{r.server, r.method + " " + r.path, ErrBadReply, errors.New("it holds no token")}
+		return "", &requestError{r.server, r.method + " " + r.path, ErrBadReply, errors.New("it holds no token")}
 	}
 	return token, nil
 }

@@ -8,9 +8,8 @@ import (
 // ForwardingMode says whether a network routes, bridges, or does both.
 type ForwardingMode string
 
-// The forwarding modes.
+// The modes that bridge. The third, "l3", only routes.
 const (
-	ModeL3   ForwardingMode = "l3"
 	ModeL2L3 ForwardingMode = "l2_l3"
 	ModeL2   ForwardingMode = "l2"
 )

@@ -18,10 +18,7 @@ const (
 	KindInterface     Kind = "virtual-machine-interface"
 	KindInstanceIP    Kind = "instance-ip"
 	KindNetwork       Kind = "virtual-network"
-	KindIPAM          Kind = "network-ipam"
 	KindSecurityGroup Kind = "security-group"
-	KindFloatingIP    Kind = "floating-ip"
-	KindVirtualRouter Kind = "virtual-router"
 	KindProject       Kind = "project"
 )
 
@@ -73,15 +70,15 @@ func (VM) Kind() Kind { return KindVM }
 // of refs that is empty but not nil had only refs that the caller may not read.
 type Interface struct {
 	Meta
-	ParentType     string        `json:"parent_type,omitempty"`
-	ParentUUID     string        `json:"parent_uuid,omitempty"`
-	MACs           MACs          `json:"virtual_machine_interface_mac_addresses,omitzero"`
-	Networks       []Ref         `json:"virtual_network_refs,omitempty"`
-	VMs            []Ref         `json:"virtual_machine_refs,omitempty"`
-	SecurityGroups []Ref         `json:"security_group_refs,omitempty"`
-	Annotations    KeyValuePairs `json:"annotations,omitzero"`
-	DHCPOptions    DHCPOptions   `json:"virtual_machine_interface_dhcp_option_list,omitzero"`
-	HostRoutes     HostRoutes    `json:"virtual_machine_interface_host_routes,omitzero"`
+	ParentType     string          `json:"parent_type,omitempty"`
+	ParentUUID     string          `json:"parent_uuid,omitempty"`
+	MACs           MACs            `json:"virtual_machine_interface_mac_addresses,omitzero"`
+	Networks       []Ref           `json:"virtual_network_refs,omitempty"`
+	VMs            []Ref           `json:"virtual_machine_refs,omitempty"`
+	SecurityGroups []Ref           `json:"security_group_refs,omitempty"`
+	Annotations    KeyValuePairs   `json:"annotations,omitzero"`
+	DHCPOptions    dhcpOptionsJSON `json:"virtual_machine_interface_dhcp_option_list,omitzero"`
+	HostRoutes     hostRoutesJSON  `json:"virtual_machine_interface_host_routes,omitzero"`
 }
 
 // Kind is KindInterface.

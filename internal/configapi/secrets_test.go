@@ -142,10 +142,9 @@ func TestExposures(t *testing.T) {
 		{Options{Addresses: api, Credentials: secure}, "token"},
 		{Options{Addresses: api, Credentials: plain}, "password token"},
 		{Options{Addresses: api, Credentials: &Credentials{}}, "token"},
-		{Options{Credentials: secure}, ""},
 	} {
 		var secrets []string
-		for _, exposure := range test.options.Exposures() {
+		for _, exposure := range connect(t, test.options).Exposures() {
 			secrets = append(secrets, strings.Fields(exposure.Problem)[2])
 		}
 		if got := strings.Join(secrets, " "); got != test.want {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
@@ -82,8 +83,8 @@ func (c *Contrail) Subnet(ctx context.Context, networkID string, addr netip.Addr
 	if api, err := c.API(); err == nil {
 		ctx, cancel := context.WithTimeout(ctx, fallbackTimeout)
 		defer cancel()
-		subnets, err := api.Subnets(ctx, networkID)
-		if subnet, ok := subnetOf(subnets, addr); ok {
+		network, err := api.NetworkFor(ctx, networkID, configapi.Interface{})
+		if subnet, ok := subnetOf(network.Subnets, addr); ok {
 			return subnet.Prefix, nil
 		}
 		unread = fault.Join(unread, err)

@@ -1,8 +1,8 @@
 // Package netconf reads and writes the plugin's CNI configuration.
 //
 // Clusters have two dialects of it: a nested one ("vrouter": {"port": 9091})
-// and the official plugin's flat one ("vrouter-port": 9091). Parse turns
-// either, or a mix, into one validated Config.
+// and the official plugin's flat one ("vrouter-port": 9091). Either,
+// or a mix, is parsed into one validated Config.
 package netconf
 
 import (
@@ -20,7 +20,7 @@ const (
 	OfficialType = "contrail-k8s-cni"
 )
 
-// MaxSize is the largest config that Parse accepts, in bytes.
+// MaxSize is the largest config that is accepted, in bytes.
 const MaxSize = 1 << 20
 
 // Lookup says where a pod's interfaces are looked up.

@@ -14,7 +14,7 @@ import (
 func TestInheritKeepsTheConfigsOwnHeaderAndLog(t *testing.T) {
 	const node = `{"cniVersion": "0.3.1", "name": "node", "plugins": [{"type": "opencontrail",
 		"contrail": {"mtu": 1400, "log-file": "/var/log/node.log", "log": {"level": "error"}, "theirs": 1}}]}`
-	want, err := netconf.Parse([]byte(`{"cniVersion": "1.0.0", "name": "blue", "type": "contrail-k8s-cni",
+	want, err := netconf.ParseLeniently([]byte(`{"cniVersion": "1.0.0", "name": "blue", "type": "contrail-k8s-cni",
 		"contrail": {"mtu": 1400, "log-file": "/var/log/node.log"}}`))
 	if err != nil {
 		t.Fatal(err)

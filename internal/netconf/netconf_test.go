@@ -108,7 +108,7 @@ func TestParse(t *testing.T) {
 		"no wait for the gateway": {withContrail(`"gateway-wait": 0`), func(c *config) { c.GatewayWait = 0 }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := netconf.Parse(test.data)
+			got, err := netconf.ParseLeniently(test.data)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -154,7 +154,7 @@ func TestBadValueNamesItsKey(t *testing.T) {
 		{"apiserver.ca-file", `"apiserver": {"ca-file": "/ca.pem"}`},
 		{"vif-type", `"vif-type": "macvlan", "lookup": "apiserver", "apiserver": {"address": "api"}`},
 	} {
-		_, err := netconf.Parse(withContrail(test[1]))
+		_, err := netconf.ParseLeniently(withContrail(test[1]))
 		if bad, ok := errors.AsType[*netconf.KeyError](err); !ok || bad.Key != test[0] || strings.Contains(bad.Problem, "hunter2") {
 			t.Errorf("%s: got %v, want an error on %s", test[1], err, test[0])
 		}
@@ -168,7 +168,7 @@ func TestNotAConfig(t *testing.T) {
 		"{\n\"name\": \"n\",\n}": "line 3",
 		string(withContrail("")) + strings.Repeat(" ", netconf.MaxSize): "limit",
 	} {
-		if _, err := netconf.Parse([]byte(data)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := netconf.ParseLeniently([]byte(data)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %q", data, err, want)
 		}
 	}
@@ -193,7 +193,7 @@ func TestRenderKeepsTextText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c, err := netconf.Parse(data)
+	c, err := netconf.ParseLeniently(data)
 	if err != nil || c.Dir != dir || c.ClusterName != "007" || c.MTU != 1400 || len(c.APIServer.Addresses) != 2 || c.LogLevel != slog.LevelDebug {
 		t.Errorf("got %+v, %v from %s", c, err, data)
 	}
@@ -226,7 +226,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(withContrail(`"apiserver": {"address": ["a", "b:1"]}, "network": "a:b:c", "security-groups": ["x"], "timeout": 1e2`))
 	f.Add([]byte(`{"name": "n", "plugins": [{"type": "opencontrail"}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, parse := range []func([]byte) (*netconf.Config, error){netconf.Parse, netconf.ParseFile} {
+		for _, parse := range []func([]byte) (*netconf.Config, error){netconf.ParseLeniently, netconf.ParseFile} {
 			c, err := parse(data)
 			if err != nil {
 				continue
@@ -239,8 +239,8 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-func ExampleParse() {
-	config, err := netconf.Parse([]byte(`{
+func ExampleParseLeniently() {
+	config, err := netconf.ParseLeniently([]byte(`{
 		"cniVersion": "1.0.0", "name": "pods", "type": "opencontrail",
 		"contrail": {"vrouter-port": "9092", "poll-timeout": 5, "poll-retries": 3}}`))
 	if err != nil {

@@ -18,12 +18,9 @@ import (
 // ErrNotOurs is ParseFile's answer to another plugin's config.
 var ErrNotOurs = errors.New(`the config has no plugin of type "` + Type + `" or "` + OfficialType + `"`)
 
-// Parse validates one plugin's config, as a runtime sends it on stdin. A bad
-// value gives a *KeyError; any other error means that data is not a config.
-func Parse(data []byte) (*Config, error) { return strict(ParseLeniently(data)) }
-
-// ParseLeniently is Parse for a caller that must go on. Beside a *KeyError, for the
-// first bad value, it returns a Config in which each bad value has its default.
+// ParseLeniently validates one plugin's config, as a runtime sends it on stdin. The
+// first bad value gives a *KeyError and, for a caller that must go on, a Config in
+// which each bad value has its default. Any other error means that data is not a config.
 func ParseLeniently(data []byte) (*Config, error) {
 	top, err := decodeObject(data)
 	if err != nil {
@@ -38,14 +35,8 @@ func Defaults() *Config {
 	return config
 }
 
-func strict(c *Config, err error) (*Config, error) {
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
-}
-
-// ParseFile validates this plugin's part of a .conf or .conflist file.
+// ParseFile validates this plugin's part of a .conf or .conflist file. With an
+// error it returns no Config.
 func ParseFile(data []byte) (*Config, error) {
 	top, err := decodeObject(data)
 	if err != nil {
@@ -55,7 +46,11 @@ func ParseFile(data []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return strict(parse(plugin, flatten(plugin)))
+	config, err := parse(plugin, flatten(plugin))
+	if err != nil {
+		return nil, err
+	}
+	return config, nil
 }
 
 // ourPart finds this plugin in a file, and gives it the file's name and version.

@@ -11,7 +11,7 @@ import (
 
 // Render writes a .conf file in the nested dialect, with exactly the given
 // settings: text by Key.Name, where a list is comma-separated. What it returns
-// has passed Parse; a bad setting gives a *KeyError.
+// is valid; a bad setting gives a *KeyError.
 func Render(cniVersion, name, pluginType string, values map[string]string) ([]byte, error) {
 	groups := map[string]object{"": {}, "vrouter": {}, "apiserver": {}, "log": {}}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
@@ -48,13 +48,13 @@ func Render(cniVersion, name, pluginType string, values map[string]string) ([]by
 	if err != nil {
 		return nil, err
 	}
-	if _, err := Parse(data); err != nil {
+	if _, err := ParseLeniently(data); err != nil {
 		return nil, err
 	}
 	return append(data, '\n'), nil
 }
 
-// encodeValue leaves text that does not fit its shape a string, for Parse to refuse.
+// encodeValue leaves text that does not fit its shape a string, for the parser to refuse.
 func encodeValue(s shape, text string) json.RawMessage {
 	if number, err := strconv.Atoi(text); s == asNumber && err == nil {
 		return encode(number)
