@@ -118,8 +118,11 @@ func (c *census) countState(dir string) error {
 
 	pending, err := state.PendingPorts()
 	pending = slices.DeleteFunc(pending, func(vmi string) bool {
-		owner, _ := state.Pending(vmi)
-		return !c.concerned(owner.Key.Network)
+		record, err := state.Pending(vmi)
+		if err != nil {
+			return !c.concerned("")
+		}
+		return !c.concerned(record.Network)
 	})
 	if len(pending) > 0 {
 		c.found = append(c.found, fmt.Sprintf("deletes are pending (%d in %s); run opencontrail gc while Contrail is up", len(pending), dir))
@@ -151,7 +154,8 @@ func (c *census) countLinks() error {
 		if !hostLinkName.MatchString(host.Name) || c.links[host.Name] {
 			continue
 		}
-		if owner, _ := port.ParseLabel(link.Label(host.Name)); !c.keys[owner.Key] && c.concerned(owner.Key.Network) {
+		end, _ := link.Named(host.Name)
+		if key := store.ParseLabel(end.Label).Key; !c.keys[key] && c.concerned(key.Network) {
 			names = append(names, host.Name)
 		}
 	}

@@ -6,40 +6,42 @@ import (
 	"time"
 
 	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/internal/gc"
 	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/reconcile"
 )
 
 // cleanTime bounds one gc pass. What it leaves, the next one does.
-const cleanTime = 20 * time.Second
+const cleanTime = 40 * time.Second
 
 // cleanPass runs the gc pass on each state folder, and counts what stays pending.
-func (m *monitor) cleanPass(ctx context.Context, nodes []*port.Node, _ time.Time) {
+func (m *monitor) cleanPass(ctx context.Context, nodes []*port.Node) {
+	doubt := reconcile.CheckInHostNetns(ctx, nodes)
 	pending, oldest := 0, time.Duration(0)
 	for _, n := range nodes {
-		m.clean(ctx, n)
+		m.clean(ctx, &reconcile.GC{Node: n, Doubt: doubt})
 		m.cleaning.beat()
 		ids, _ := n.Store.PendingPorts() // the pass has reported a failure
 		for _, vmi := range ids {
-			pending, oldest = pending+1, max(oldest, n.Store.PendingFor(vmi))
+			age, _ := n.Store.PendingFor(vmi)
+			pending, oldest = pending+1, max(oldest, age)
 		}
 	}
 	m.metrics.pendingDeletes.Set(float64(pending))
 	m.metrics.oldestPending.Set(oldest.Seconds())
 }
 
-func (m *monitor) clean(ctx context.Context, n *port.Node) {
-	if _, err := os.Stat(n.Config.StateDir); err != nil {
+func (m *monitor) clean(ctx context.Context, pass *reconcile.GC) {
+	dir := pass.Node.Config.StateDir
+	if _, err := os.Stat(dir); err != nil {
 		return // no pod has been here yet, or this container does not have the folder
 	}
 	ctx, cancel := context.WithTimeout(ctx, cleanTime)
 	defer cancel()
-	pass := gc.Pass{Node: n, Monitor: true}
 	err := pass.Run(ctx)
 	for _, f := range pass.Findings {
 		if f.Err == nil {
-			m.log.Info("removed", "kind", f.Kind, "name", f.Name, "pod", f.Pod, "reason", f.Reason)
+			m.log.Info("removed", "kind", f.KindForPeople(), "name", f.Name, "pod", f.Pod, "reason", f.Reason)
 		}
 	}
-	m.complain("clean-up of "+n.Config.StateDir, fault.Join(err, pass.Err()))
+	m.complain("clean-up of "+dir, fault.Join(err, pass.Err()))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/port"
 )
 
@@ -43,14 +44,14 @@ func (m *monitor) checkReady(ctx context.Context) error {
 	if file.Err != nil {
 		return file.Err
 	}
-	n, err := port.New(file.Config, slog.New(slog.DiscardHandler))
+	n, err := port.New(file.Config, func() []*netconf.Config { return nil }, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err
 	}
 	if err := attach.Status(ctx, n, checkFolder); err != nil {
 		return err
 	}
-	if _, away := n.ControlNode(ctx); !errors.Is(away, contrail.ErrNoIntrospect) {
+	if _, away := n.Contrail.ControlNode(ctx); !errors.Is(away, contrail.ErrNoIntrospect) {
 		return away
 	}
 	return nil

@@ -9,9 +9,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/opencontrail/cni/internal/attach"
 	"github.com/opencontrail/cni/internal/calls"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/reconcile"
 )
 
 // verbs bounds that label's values.
@@ -65,16 +65,12 @@ func codeLabel(code fault.Code) string {
 	return strconv.Itoa(int(code))
 }
 
-func (m *metrics) setPorts(latest []found) {
-	counts := map[attach.State]float64{}
-	for _, attachments := range latest {
-		for _, outcomes := range attachments {
-			for _, o := range outcomes {
-				counts[o.State]++
-			}
-		}
+func (m *metrics) setPorts(outcomes []reconcile.Outcome) {
+	counts := map[reconcile.State]float64{}
+	for _, o := range outcomes {
+		counts[o.State]++
 	}
-	for _, state := range attach.States {
+	for _, state := range reconcile.States {
 		m.ports.WithLabelValues(string(state)).Set(counts[state])
 	}
 }

@@ -8,12 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/opencontrail/cni/internal/attach"
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/reconcile"
 )
 
 // monitor runs two passes apart, so that a config API that hangs delays no repair.
@@ -23,7 +23,6 @@ type monitor struct {
 	metrics *metrics
 
 	repairing, cleaning pulse
-	repairer            attach.Repairer
 
 	mu        sync.Mutex
 	stateDirs map[string]bool   // all that were ever seen: one may still hold pending deletes after its last pod
@@ -37,32 +36,36 @@ func newMonitor(o options, log *slog.Logger) *monitor {
 	return m
 }
 
-// every starts a pass once in each interval, which ends at the given time.
-func (m *monitor) every(ctx context.Context, alive *pulse, pass func(context.Context, []*port.Node, time.Time)) {
+// every starts a pass once in each interval.
+func (m *monitor) every(ctx context.Context, alive *pulse, pass func(context.Context, []*port.Node)) {
 	for ctx.Err() == nil {
 		next := time.Now().Add(m.interval)
-		pass(ctx, m.nodes(), next)
+		if nodes := m.nodes(ctx); nodes != nil {
+			pass(ctx, nodes)
+		}
 		alive.beat()
 		_ = poll.Sleep(ctx, time.Until(next))
 	}
 }
 
 // nodes reads the configs afresh. Without a valid one, the records still say enough.
-func (m *monitor) nodes() []*port.Node {
+func (m *monitor) nodes(ctx context.Context) []*port.Node {
 	files := confdir.Ours(m.config, m.confDir)
 	m.complain("config", files[0].Err)
 	configs := confdir.Valid(files)
 	if configs == nil {
-		defaults, _ := netconf.ParseLeniently([]byte("{}"))
-		configs = append(configs, defaults)
+		configs = append(configs, netconf.Defaults())
 	}
 	m.mu.Lock()
-	nodes, err := attach.Nodes(configs, slices.Sorted(maps.Keys(m.stateDirs)), slog.New(slog.DiscardHandler))
+	seen := slices.Sorted(maps.Keys(m.stateDirs))
+	m.mu.Unlock()
+	nodes, err := reconcile.Nodes(ctx, configs, seen, slog.New(slog.DiscardHandler))
+	m.complain("links", err)
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	for _, n := range nodes {
 		m.stateDirs[n.Config.StateDir] = true
 	}
-	m.mu.Unlock()
-	m.complain("links", err)
 	return nodes
 }
 

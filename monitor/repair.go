@@ -4,78 +4,36 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/opencontrail/cni/internal/attach"
 	"github.com/opencontrail/cni/internal/contrail"
-	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/internal/port"
-	"github.com/opencontrail/cni/internal/store"
+	"github.com/opencontrail/cni/internal/reconcile"
 )
 
-// found is the latest word on each attachment.
-type found map[store.Key][]attach.Outcome
+// settleTime is the longest that a pass watches a port that it has mended.
+const settleTime = 10 * time.Second
 
-// repairPass looks at every attachment in the first half of the interval, and
-// spends the rest on those that it has begun to repair.
-func (m *monitor) repairPass(ctx context.Context, nodes []*port.Node, next time.Time) {
-	if len(nodes) > 0 {
-		m.watchAgent(ctx, nodes[0])
+// repairPass looks at every running pod's port in the first half of the interval.
+func (m *monitor) repairPass(ctx context.Context, nodes []*port.Node) {
+	m.watchAgent(ctx, nodes[0].Contrail)
+	repair := reconcile.Repair{
+		Spread: m.interval / 2, Settle: min(m.interval/2, settleTime),
+		Progress: m.repairing.beat, Looked: m.metrics.setPorts,
 	}
-	unrecorded := m.findUnrecorded(nodes)
-	latest, todo, count := make([]found, len(nodes)), make([][]store.Key, len(nodes)), 1
-	for i, n := range nodes {
-		latest[i] = found{}
-		todo[i] = m.attachments(n, latest[i])
-		count += len(todo[i])
-	}
-	m.repairer.Pause = attach.Batch * min(m.interval/2/time.Duration(count), 50*time.Millisecond)
-	for {
-		unsettled := 0
-		for i, n := range nodes {
-			todo[i] = m.repairer.Round(ctx, n, todo[i], func(key store.Key, outcomes []attach.Outcome) {
-				latest[i][key] = outcomes
-				m.noteOutcomes(outcomes)
-				m.repairing.beat()
-			})
-			unsettled += len(todo[i])
-		}
-		m.metrics.setPorts(append(latest, unrecorded))
-		if unsettled == 0 || time.Until(next) < attach.LookAgain || poll.Sleep(ctx, attach.LookAgain) != nil {
-			return
-		}
-	}
+	outcomes, err := repair.Run(ctx, nodes)
+	m.complain("state folders", err)
+	m.noteOutcomes(outcomes)
+	m.noteUnknown(outcomes)
+	m.metrics.setPorts(outcomes)
 }
 
-// findUnrecorded complains of the first only, since a lost folder takes all its pods along.
-func (m *monitor) findUnrecorded(nodes []*port.Node) found {
-	outcomes := attach.Unrecorded(nodes)
-	var problem error
-	if len(outcomes) > 0 {
-		problem = fmt.Errorf("ports that cannot be looked after: %d, such as %s: %s", len(outcomes), outcomes[0].Attachment, outcomes[0].Problem)
-	}
-	m.complain("records", problem)
-	return found{{}: outcomes}
-}
-
-// attachments lists those that can be looked at. From outside the host's network none can.
-func (m *monitor) attachments(n *port.Node, latest found) []store.Key {
-	keys, err := n.Store.Keys()
-	blind := n.CheckNotBlind()
-	if m.complain(n.Config.StateDir, errors.Join(err, blind)); blind == nil {
-		return keys
-	}
-	for _, key := range keys {
-		latest[key] = []attach.Outcome{{State: attach.Unknown}}
-	}
-	return nil
-}
-
-func (m *monitor) watchAgent(ctx context.Context, n *port.Node) {
-	down := n.Agent.Ping(ctx)
+func (m *monitor) watchAgent(ctx context.Context, cluster *contrail.Contrail) {
+	down := cluster.Agent.Ping(ctx)
 	m.complain("agent", down)
 	m.metrics.agentUp.Set(oneIf(down == nil))
-	_, away := n.ControlNode(ctx)
+	_, away := cluster.ControlNode(ctx)
 	if errors.Is(away, contrail.ErrNoIntrospect) {
 		m.metrics.controlNodeUp.Reset()
 	} else {
@@ -86,19 +44,29 @@ func (m *monitor) watchAgent(ctx context.Context, n *port.Node) {
 	}
 }
 
-func (m *monitor) noteOutcomes(outcomes []attach.Outcome) {
+func (m *monitor) noteOutcomes(outcomes []reconcile.Outcome) {
 	for _, o := range outcomes {
 		subject := "attachment " + o.Attachment + " " + o.VMI
 		switch {
 		case o.Error != "":
 			m.complain(subject, errors.New("pod "+o.Pod+": "+o.Problem+"; the repair failed: "+o.Error))
-		case o.Repairs != nil && !o.Repeat:
-			m.log.Info("repaired", "pod", o.Pod, "attachment", o.Attachment, "vmi", o.VMI, "problem", o.Problem, "repairs", o.Repairs)
+		case o.Repairs != nil:
+			m.log.Info("repaired", "pod", o.Pod, "attachment", o.Attachment, "vmi", o.VMI, "problem", o.Cause, "repairs", o.Repairs)
 			m.metrics.repairs.Inc()
-		case o.State == attach.OK:
+		case o.State == reconcile.OK:
 			m.complain(subject, nil)
-		case o.State != attach.Unknown && !o.Unsettled: // an agent that is down has a line of its own
+		case o.State != reconcile.Unknown:
 			m.complain(subject, errors.New("pod "+o.Pod+": "+o.Problem))
 		}
 	}
+}
+
+// noteUnknown complains of the first only, since a lost folder or a silent server takes all its pods along.
+func (m *monitor) noteUnknown(outcomes []reconcile.Outcome) {
+	unknown := slices.DeleteFunc(slices.Clone(outcomes), func(o reconcile.Outcome) bool { return o.State != reconcile.Unknown })
+	var problem error
+	if len(unknown) > 0 {
+		problem = fmt.Errorf("ports that cannot be looked after: %d, such as %s: %s", len(unknown), unknown[0].Attachment, unknown[0].Problem)
+	}
+	m.complain("unknown ports", problem)
 }

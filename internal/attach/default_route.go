@@ -3,6 +3,7 @@ package attach
 import (
 	"slices"
 
+	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/port"
@@ -11,7 +12,10 @@ import (
 
 // keepDefaultRoute is for a container that has left one of its networks. A default
 // route that it now lacks goes through the earliest of those that it is still on.
-func keepDefaultRoute(n *port.Node, containerID, netns string) error {
+func keepDefaultRoute(n *port.Node, left *store.Record, netns string) error {
+	if !slices.ContainsFunc(left.Ports, contrail.IsPrimary) {
+		return nil
+	}
 	pod, err := link.OpenNamespace(netns)
 	if err != nil {
 		return nil // the container has ended
@@ -20,10 +24,10 @@ func keepDefaultRoute(n *port.Node, containerID, netns string) error {
 	if !pod.HasVeth() { // the usual case, which is spared the list of all attachments
 		return nil
 	}
-	records, failures := recordsOf(n, containerID)
+	records, failures := recordsOf(n, left.ContainerID)
 	for _, record := range records {
-		for _, p := range n.RunningPorts(record) {
-			if pod.CheckHolds(p.HostLink) == nil {
+		for _, p := range record.Ports {
+			if n.IsRunning(record, p) && pod.CheckHolds(p.HostLink) == nil {
 				podLink, err := pod.Link(p.IfName)
 				if err == nil {
 					_, err = podLink.AddRoutes(p.DefaultRoutes())

@@ -18,10 +18,10 @@ func Status(ctx context.Context, n *port.Node, checkFolder func(string) error) e
 	defer cancel()
 
 	// Without the agent, vRouter cannot set up new flows for running pods either.
-	if err := n.Agent.Ping(ctx); err != nil {
+	if err := n.Contrail.Agent.Ping(ctx); err != nil {
 		return fault.New(fault.PodsAtRisk, "%w", err)
 	}
-	err := n.CheckAPIIfUsed(ctx)
+	err := n.Contrail.CheckAPIIfUsed(ctx)
 	for _, dir := range n.Folders() {
 		err = fault.Join(err, checkFolder(dir))
 	}

@@ -12,16 +12,7 @@ import (
 // the IPv6 gateway, which agents 4.0 to 5.0 do not report.
 var routerLinkLocal = netip.AddrFrom16([16]byte{0: 0xfe, 1: 0x80, 12: 0x5e, 14: 0x01})
 
-// Addresses returns the interface's addresses, IPv4 first, given what the agent
-// says of its port.
-func (i Interface) Addresses(port vrouter.PortState) ([]link.Address, error) {
-	if i.addresses != nil {
-		return i.addresses, nil
-	}
-	return ReportedAddresses(port)
-}
-
-// ReportedAddresses is Addresses for a port of which only the agent's word is known.
+// ReportedAddresses returns the addresses that the agent has for a port, IPv4 first.
 func ReportedAddresses(port vrouter.PortState) ([]link.Address, error) {
 	var addresses []link.Address
 	add := func(addr netip.Addr, bits int, gateway, dns netip.Addr) {

@@ -11,7 +11,8 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-var errNoConfig = errors.New("has no config")
+// ErrNoConfig means that the agent is up, but lacks the config of a pod or a port.
+var ErrNoConfig = errors.New("has no config")
 
 // agentSource asks the node's agent, to which kube-manager has sent the pod.
 type agentSource struct {
@@ -53,7 +54,8 @@ func (s *agentSource) pace() poll.Pace {
 func (s *agentSource) Look(ctx context.Context) ([]Interface, error) {
 	var err error
 	configured := s.early
-	if s.early = nil; configured == nil {
+	s.early = nil
+	if configured == nil {
 		configured, err = s.agent.VMConfig(ctx, s.key)
 	}
 	if errors.Is(err, vrouter.ErrNotFound) {
@@ -61,7 +63,7 @@ func (s *agentSource) Look(ctx context.Context) ([]Interface, error) {
 		if s.key == s.pod.UID {
 			byName = ""
 		}
-		return nil, fault.Advise(fault.New(fault.TryLater, "the agent at %s is up but %w for %s", s.agent.Address(), errNoConfig, s.key),
+		return nil, fault.Advise(fault.New(fault.TryLater, "the agent at %s is up but %w for %s", s.agent.Address(), ErrNoConfig, s.key),
 			"check that kube-manager runs%s and that this node's name matches its vRouter's", byName)
 	} else if err != nil {
 		return nil, err

@@ -210,10 +210,5 @@ func (i *Interface) addAddress(addr netip.Addr, subnet configapi.Subnet) {
 	for _, route := range subnet.Routes {
 		address.HostRoutes = append(address.HostRoutes, link.Route{To: route.Prefix, Via: route.NextHop})
 	}
-	i.addresses = append(i.addresses, address)
-	if addr.Is4() {
-		i.Port.IPv4 = addr
-	} else {
-		i.Port.IPv6 = addr
-	}
+	i.Addresses = append(i.Addresses, address)
 }

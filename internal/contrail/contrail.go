@@ -1,12 +1,11 @@
-// Package contrail locates a container's interfaces in Contrail. This is the only
-// step that differs between Contrail releases, so it is the only package that
-// knows of them, apart from the official plugin's file formats.
+// Package contrail finds a container's interfaces in Contrail, and takes them away
+// again. It alone knows of Contrail's releases, and of what is special to standalone.
 package contrail
 
 import (
 	"context"
-	"errors"
 	"log/slog"
+	"reflect"
 	"sync"
 
 	"github.com/opencontrail/cni/internal/configapi"
@@ -14,6 +13,7 @@ import (
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/poll"
+	"github.com/opencontrail/cni/internal/store"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
@@ -34,6 +34,14 @@ func New(config *netconf.Config, log *slog.Logger) *Contrail {
 	c := &Contrail{Config: config, Log: log, Agent: vrouter.NewClient(config.VRouter.Address()), TokenDir: config.StateDir}
 	c.API = sync.OnceValues(c.newAPI)
 	return c
+}
+
+// At is Contrail as an earlier ADD saw it, whatever the config says now.
+func (c *Contrail) At(site store.Site) *Contrail {
+	if reflect.DeepEqual(site, store.SiteOf(c.Config)) {
+		return c
+	}
+	return New(site.Into(c.Config), c.Log)
 }
 
 func (c *Contrail) newAPI() (*configapi.Client, error) {
@@ -70,7 +78,7 @@ func (c *Contrail) Exposures() []configapi.Exposure {
 
 // Interface is a VMI that a container should get.
 type Interface struct {
-	Port    vrouter.Port // what to plug, less the link's name and the owner
+	Port    vrouter.Port // what to plug, less the link's name, the addresses and the owner
 	VMKey   string       // the agent's key for the VM's config; empty if it has none
 	Network string       // for people
 	VLAN    int
@@ -79,7 +87,18 @@ type Interface struct {
 	Attachment string // the name of the network that the pod asked for; empty if not known
 	IfName     string // the name that the pod asked for, until choose sets the final one
 
-	addresses []link.Address // unset if the agent reports them after the plug
+	Addresses []link.Address // unset if the agent reports them after the plug
+	// Creating means that a request to create its objects is yet to be sent, or got no answer.
+	Creating bool
+}
+
+// Stored is the interface as a record has it, before the pod has its addresses.
+func (i Interface) Stored() store.Port {
+	return store.Port{
+		VMI: i.Port.ID, VM: i.Port.VMID, Network: i.Network, IfName: i.IfName, HostLink: link.HostName(i.Port.ID),
+		VLAN: i.VLAN, MAC: i.Port.MAC.String(), Addresses: i.Addresses, Creating: i.Creating,
+		Plug: store.Plug{NetworkID: i.Port.NetworkID, ProjectID: i.Port.ProjectID, Type: i.Port.Type, VMKey: i.VMKey},
+	}
 }
 
 // Source is one way to find a container's interfaces.
@@ -111,9 +130,6 @@ func (c *Contrail) Find(ctx context.Context, request Request) (Source, []Interfa
 		return nil, nil, err
 	}
 	found, err := poll.For(ctx, source.pace(), func() ([]Interface, error) { return source.Look(ctx) })
-	if errors.Is(err, errNoConfig) {
-		err = c.ExplainNoConfig(ctx, err)
-	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -15,8 +15,8 @@ func TestStandaloneUUIDsAreStable(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	for id, want := range map[string]bool{vmi: true, derive(vmi, "vm"): false, "0" + vmi[1:]: false, "b4e21c7d-5a10-4c3e-8f77-1d2e3f405162": false, "": false} {
-		if IsStandalone(id) != want {
-			t.Errorf("IsStandalone(%q) is not %v", id, want)
+		if isStandalone(id) != want {
+			t.Errorf("isStandalone(%q) is not %v", id, want)
 		}
 	}
 }

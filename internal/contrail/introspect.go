@@ -1,11 +1,13 @@
 package contrail
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/opencontrail/cni/internal/configapi"
@@ -22,19 +24,22 @@ const (
 // ErrNoIntrospect means that the agent's introspect pages cannot be read.
 var ErrNoIntrospect = errors.New("the agent's introspect pages cannot be read")
 
-// introspect asks even after ctx has ended, since its answers explain a timeout.
-// Its only errors are vrouter.ErrNotFound and ErrNoIntrospect.
+// introspect's only errors are vrouter.ErrNotFound and ErrNoIntrospect. If the pages
+// did not answer in time, the second comes with context.DeadlineExceeded.
 func introspect[T any](ctx context.Context, c *Contrail, ask func(context.Context, *vrouter.Introspect) (T, error)) (answer T, err error) {
 	if c.Config.Introspect == "" {
 		return answer, fmt.Errorf(`%w: "vrouter.introspect" is off`, ErrNoIntrospect)
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), introspectTimeout)
+	ctx, cancel := context.WithTimeout(ctx, introspectTimeout)
 	defer cancel()
 	answer, err = ask(ctx, vrouter.NewIntrospect(c.Config.Introspect))
-	if err != nil && !errors.Is(err, vrouter.ErrNotFound) {
-		err = fmt.Errorf("%w: %s", ErrNoIntrospect, err.Error())
+	switch {
+	case err == nil || errors.Is(err, vrouter.ErrNotFound):
+		return answer, err
+	case errors.Is(err, context.DeadlineExceeded):
+		return answer, fmt.Errorf("%w: %s gives no answer in time: %w", ErrNoIntrospect, c.Config.Introspect, context.DeadlineExceeded)
 	}
-	return answer, err
+	return answer, fmt.Errorf("%w: %s", ErrNoIntrospect, err.Error()) // as text, since it is no failure of the agent's API
 }
 
 // Activity says whether a port carries traffic, and if not, why.
@@ -42,6 +47,28 @@ func (c *Contrail) Activity(ctx context.Context, vmi string) (vrouter.Activity, 
 	return introspect(ctx, c, func(ctx context.Context, pages *vrouter.Introspect) (vrouter.Activity, error) {
 		return pages.Activity(ctx, vmi)
 	})
+}
+
+// meanings explain introspect's reasons.
+var meanings = map[string]string{
+	"vn-null":       " (it has no config)",
+	"vrf-null":      " (it has no routing instance)",
+	"no-dev":        " (its link does not exist)",
+	"os-state-down": " (its link has no carrier)",
+	"admin-down":    " (the VMI is disabled)",
+	"vn-admin-down": " (its network is disabled)",
+}
+
+// WhyInactive words an Activity for people. It is nil for an active port.
+func WhyInactive(vmi string, activity vrouter.Activity) error {
+	if activity.Active {
+		return nil
+	}
+	var reasons []string
+	for _, reason := range activity.Reasons {
+		reasons = append(reasons, fmt.Sprintf("%.40q%s", reason, meanings[reason]))
+	}
+	return fmt.Errorf("the agent says that port %s is inactive: %s", vmi, cmp.Or(strings.Join(reasons, ", "), "it gives no reason"))
 }
 
 // ControlNode returns the address of a control node that the agent is connected to.
@@ -63,8 +90,11 @@ func (c *Contrail) ControlNode(ctx context.Context) (string, error) {
 		"check that the control nodes run, and that this node reaches their XMPP port, 5269")
 }
 
-// ExplainNoConfig names the control node as the reason why the agent lacks config, if it is.
-func (c *Contrail) ExplainNoConfig(ctx context.Context, err error) error {
+// Explain names the control node as the reason for an ErrNoConfig, if it is.
+func (c *Contrail) Explain(ctx context.Context, err error) error {
+	if !errors.Is(err, ErrNoConfig) {
+		return err
+	}
 	if _, away := c.ControlNode(ctx); away != nil && !errors.Is(away, ErrNoIntrospect) {
 		return fault.Advise(fmt.Errorf("%w, and %w", err, away), "%s", fault.AdviceOf(away))
 	}

@@ -19,11 +19,12 @@ var errLeftover = fault.New(fault.Unsatisfied, "an object from an earlier ADD is
 // Create makes the VM, the VMI and the instance-ips. It replaces any that an
 // earlier ADD left behind, since that may have asked for something else.
 func (s *standaloneSource) Create(ctx context.Context, found *Interface) error {
+	defer func() { found.Creating = s.unanswered }()
 	id := found.Port.ID
 	err := s.createObjects(ctx, id)
 	if errors.Is(err, errLeftover) || errors.Is(err, configapi.ErrConflict) {
 		s.Log.Warn("replacing objects from an earlier ADD", "vmi", id, "reason", err)
-		if deleteErr := poll.Until(ctx, poll.Shared, func() error { return s.DeleteObjects(ctx, id) }); deleteErr != nil {
+		if deleteErr := poll.Until(ctx, poll.Shared, func() error { return s.deleteObjects(ctx, id) }); deleteErr != nil {
 			return fault.Join(err, deleteErr)
 		}
 		err = s.createObjects(ctx, id)
@@ -41,7 +42,7 @@ func (s *standaloneSource) Create(ctx context.Context, found *Interface) error {
 		}
 		described, err := describe(ctx, s.api, s.generation, stored)
 		if err == nil {
-			described.IfName, described.Port.LinkName, described.Port.Owner = found.IfName, found.Port.LinkName, found.Port.Owner
+			described.IfName = found.IfName
 			*found = described
 		}
 		return err
@@ -57,10 +58,13 @@ func (s *standaloneSource) createObjects(ctx context.Context, id string) error {
 	if s.request.MAC != nil {
 		vmi.MACs.Addresses = []string{s.request.MAC.String()}
 	}
-	if err := create(ctx, s.api, vm, vm.UUID, anyWillDo); err != nil {
+	// Only the VM can be created late. Contrail refuses the others once it is gone.
+	unanswered, err := create(ctx, s.api, vm, vm.UUID, anyWillDo)
+	s.unanswered = s.unanswered || unanswered
+	if err != nil {
 		return fmt.Errorf("create the VM: %w", err)
 	}
-	if err := create(ctx, s.api, vmi, id, sameVMI); err != nil {
+	if _, err := create(ctx, s.api, vmi, id, sameVMI); err != nil {
 		return s.adviseProject(fmt.Errorf("create a VMI in project %s: %w", s.projectName(), err))
 	}
 	for _, family := range slices.Sorted(maps.Keys(s.wanted)) {
@@ -69,7 +73,7 @@ func (s *standaloneSource) createObjects(ctx context.Context, id string) error {
 			Meta: newMeta(newInstanceIP(id)), Ownership: s.ownership, Family: family, Address: address,
 			Networks: vmi.Networks, Interfaces: []configapi.Ref{vmi.Ref()},
 		}
-		if err := create(ctx, s.api, ip, ip.UUID, anyWillDo); err != nil {
+		if _, err := create(ctx, s.api, ip, ip.UUID, anyWillDo); err != nil {
 			return fmt.Errorf("get %s on network %s: %w", strings.TrimSpace("the IP"+family+" address "+address), s.networkName(), err)
 		}
 	}
@@ -81,14 +85,16 @@ func newMeta(uuid string, parent ...string) configapi.Meta {
 	return configapi.Meta{UUID: uuid, FQName: slices.Concat(parent, []string{"cni-" + uuid})}
 }
 
-// create stores an object. One that is there already counts only after an
-// attempt whose reply was lost, and has to be the same.
-func create[T configapi.Object](ctx context.Context, api *configapi.Client, want T, uuid string, same func(want, have T) bool) error {
-	adopt := false
-	return poll.Until(ctx, poll.Shared, func() error {
+// create stores an object, and reports whether an attempt got no answer from Contrail.
+// One that is there already counts only after such an attempt, and has to be the same.
+func create[T configapi.Object](ctx context.Context, api *configapi.Client, want T, uuid string, same func(want, have T) bool) (unanswered bool, err error) {
+	err = poll.Until(ctx, poll.Shared, func() error {
 		err := api.Create(ctx, want)
-		if err == nil || errors.Is(err, configapi.ErrUnreachable) {
-			adopt = true
+		if err == nil {
+			return nil
+		}
+		if errors.Is(err, configapi.ErrUnreachable) || errors.Is(err, configapi.ErrBadReply) {
+			unanswered = true
 			return err
 		}
 		switch have, getErr := configapi.Get[T](ctx, api, uuid); {
@@ -96,11 +102,12 @@ func create[T configapi.Object](ctx context.Context, api *configapi.Client, want
 			return getErr
 		case getErr != nil:
 			return err
-		case !adopt || !same(want, have):
+		case !unanswered || !same(want, have):
 			return fault.Advise(fmt.Errorf("%w: %s %s", errLeftover, want.Kind(), uuid), "delete it in Contrail")
 		}
 		return nil
 	})
+	return unanswered, err
 }
 
 func sameVMI(want, have configapi.Interface) bool {
@@ -120,24 +127,4 @@ func sameRefs(a, b []configapi.Ref) bool {
 		return slices.Compact(list)
 	}
 	return slices.Equal(uuids(a), uuids(b))
-}
-
-// DeleteObjects deletes the objects that Create makes for a VMI, as far as they
-// exist. Objects of others that refer to them only lose that ref.
-func (c *Contrail) DeleteObjects(ctx context.Context, vmi string) error {
-	api, err := c.API()
-	if len(c.Config.APIServer.Addresses) == 0 {
-		return fault.Advise(err, `its objects are in the config API, so use the config that has "network", with --config`)
-	} else if err != nil {
-		return err
-	}
-	// Deleting the VMI comes first, and its refusal names the instance-ips. So an
-	// attempt that is cut short after two requests has still brought the next further.
-	ours := func(kind configapi.Kind, id string) bool {
-		return kind == configapi.KindInstanceIP && isInstanceIPOf(vmi, id)
-	}
-	if err := api.DeleteWith(ctx, configapi.KindInterface, vmi, ours); err != nil {
-		return err
-	}
-	return api.DeleteWith(ctx, configapi.KindVM, derive(vmi, "vm"), ours)
 }

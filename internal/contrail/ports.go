@@ -14,56 +14,82 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// HasConfig reports whether the agent is known to have a VMI's config.
-func (c *Contrail) HasConfig(ctx context.Context, vmKey, vmi string) bool {
-	if vmKey == "" {
-		return false
+// Held reads a port from the agent.
+func (c *Contrail) Held(ctx context.Context, port store.Port) (vrouter.PortState, error) {
+	if isKnownByVM(port) {
+		return c.Agent.VMPort(ctx, port.VM)
 	}
-	configured, _ := c.Agent.VMConfig(ctx, vmKey)
-	return slices.ContainsFunc(configured, func(other vrouter.Interface) bool { return other.ID == vmi })
+	return c.Agent.Port(ctx, port.VMI)
 }
 
-// GuessPlug says how a port of the pod "namespace/name" would be plugged today.
-func (c *Contrail) GuessPlug(ctx context.Context, pod string, port store.Port) (store.Plug, error) {
-	generation, err := c.Agent.Generation(ctx)
-	namespace, name, _ := strings.Cut(pod, "/")
-	plug := store.Plug{Type: vrouter.VMPort, VMKey: keyOfVM(generation, port.VM, Pod{Namespace: namespace, Name: name}.VMName(c.Config.ClusterName))}
-	if IsStandalone(port.VMI) {
-		plug.VMKey = keyOfVM(generation, port.VM, newMeta(port.VM).FQName[0])
-	} else if generation != vrouter.NoLookup && c.Config.Lookup != netconf.LookupAPIServer {
-		plug.Type = vrouter.NamespacePort
+func isKnownByVM(port store.Port) bool { return port.Plug.ThroughVM && port.VMI == port.VM }
+
+// ConfigIsToCome reports whether the agent is known not to have a port's config yet.
+// That of release 3 never has any.
+func (c *Contrail) ConfigIsToCome(ctx context.Context, port store.Port) bool {
+	if port.Plug.VMKey == "" {
+		return true
 	}
-	return plug, err
+	configured, err := c.Agent.VMConfig(ctx, port.Plug.VMKey)
+	if errors.Is(err, vrouter.ErrNoRoute) { // the key is a name, and this agent goes by uuids
+		configured, err = c.Agent.VMConfig(ctx, port.VM)
+	}
+	if err != nil {
+		return errors.Is(err, vrouter.ErrNotFound) || errors.Is(err, vrouter.ErrNoRoute)
+	}
+	return !slices.ContainsFunc(configured, func(other vrouter.Interface) bool { return other.ID == port.VMI })
+}
+
+// GuessPlug says how a config would plug a port of the pod "namespace/name", without asking the agent.
+func GuessPlug(config *netconf.Config, pod string, port store.Port) store.Plug {
+	// The agent wants some uuid for the network, and only logs a wrong one.
+	plug := store.Plug{NetworkID: port.VMI, Type: vrouter.NamespacePort}
+	namespace, name, _ := strings.Cut(pod, "/")
+	plug.VMKey = Pod{Namespace: namespace, Name: name}.VMName(config.ClusterName)
+	if isStandalone(port.VMI) {
+		plug.VMKey = newMeta(port.VM).FQName[0]
+	}
+	if isStandalone(port.VMI) || config.Lookup == netconf.LookupAPIServer {
+		plug.Type = vrouter.VMPort
+	}
+	return plug
 }
 
 // Unplug takes a port from the agent, and waits out the agent's queue. Until
-// then, the pod's next sandbox would take the dying port for its own.
-func (c *Contrail) Unplug(ctx context.Context, port store.Owner) error {
-	remove, get := c.Agent.DeletePort, c.Agent.Port
-	if port.VMI == port.OfficialVM { // added through /vm up to 5.0, where a VM has one port
-		remove, get = c.Agent.DeleteVM, c.Agent.VMPort
-	} else if port.OfficialVM != "" {
+// then, the pod's next sandbox would take the departing port for its own.
+func (c *Contrail) Unplug(ctx context.Context, port store.Port) error {
+	if err := c.sendDelete(ctx, port); err != nil {
+		return err
+	}
+	var unread error
+	err := poll.Until(ctx, poll.Local, func() error {
+		var held vrouter.PortState
+		held, unread = c.Held(ctx, port)
+		// Under another link it is another program's, which the DELETE does not concern.
+		if unread == nil && held.LinkName == port.HostLink {
+			return fault.New(fault.TryLater, "the agent still has port %s after its DELETE", port.VMI)
+		}
+		return nil
+	})
+	if errors.Is(unread, vrouter.ErrNotFound) {
+		return nil
+	}
+	return fault.Join(err, unread)
+}
+
+func (c *Contrail) sendDelete(ctx context.Context, port store.Port) error {
+	if isKnownByVM(port) {
+		return c.Agent.DeleteVM(ctx, port.VM)
+	}
+	if port.Plug.ThroughVM {
 		// DELETE /vm would take the pod's other ports too, or do nothing once its
 		// config is gone. DELETE /port works on any port that was posted to /port.
 		err := c.Agent.AddPort(ctx, vrouter.Port{
-			ID: port.VMI, VMID: port.OfficialVM, LinkName: port.OfficialLink, MAC: net.HardwareAddr{2, 0, 0, 0, 0, 1}, Type: vrouter.NamespacePort,
+			ID: port.VMI, VMID: port.VM, LinkName: port.HostLink, MAC: net.HardwareAddr{2, 0, 0, 0, 0, 1}, Type: vrouter.NamespacePort,
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if err := remove(ctx, port.VMI); err != nil {
-		return err
-	}
-	var last error
-	err := poll.Until(ctx, poll.Local, func() error {
-		if _, last = get(ctx, port.VMI); last == nil {
-			return fault.New(fault.TryLater, "the agent still has port %s after its DELETE", port.VMI)
-		}
-		return nil
-	})
-	if errors.Is(last, vrouter.ErrNotFound) {
-		return nil
-	}
-	return fault.Join(err, last)
+	return c.Agent.DeletePort(ctx, port.VMI)
 }

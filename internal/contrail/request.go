@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/store"
 	"github.com/opencontrail/cni/pkg/vrouter"
@@ -26,9 +25,8 @@ type Request struct {
 }
 
 // CheckGiven refuses an interface that has another MAC or address than was asked
-// for. What is not known yet passes: an agent tells the addresses only after the
-// plug, and until then resolved is nil.
-func (r Request) CheckGiven(vmi Interface, resolved []link.Address) error {
+// for. What is not known yet passes: an agent tells the addresses only after the plug.
+func (r Request) CheckGiven(vmi store.Port) error {
 	if vmi.IfName != r.Key.IfName {
 		return nil
 	}
@@ -37,14 +35,11 @@ func (r Request) CheckGiven(vmi Interface, resolved []link.Address) error {
 			`the Kubernetes manager takes no such request, so drop it ("ips", "mac", IP= or MAC=), or use a config that has "network"`)
 	}
 	// Also where tuning is to set it: vRouter goes on sending to the VMI's.
-	if r.MAC != nil && vmi.Port.MAC != nil && !slices.Equal(r.MAC, vmi.Port.MAC) {
-		return refuse("MAC", r.MAC, vmi.Port.MAC)
-	}
-	if resolved == nil {
-		resolved = vmi.addresses
+	if r.MAC != nil && vmi.MAC != "" && r.MAC.String() != vmi.MAC {
+		return refuse("MAC", r.MAC, vmi.MAC)
 	}
 	var given []string
-	for _, address := range resolved {
+	for _, address := range vmi.Addresses {
 		given = append(given, address.Prefix.Addr().String())
 	}
 	for _, asked := range r.IPs {

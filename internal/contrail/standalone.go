@@ -34,6 +34,8 @@ type standaloneSource struct {
 	groups    []configapi.Ref
 	ownership configapi.Ownership
 	wanted    map[string]string // a fixed address or "", by family
+
+	unanswered bool // a request to create the VM was given up on, and may still be served
 }
 
 func (s *standaloneSource) networkName() string { return strings.Join(s.Config.Network, ":") }
@@ -59,8 +61,8 @@ func (s *standaloneSource) Look(ctx context.Context) (_ []Interface, err error) 
 	if err := s.planAddresses(network.Subnets); err != nil {
 		return nil, err
 	}
-	vmi, err := StandaloneVMI(s.request.Key)
-	return []Interface{{Port: vrouter.Port{ID: vmi, VMID: derive(vmi, "vm")}, Network: s.networkName()}}, err
+	vmi, err := standaloneVMI(s.request.Key)
+	return []Interface{{Port: vrouter.Port{ID: vmi, VMID: derive(vmi, "vm")}, Network: s.networkName(), Creating: true}}, err
 }
 
 func (s *standaloneSource) resolve(ctx context.Context, key string, kind configapi.Kind, name []string) (configapi.Ref, error) {

@@ -13,9 +13,9 @@ import (
 // The uuids of the objects that we create are part of the stored format: a
 // later release must derive the same ones, or it cannot delete them.
 
-// StandaloneVMI derives a VMI's uuid from the node and the attachment. The host name
+// standaloneVMI derives a VMI's uuid from the node and the attachment. The host name
 // and the machine ID both count, since cloned nodes often share one of them.
-func StandaloneVMI(key store.Key) (string, error) {
+func standaloneVMI(key store.Key) (string, error) {
 	hostname, err := os.Hostname()
 	machine, _ := os.ReadFile("/etc/machine-id")
 	return seal(derive(hostname+"\n"+strings.TrimSpace(string(machine)), key.String())), err
@@ -31,10 +31,10 @@ func derive(from, purpose string) string {
 // seal replaces a uuid's last group with a hash of the others.
 func seal(uuid string) string { return uuid[:24] + derive(uuid[:24], "seal")[24:] }
 
-// IsStandalone reports whether this plugin created a VMI. The uuid alone proves it, so
+// isStandalone reports whether this plugin created a VMI. The uuid alone proves it, so
 // a corrupt record or a renamed node can neither hide one of our objects nor
 // make another's look like ours.
-func IsStandalone(vmi string) bool { return len(vmi) == 36 && vmi[14] == '8' && seal(vmi) == vmi }
+func isStandalone(vmi string) bool { return len(vmi) == 36 && vmi[14] == '8' && seal(vmi) == vmi }
 
 // newInstanceIP is never the same twice. Contrail refuses to delete a VM or a VMI
 // that is in use, but not an instance-ip, so a DELETE that it serves late would

@@ -11,10 +11,11 @@ import (
 
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/contrail"
-	"github.com/opencontrail/cni/internal/gc"
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/official"
 	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/reconcile"
+	"github.com/opencontrail/cni/internal/store"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
@@ -24,14 +25,16 @@ func Doctor(ctx context.Context, o Options) (Report, error) {
 	o.ConfDir, o.BinDir = cmp.Or(o.ConfDir, runtime.ConfDir), cmp.Or(o.BinDir, runtime.BinDir)
 	c := &checkup{}
 	var nodes []*port.Node
-	if file, err := o.findConfig(); err != nil {
+	file, err := o.findConfig()
+	if err != nil {
 		c.fail("config", err, "name the config with --config")
 		if runtime.Name != "" && o.Config == "" {
 			c.pass("runtime", "%s, by %s, reads %s", runtime.Name, runtime.Config, runtime.ConfDir)
 		}
-	} else if nodes, err = o.openNodes(); err != nil {
-		return nil, err
 	} else {
+		if nodes, err = o.openNodes(ctx); err != nil {
+			return nil, err
+		}
 		c.checkConfig(file)
 		c.checkRuntime(runtime, o.ConfDir, file)
 		c.checkNode(ctx, nodes, o, file)
@@ -62,7 +65,7 @@ func (c *checkup) checkConfig(file confdir.File) {
 
 func (c *checkup) checkNode(ctx context.Context, nodes []*port.Node, o Options, file confdir.File) {
 	n := nodes[0]
-	n.TokenDir = "" // a cached token would hide a wrong password until it expires
+	n.Contrail.TokenDir = "" // a cached token would hide a wrong password until it expires
 	ranked := file
 	if o.Config != "" && file.Node != nil { // a NetworkAttachmentDefinition's, which no runtime picks
 		ranked = *file.Node
@@ -77,11 +80,11 @@ func (c *checkup) checkNode(ctx context.Context, nodes []*port.Node, o Options, 
 		c.checkControlNode(ctx, n)
 	}
 	apiUp := c.checkAPI(ctx, n, generation, agentUp)
-	for _, exposure := range n.Exposures() {
+	for _, exposure := range n.Contrail.Exposures() {
 		c.warn("TLS", exposure.Problem, exposure.Advice)
 	}
 	var leaks []leak
-	if c.checkFolders(n) { // looking for leaks takes locks, which need a writable folder
+	if c.checkFolders(n) { // otherwise gc could remove none of them
 		leaks = c.checkLeaks(ctx, nodes)
 	}
 	if !agentUp {
@@ -101,14 +104,14 @@ func (c *checkup) checkAgent(ctx context.Context, nodes []*port.Node) (vrouter.G
 	n := nodes[0]
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	generation, err := n.Agent.Generation(ctx)
+	generation, err := n.Contrail.Agent.Generation(ctx)
 	if err != nil {
 		if count := countRunning(nodes); count > 0 {
 			err = fmt.Errorf("%w. Running pods are hurt too, since vRouter sets up no new flow without it: %d on this node", err, count)
 		}
 		c.fail("agent", err, "check that the vRouter agent runs")
 	} else {
-		c.pass("agent", "%s is release %s", n.Agent.Address(), generation)
+		c.pass("agent", "%s is release %s", n.Contrail.Agent.Address(), generation)
 	}
 	return generation, err == nil
 }
@@ -119,21 +122,22 @@ func countRunning(nodes []*port.Node) int {
 	for _, n := range nodes {
 		keys, _ := n.Store.Keys()
 		for _, key := range keys {
-			if record, err := n.Store.Read(key); err == nil && n.RunningPorts(record) != nil {
+			record, err := n.Store.Read(key)
+			if err == nil && slices.ContainsFunc(record.Ports, func(p store.Port) bool { return n.IsRunning(record, p) }) {
 				containers[key.ContainerID] = true
 			}
 		}
 	}
-	for _, file := range official.Files(nodes[0]) {
-		if linked, _ := link.Exists(file.HostIfName); linked {
-			containers[file.ContainerID] = true
+	for _, record := range official.All(nodes[0]) {
+		if end, _ := link.Named(record.Ports[0].HostLink); end.Name != "" {
+			containers[record.ContainerID] = true
 		}
 	}
 	return len(containers)
 }
 
 func (c *checkup) checkControlNode(ctx context.Context, n *port.Node) {
-	switch address, err := n.ControlNode(ctx); {
+	switch address, err := n.Contrail.ControlNode(ctx); {
 	case errors.Is(err, contrail.ErrNoIntrospect):
 		c.warn("control", "neither the control node nor whether ports are active was checked: "+err.Error(),
 			`if the pages are served elsewhere without TLS, set "vrouter.introspect"`)
@@ -149,13 +153,13 @@ func (c *checkup) checkAPI(ctx context.Context, n *port.Node, generation vrouter
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	server := n.Config.APIServer
-	if agentUp && !n.UsesAPI(generation) {
+	if agentUp && !n.Contrail.UsesAPI(generation) {
 		c.pass("config API", "not needed: pods are looked up in the agent")
 		return true
 	} else if !agentUp && len(server.Addresses) == 0 {
 		return true
 	}
-	err := n.CheckAPI(ctx)
+	err := n.Contrail.CheckAPI(ctx)
 	switch {
 	case err != nil:
 		c.fail("config API", err, `correct the "apiserver" settings, or the file that they name`)
@@ -187,7 +191,8 @@ func (c *checkup) checkLeaks(ctx context.Context, nodes []*port.Node) []leak {
 	found, err := runPasses(ctx, nodes, true)
 	counts := map[string]int{}
 	for _, entry := range found.Leaks {
-		if counts[entry.Kind]++; entry.Error != "" {
+		counts[entry.Kind]++
+		if entry.Error != "" {
 			err = errors.New(entry.Error)
 		}
 	}
@@ -195,11 +200,11 @@ func (c *checkup) checkLeaks(ctx context.Context, nodes []*port.Node) []leak {
 	case err != nil:
 		c.fail("leaks", err, `run this as root, and check "state-dir"`)
 	case len(found.Leaks) > 0:
-		c.fail("leaks", fmt.Errorf("dead attachments: %d, stray ports: %d, owed deletes: %d",
-			counts[gc.Attachment], counts[gc.Port], counts[gc.PendingDelete]),
+		c.fail("leaks", fmt.Errorf("stale attachments: %d, stale ports: %d, pending deletes: %d",
+			counts[reconcile.StaleAttachment], counts[reconcile.StalePort], counts[reconcile.PendingDelete]),
 			"run opencontrail gc, or leave them to a later ADD or DEL")
 	default:
-		c.pass("leaks", "none, and no delete is owed")
+		c.pass("leaks", "none, and no delete is pending")
 	}
 	return found.Leaks
 }

@@ -8,13 +8,13 @@ import (
 	"slices"
 
 	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/internal/gc"
 	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/reconcile"
 )
 
-// leak is a gc.Finding as it is printed.
+// leak is a reconcile.Finding as it is printed.
 type leak struct {
-	gc.Finding
+	reconcile.Finding
 	Error string `json:"error,omitempty"`
 }
 
@@ -25,25 +25,26 @@ type leakList struct {
 
 // GC runs the gc pass.
 func GC(ctx context.Context, o Options) (Report, error) {
-	nodes, err := o.openNodes()
+	nodes, err := o.openNodes(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if !o.DryRun {
+		flush := openLog(nodes, "gc")
+		defer flush()
 	}
 	return runPasses(ctx, nodes, o.DryRun)
 }
 
 func runPasses(ctx context.Context, nodes []*port.Node, dryRun bool) (list leakList, failures error) {
 	list = leakList{dryRun, []leak{}}
+	doubt := reconcile.CheckInHostNetns(ctx, nodes)
 	for i, n := range nodes {
 		if _, err := os.Stat(n.Config.StateDir); i > 0 && err != nil {
 			continue // no pod has been there yet, or this container does not have the folder
 		}
-		if !dryRun {
-			flush := openLog(n, "gc")
-			defer flush()
-		}
 		ctx, cancel := context.WithTimeout(ctx, n.Config.Timeout)
-		pass := gc.Pass{Node: n, DryRun: dryRun}
+		pass := reconcile.GC{Node: n, DryRun: dryRun, Doubt: doubt}
 		failures = fault.Join(failures, pass.Run(ctx))
 		cancel()
 		for _, found := range pass.Findings {
@@ -63,7 +64,7 @@ func (l leakList) Sound() bool {
 
 func (l leakList) Print(w io.Writer) {
 	if len(l.Leaks) == 0 {
-		fmt.Fprintln(w, "Nothing to reclaim.")
+		fmt.Fprintln(w, "Nothing to remove.")
 	}
 	for _, entry := range l.Leaks {
 		if entry.Pod != "" {
@@ -71,11 +72,11 @@ func (l leakList) Print(w io.Writer) {
 		}
 		switch {
 		case entry.Error != "":
-			printLine(w, "could not reclaim %s %s: %s", entry.Kind, entry.Name, entry.Error)
+			printLine(w, "could not remove %s %s: %s", entry.KindForPeople(), entry.Name, entry.Error)
 		case l.DryRun:
-			printLine(w, "would reclaim %s %s: %s", entry.Kind, entry.Name, entry.Reason)
+			printLine(w, "would remove %s %s: %s", entry.KindForPeople(), entry.Name, entry.Reason)
 		default:
-			printLine(w, "reclaimed %s %s: %s", entry.Kind, entry.Name, entry.Reason)
+			printLine(w, "removed %s %s: %s", entry.KindForPeople(), entry.Name, entry.Reason)
 		}
 	}
 }

@@ -1,21 +1,20 @@
-// Package diagnose tells a person what is wrong on a node. It looks with CHECK's
-// and GC's code.
+// Package diagnose tells a person what is wrong on a node. It looks through package reconcile.
 package diagnose
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"io"
 	"log/slog"
 	"os"
 	"time"
 
-	"github.com/opencontrail/cni/internal/attach"
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/logfile"
 	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/reconcile"
 )
 
 // stepTimeout bounds each question to a server.
@@ -55,7 +54,7 @@ func (o Options) findConfig() (confdir.File, error) {
 }
 
 // openNodes returns a node for each state folder in use, with no log. The first is the chosen config's.
-func (o Options) openNodes() ([]*port.Node, error) {
+func (o Options) openNodes(ctx context.Context) ([]*port.Node, error) {
 	_, err := o.findConfig()
 	configs := confdir.Valid(confdir.Ours(o.Config, o.ConfDir))
 	if errors.Is(err, confdir.ErrNone) && podmanDriver() != "" {
@@ -71,19 +70,21 @@ func (o Options) openNodes() ([]*port.Node, error) {
 	if os.Geteuid() != 0 {
 		return nil, fault.Advise(errors.New("only root can look into the pods' namespaces"), "run this with sudo")
 	}
-	nodes, err := attach.Nodes(configs, nil, slog.New(slog.DiscardHandler))
-	for _, n := range nodes {
-		err = cmp.Or(err, n.CheckNotBlind())
-	}
+	nodes, err := reconcile.Nodes(ctx, configs, nil, slog.New(slog.DiscardHandler))
 	if err != nil {
+		return nil, err
+	}
+	if err := reconcile.CheckInHostNetns(ctx, nodes); errors.Is(err, reconcile.ErrElsewhere) {
 		return nil, err
 	}
 	return nodes, nil
 }
 
 // openLog has a command that changes the node write to the plugin's log.
-func openLog(n *port.Node, command string) (flush func()) {
-	log, flush := logfile.Open(n.Config.LogFile, n.Config.LogLevel)
-	n.Log = log.With("command", command)
+func openLog(nodes []*port.Node, command string) (flush func()) {
+	log, flush := logfile.Open(nodes[0].Config.LogFile, nodes[0].Config.LogLevel)
+	for i, n := range nodes {
+		nodes[i] = n.Logging(log.With("command", command))
+	}
 	return flush
 }

@@ -63,7 +63,7 @@ func (c *checkup) lookUp(ctx context.Context, n *port.Node, generation vrouter.G
 		return nil
 	}
 	pod := contrail.Pod{Namespace: namespace, Name: name, UID: strings.ToLower(o.UID)}
-	if pod.UID == "" && n.NeedsUID(generation) {
+	if pod.UID == "" && n.Contrail.NeedsUID(generation) {
 		if len(rows) == 0 {
 			c.fail("lookup", errors.New("this agent finds pods only by their UID"),
 				fmt.Sprintf("add --uid $(kubectl get pod -n %s %s -o 'jsonpath={.metadata.uid}')", namespace, name))
@@ -71,7 +71,7 @@ func (c *checkup) lookUp(ctx context.Context, n *port.Node, generation vrouter.G
 		}
 		pod.UID = rows[len(rows)-1].VM
 	}
-	source, err := n.Source(ctx, contrail.Request{Pod: pod})
+	source, err := n.Contrail.Source(ctx, contrail.Request{Pod: pod})
 	if err != nil {
 		c.fail("lookup", err, "name the pod as namespace/name")
 		return nil

@@ -6,19 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/netip"
 	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 
-	"github.com/opencontrail/cni/internal/attach"
-	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/internal/link"
-	"github.com/opencontrail/cni/internal/official"
 	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/reconcile"
 	"github.com/opencontrail/cni/internal/store"
+	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
 // row is one interface of an attachment.
@@ -41,8 +38,8 @@ type row struct {
 	Bridged        bool           `json:"bridged,omitempty"`   // a virtual machine has the addresses, so they were not checked
 	Unknown        string         `json:"unknown,omitempty"`   // why it is not known whether the port is sound
 
-	key    store.Key
-	silent bool // the agent did not answer in time
+	key        store.Key
+	unanswered bool // it is Unknown because of the agent
 }
 
 // problems says how each party differs from the record.
@@ -64,18 +61,23 @@ func (p problems) advice() string {
 	return "recreate the pod"
 }
 
-func rowOf(key store.Key) row {
-	return row{ContainerID: key.ContainerID, Network: key.Network, IfName: key.IfName, Addresses: []netip.Prefix{}, key: key}
-}
-
-func (r row) with(h port.Health) row {
-	r.IfName, r.HostLink, r.VM, r.VMI, r.VirtualNetwork = h.IfName, h.HostLink, h.VM, h.VMI, h.Network
-	r.Addresses = append([]netip.Prefix{}, h.Prefixes()...)
-	r.Problems = problems{Kernel: text(h.Kernel), PortFile: text(h.File), Agent: text(h.Agent)}
-	r.Unseen, r.PodUnseen, r.Bridged = text(h.Unseen), text(h.PodUnseen), h.Bridged
-	if r.silent = errors.Is(h.Agent, context.DeadlineExceeded); r.silent {
-		r.Unknown, r.Problems.Agent = r.Problems.Agent, ""
+func rowOf(i reconcile.Inspection) row {
+	record, p := i.Record, i.Port
+	r := row{
+		Pod: record.Pod, ContainerID: record.ContainerID, Network: record.Network, IfName: cmp.Or(p.IfName, record.IfName),
+		Addresses: append([]netip.Prefix{}, p.Prefixes()...), HostLink: p.HostLink, VM: p.VM, VMI: p.VMI, VirtualNetwork: p.Network,
+		Created: record.Created, Official: p.Plug.ThroughVM, key: record.Key,
 	}
+	if i.Differences() != nil && record.IsStored() && store.IsBusy(record.String()) {
+		r.Busy = true
+		return r
+	}
+	r.Problems = problems{Record: text(i.Stored)}
+	if i.Stored == nil {
+		r.Problems = problems{Kernel: text(i.Kernel), PortFile: text(i.File), Agent: text(i.Agent)}
+	}
+	r.Unknown, r.Unseen, r.PodUnseen, r.Bridged = text(i.Unknown), text(i.Unseen), text(i.PodUnseen), i.Bridged
+	_, r.unanswered = errors.AsType[*vrouter.Error](i.Unknown)
 	return r
 }
 
@@ -91,7 +93,7 @@ type portList struct {
 
 // Ports lists each attached interface.
 func Ports(ctx context.Context, o Options) (Report, error) {
-	nodes, err := o.openNodes()
+	nodes, err := o.openNodes(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -99,82 +101,18 @@ func Ports(ctx context.Context, o Options) (Report, error) {
 	return portList{rows}, err
 }
 
-// maxSilences spares an agent that hangs a timeout for each of its ports.
-const maxSilences = 2
-
-func inspectAll(ctx context.Context, nodes []*port.Node) (rows []row, err error) {
-	rows = []row{}
-	silences := 0
-	add := func(look func(context.Context) []row) {
-		limit := stepTimeout
-		if silences >= maxSilences {
-			limit = 0
-		}
-		ctx, cancel := context.WithTimeout(ctx, limit)
-		defer cancel()
-		more := look(ctx)
-		if rows = append(rows, more...); slices.ContainsFunc(more, func(r row) bool { return r.silent }) {
-			silences++
-		}
-	}
-	for i, n := range nodes {
-		keys, keysErr := n.Store.Keys()
-		err = fault.Join(err, keysErr)
-		for _, key := range keys {
-			add(func(ctx context.Context) []row { return inspect(ctx, n, key) })
-		}
-		if slices.ContainsFunc(nodes[:i], func(earlier *port.Node) bool { return earlier.Config.OfficialDir == n.Config.OfficialDir }) {
-			continue
-		}
-		for _, file := range official.Files(n) {
-			pod := strings.Replace(strings.TrimPrefix(file.VMName, n.Config.ClusterName+"__"), "__", "/", 1)
-			add(func(ctx context.Context) []row {
-				return []row{row{Pod: pod, ContainerID: file.ContainerID, Official: true}.with(official.Inspect(ctx, n, file, asRecorded))}
-			})
-		}
-	}
-	for _, lost := range attach.Unrecorded(nodes) {
-		key, _ := store.ParseKey(lost.Attachment)
-		r := rowOf(key)
-		r.VMI, r.HostLink, r.Unknown = lost.VMI, link.HostName(lost.VMI), lost.Problem
-		rows = append(rows, r)
-	}
+func inspectAll(ctx context.Context, nodes []*port.Node) ([]row, error) {
+	rows := []row{}
+	var inspector reconcile.Inspector
+	err := inspector.Each(ctx, nodes, func(i reconcile.Inspection) { rows = append(rows, rowOf(i)) })
 	slices.SortFunc(rows, func(a, b row) int {
 		return cmp.Or(cmp.Compare(a.owner(), b.owner()), cmp.Compare(a.IfName, b.IfName), a.Created.Compare(b.Created))
 	})
 	return rows, err
 }
 
-func asRecorded(*link.Expected) {}
-
-func inspect(ctx context.Context, n *port.Node, key store.Key) (rows []row) {
-	r := rowOf(key)
-	record, err := n.Store.Read(key)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		if ports, _ := n.PortsOf(key); len(ports) > 0 {
-			r.VMI, r.HostLink = ports[0].VMI, link.HostName(ports[0].VMI)
-		}
-		r.Problems.Record = err.Error()
-		return []row{r}
-	}
-	r.Pod, r.Created = record.Pod, record.Created
-	for _, health := range n.Inspect(ctx, record, asRecorded) {
-		if r.Busy = health.Err() != nil && n.Busy(ctx, key); r.Busy {
-			health = port.Health{Port: health.Port}
-		}
-		inspected := r.with(health)
-		if later, _ := n.Store.Owner(health.VMI); later.Key != key && n.Store.Has(later.Key) {
-			inspected.Problems = problems{Record: "a later sandbox has replaced this one; its DEL or opencontrail gc removes it"}
-		}
-		rows = append(rows, inspected)
-	}
-	return rows
-}
-
 func (l portList) Sound() bool {
-	return !slices.ContainsFunc(l.Ports, func(r row) bool { return r.Problems != problems{} || r.silent })
+	return !slices.ContainsFunc(l.Ports, func(r row) bool { return r.Problems != problems{} || r.unanswered })
 }
 
 func (l portList) Print(w io.Writer) {

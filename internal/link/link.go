@@ -93,7 +93,8 @@ func (ns *Namespace) createVeth(spec Spec) error {
 	veth.PeerName, veth.PeerHardwareAddr, veth.PeerNamespace = spec.PodName, spec.MAC, netlink.NsFd(ns.handle)
 	err := host().LinkAdd(veth)
 	if errors.Is(err, unix.EEXIST) {
-		if err = Remove(spec.HostName); err == nil {
+		err = Remove(spec.HostName)
+		if err == nil {
 			err = host().LinkAdd(veth)
 		}
 	}
@@ -114,48 +115,12 @@ func hostMAC(pod net.HardwareAddr) net.HardwareAddr {
 	return mac
 }
 
-// ourAlias starts the alias of each host link that we make. The label follows.
-const ourAlias = "opencontrail-cni"
-
-// MaxLabel is what the kernel's limit on an alias leaves for a label.
-const MaxLabel = 255 - len(ourAlias+" ")
-
-// setLabel is a request of its own, since the kernel ignores an alias in the one that creates a link.
-func setLabel(link netlink.Link, label string) error {
-	return host().LinkSetAlias(link, ourAlias+" "+label)
-}
-
-func labelOf(link netlink.Link) string {
-	if link == nil || !strings.HasPrefix(link.Attrs().Alias, ourAlias+" ") {
-		return ""
-	}
-	return link.Attrs().Alias[len(ourAlias)+1:]
-}
-
-// Label returns a host link's label, or "".
-func Label(name string) string {
-	found, _ := byName(host(), name)
-	return labelOf(found)
-}
-
-// Labels returns the Label of every link on the host.
-func Labels() (labels []string, err error) {
-	links, err := dump(host().LinkList)
-	for _, link := range links {
-		labels = append(labels, labelOf(link))
-	}
-	return labels, err
-}
-
-// Exists reports whether the host has a link of that name.
-func Exists(name string) (bool, error) {
-	found, err := byName(host(), name)
-	return found != nil, err
-}
-
 // Remove deletes a host's end, and with it the pod's. It leaves alone a link
-// of a kind that Create does not make.
+// of a kind that Create does not make. The name may be empty.
 func Remove(name string) error {
+	if name == "" {
+		return nil
+	}
 	found, err := byName(host(), name)
 	if found == nil || found.Type() != "veth" && found.Type() != "vlan" {
 		return err

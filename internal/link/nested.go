@@ -83,7 +83,7 @@ func freeTag(wanted *netlink.Vlan) error {
 			holder.VlanProtocol == netlink.VLAN_PROTOCOL_8021AD {
 			continue
 		}
-		if holder.Alias != ourAlias && labelOf(holder) == "" && !strings.HasPrefix(holder.Alias, officialAlias) {
+		if !strings.HasPrefix(holder.Alias, ourAlias) && !strings.HasPrefix(holder.Alias, officialAlias) {
 			return fmt.Errorf("link %s has that tag and is not this plugin's; delete it if it is stale", holder.Name)
 		}
 		return Remove(holder.Name)

@@ -15,8 +15,8 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// File is one port: the body that the official plugin posted to the agent's /vm.
-type File struct {
+// file is one port: the body that the official plugin posted to the agent's /vm.
+type file struct {
 	Path        string `json:"-"`
 	ContainerID string `json:"vm-id"`
 	VM          string `json:"vm-uuid"`
@@ -29,10 +29,10 @@ type File struct {
 }
 
 // id is the uuid under which the agent can be asked for the port.
-func (f File) id() string { return cmp.Or(f.VMI, f.VM) }
+func (f file) id() string { return cmp.Or(f.VMI, f.VM) }
 
 // linkName is how the official plugin names a link. Before 5.1 a pod has one, named after its VM.
-func (f File) linkName(prefix string) string {
+func (f file) linkName(prefix string) string {
 	if f.VMI == "" {
 		return prefix + f.VM[:11]
 	}
@@ -41,10 +41,10 @@ func (f File) linkName(prefix string) string {
 
 // nested reports whether the port is a macvlan on a VLAN. The file then names
 // the node's own interface, which must never be deleted.
-func (f File) nested() bool { return f.HostIfName != f.linkName("tap") }
+func (f file) nested() bool { return f.HostIfName != f.linkName("tap") }
 
 // hostLink is the link that was made for the port.
-func (f File) hostLink() string {
+func (f file) hostLink() string {
 	if f.nested() {
 		return f.linkName("vlan")
 	}
@@ -68,18 +68,18 @@ func (d dir) files(entries ...string) []string {
 		if errors.Is(err, syscall.ENOTDIR) {
 			paths = append(paths, path)
 		}
-		for _, file := range files {
-			paths = append(paths, filepath.Join(path, file.Name()))
+		for _, inner := range files {
+			paths = append(paths, filepath.Join(path, inner.Name()))
 		}
 	}
 	return paths
 }
 
 // read returns the ports under the given entries, and passes over anything unreadable.
-func (d dir) read(entries ...string) []File {
-	var ports []File
+func (d dir) read(entries ...string) []file {
+	var ports []file
 	for _, path := range d.files(entries...) {
-		port := File{Path: path}
+		port := file{Path: path}
 		data, err := os.ReadFile(path)
 		if err == nil && json.Unmarshal(data, &port) == nil && vrouter.IsUUID(port.VM) && vrouter.IsUUID(port.id()) {
 			port.IfName = cmp.Or(port.IfName, "eth0")

@@ -17,103 +17,124 @@ import (
 
 func dirOf(n *port.Node) dir { return dir(n.Config.OfficialDir) }
 
-// Files lists every port that the official plugin has on the node.
-func Files(n *port.Node) []File { return dirOf(n).read(dirOf(n).entries()...) }
+// All returns a record for each port that the official plugin has on the node.
+func All(n *port.Node) []*store.Record { return records(n, dirOf(n).read(dirOf(n).entries()...)) }
 
-// FilesOf finds what the official plugin attached to a container: all of it, or
+// RecordsOf is All for one container.
+func RecordsOf(n *port.Node, request contrail.Request) []*store.Record {
+	return records(n, filesOf(n, request))
+}
+
+func records(n *port.Node, files []file) (all []*store.Record) {
+	for _, f := range files {
+		all = append(all, f.record(n))
+	}
+	return all
+}
+
+// record is the one that the port would have, if it were ours. It lacks the MAC and the addresses.
+func (f file) record(n *port.Node) *store.Record {
+	p := store.Port{VMI: f.id(), VM: f.VM, Network: f.Network, IfName: f.IfName, HostLink: f.hostLink(), Plug: store.Plug{ThroughVM: true}}
+	if f.nested() {
+		p.VLAN = unknownVLAN
+	}
+	return &store.Record{
+		Key:   store.Key{ContainerID: f.ContainerID, IfName: f.IfName},
+		Pod:   strings.Replace(strings.TrimPrefix(f.VMName, n.Config.ClusterName+"__"), "__", "/", 1),
+		Netns: f.Netns, Site: store.SiteOf(n.Config), Ready: true, Ports: []store.Port{p},
+	}
+}
+
+// unknownVLAN marks a nested port, whose file does not give the tag.
+const unknownVLAN = -1
+
+// Complete takes the agent's word for what the official plugin gave a pod.
+func Complete(p store.Port, held vrouter.PortState) store.Port {
+	p.VMI, p.MAC, p.Unused = held.ID, held.MAC.String(), held.IPv6 // it configures no IPv6
+	addresses, _ := contrail.ReportedAddresses(held)
+	for _, address := range addresses {
+		if address.Prefix.Addr().Is4() {
+			p.Addresses, p.Routes = []link.Address{address}, address.Routes(p.IfName == "eth0")
+		}
+	}
+	return p
+}
+
+// filesOf finds what the official plugin attached to a container: all of it, or
 // one interface. Without the pod's identity it reads every file, of a folder that
 // empties as those pods are replaced.
-func FilesOf(n *port.Node, request contrail.Request) []File {
+func filesOf(n *port.Node, request contrail.Request) []file {
 	entries := dirOf(n).entries()
 	if pod := request.Pod; pod.UID != "" && pod.Name != "" && pod.Namespace != "" {
 		// Under any cluster name: that plugin took it from a file on disk, which this call's config may not repeat.
 		entries = slices.DeleteFunc(entries, func(name string) bool { return name != pod.UID && !strings.HasSuffix(name, pod.VMName("")) })
 	}
-	return slices.DeleteFunc(dirOf(n).read(entries...), func(f File) bool {
+	return slices.DeleteFunc(dirOf(n).read(entries...), func(f file) bool {
 		return f.ContainerID != request.Key.ContainerID || request.One && f.IfName != request.Key.IfName
 	})
 }
 
-// Remove is DEL for a container that the official plugin attached.
-func Remove(ctx context.Context, n *port.Node, request contrail.Request) (failures error) {
+// HandOverContainer precedes a DEL. It turns the container's ports into pending
+// deletes of the call's attachment, which that DEL then finishes.
+func HandOverContainer(ctx context.Context, n *port.Node, request contrail.Request) (failures error) {
 	// Such a file does not say whose port it was, and the agent cannot replay it either.
 	for _, path := range dirOf(n).torn(request.Pod.VMName(n.Config.ClusterName), request.Pod.UID) {
 		n.Log.Warn("removing an unreadable file of the official plugin", "path", path)
 		failures = fault.Join(failures, dirOf(n).remove(path, n.Config.MetaPlugin))
 	}
-	for _, file := range FilesOf(n, request) {
-		failures = fault.Join(failures, remove(ctx, n, file))
+	for _, f := range filesOf(n, request) {
+		failures = fault.Join(failures, handOverUnlessTaken(ctx, n, f, request.Key))
 	}
 	return failures
 }
 
-func remove(ctx context.Context, n *port.Node, file File) error {
-	locks, err := n.Locks(true)
-	if err != nil {
+func handOverUnlessTaken(ctx context.Context, n *port.Node, f file, key store.Key) error {
+	locks := store.Locks{Wait: true}
+	defer locks.Release()
+	// If the lock stays busy we go on, since the file and the link are no new sandbox's.
+	if err := locks.Take(ctx, f.id()); err != nil && !errors.Is(err, store.ErrBusy) {
 		return err
 	}
-	defer locks.Release()
-	busy := locks.Take(ctx, file.id())
-	if busy != nil && !errors.Is(busy, store.ErrBusy) {
-		return busy
-	}
-	if _, err := os.Lstat(file.Path); err != nil {
+	if _, err := os.Lstat(f.Path); err != nil {
 		return nil // a new sandbox took the port over while we waited
 	}
-	// Even without the lock: the file and the link are no new sandbox's.
-	owner, err := markPending(n, file)
-	if err != nil || busy != nil {
+	return handOver(n, f, key)
+}
+
+// HandOverPort is for an ADD that has locked a port. If the official plugin has
+// that, it becomes a pending delete.
+func HandOverPort(ctx context.Context, n *port.Node, locks *store.Locks, pod contrail.Pod, wanted store.Port) error {
+	for _, f := range dirOf(n).read(pod.VMName(n.Config.ClusterName), wanted.VM) {
+		if f.id() != wanted.VMI && f.id() != wanted.VM {
+			continue
+		}
+		if err := locks.Take(ctx, f.id()); err != nil {
+			return err
+		}
+		if err := handOver(n, f, store.Key{}); err != nil {
+			return err
+		}
+	}
+	// Up to 5.0 the delete is filed under the VM, where ADD does not look.
+	if _, pending := n.Store.PendingFor(wanted.VM); !pending {
+		return nil
+	}
+	if err := locks.Take(ctx, wanted.VM); err != nil {
 		return err
 	}
-	return n.RemoveAll(ctx, store.Key{}, []store.Owner{owner})
+	return n.AwaitPending(ctx, wanted.VM)
 }
 
-// GiveUp turns the official plugin's hold on a locked port, if it has one, into a pending delete.
-func GiveUp(n *port.Node, pod contrail.Pod, wanted vrouter.Port) (failures error) {
-	for _, file := range dirOf(n).read(pod.VMName(n.Config.ClusterName), wanted.VMID) {
-		if file.id() == wanted.ID || file.id() == wanted.VMID {
-			_, err := markPending(n, file)
-			failures = fault.Join(failures, err)
-		}
+// handOver also removes the link and the file, whose names only this package knows.
+func handOver(n *port.Node, f file, key store.Key) error {
+	record := f.record(n)
+	record.Key = key
+	if err := n.Store.KeepAsPending(record, record.Ports); err != nil {
+		return err
 	}
-	return failures
-}
-
-// markPending also removes the link and the file, whose names only this package knows.
-func markPending(n *port.Node, file File) (store.Owner, error) {
-	owner := store.Owner{VMI: file.id(), Site: n.Site(), OfficialVM: file.VM, OfficialLink: file.hostLink()}
-	if err := n.Store.MarkPending(owner); err != nil {
-		return owner, err
+	if err := link.Remove(f.hostLink()); err != nil {
+		return err
 	}
-	if err := link.Remove(file.hostLink()); err != nil {
-		return owner, err
-	}
-	n.Log.Info("took a port from the official plugin", "path", file.Path)
-	return owner, dirOf(n).remove(file.Path, n.Config.MetaPlugin)
-}
-
-// Inspect compares such a port with the record that it lacks. Its MAC and IPv4
-// address come from the agent, since the file has neither.
-func Inspect(ctx context.Context, n *port.Node, file File, amend port.Amend) port.Health {
-	described := store.Port{VMI: file.VMI, VM: file.VM, Network: file.Network, IfName: file.IfName, HostLink: file.hostLink()}
-	get := n.Agent.Port
-	if file.VMI == "" {
-		get = n.Agent.VMPort
-	}
-	held, err := get(ctx, file.id())
-	if err != nil {
-		return n.Examine(ctx, file.Netns, described, amend, n.ExplainMissing(ctx, err, file.id()))
-	}
-	described.VMI, described.MAC = held.ID, held.MAC.String()
-	addresses, err := contrail.ReportedAddresses(held)
-	for _, address := range addresses {
-		if address.Prefix.Addr().Is4() { // it configures no IPv6
-			described.Addresses = append(described.Addresses, address)
-			described.Routes = address.Routes(file.IfName == "eth0")
-		}
-	}
-	if !file.nested() {
-		err = fault.Join(err, port.CompareHeld(vrouter.Port{VMID: file.VM, LinkName: file.HostIfName}, held))
-	}
-	return n.Examine(ctx, file.Netns, described, amend, err)
+	n.Log.Info("took a port from the official plugin", "path", f.Path)
+	return dirOf(n).remove(f.Path, n.Config.MetaPlugin)
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Folders lists the folders that ADD has to write in.
-func (n *Node) Folders() []string { return n.kind.folders() }
+func (n *Node) Folders() []string { return append([]string{n.Config.StateDir}, n.kind.folders()...) }
 
 // CheckWritable verifies that a folder can be made and written in, and does neither.
 func CheckWritable(dir string) error {

@@ -2,14 +2,15 @@ package port
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/netconf"
-	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/internal/store"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
@@ -17,7 +18,9 @@ import (
 // nested is a macvlan on a VLAN, for a node that is itself a VM on Contrail. The
 // agent is the hypervisor's and gets the sub-interface from the controller, so it
 // is only ever read, and there are no port files.
-type nested struct{ *Node }
+type nested struct {
+	mounts uint64 // the inode of this process's mount namespace
+}
 
 func (nested) accept(vmi *contrail.Interface) error {
 	if vmi.VLAN != 0 {
@@ -27,19 +30,35 @@ func (nested) accept(vmi *contrail.Interface) error {
 		"check that kube-manager runs in nested mode")
 }
 
-func (nested) plug(ctx context.Context, p *Port) error {
-	return poll.Until(ctx, poll.Local, func() error { return p.resolve(ctx, vrouter.Port{VMID: p.Port.VMID}) })
-}
-
-// inUse looks for the pod, since a VLAN link outlives its namespace. That is known
+// hasPod looks for the pod, since a VLAN link outlives its namespace. That is known
 // by its path, which means something only among the runtime's mounts. Their inode
 // is given out again once they are gone, so the path's folder has to be there too.
-func (n nested) inUse(record *store.Record) bool {
+func (n nested) hasPod(record *store.Record) Answer {
 	_, noFolder := os.Stat(filepath.Dir(record.Netns))
-	return record.HostMounts != n.Mounts || noFolder != nil && !strings.HasPrefix(record.Netns, "/proc/") || InPod(record)
+	if record.HostMounts != n.mounts || noFolder != nil && !strings.HasPrefix(record.Netns, "/proc/") {
+		return Unknown
+	}
+	return InPod(record)
 }
 
-func (nested) prepare(context.Context, *Port) error      { return nil }
-func (nested) unplug(context.Context, store.Owner) error { return nil }
-func (nested) checkFile(store.Key, store.Port) error     { return nil }
-func (n nested) folders() []string                       { return []string{n.Config.StateDir} }
+// InPod says whether any of a record's links is still in its namespace.
+func InPod(record *store.Record) Answer {
+	answer := No
+	for _, p := range record.Ports {
+		present, err := link.LeadsTo(record.Netns, p.HostLink, p.IfName)
+		if present {
+			return Yes
+		}
+		if err != nil && !errors.Is(err, link.ErrNoNamespace) {
+			answer = Unknown
+		}
+	}
+	return answer
+}
+
+func (nested) checkFile(vrouter.Port) (FileState, error) { return FileIntact, nil }
+func (nested) writeFile(vrouter.Port) error              { return nil }
+func (nested) removeFile(string) error                   { return nil }
+func (nested) post(context.Context, vrouter.Port) error  { return nil }
+func (nested) unplug(context.Context, store.Port) error  { return nil }
+func (nested) folders() []string                         { return nil }

@@ -6,10 +6,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"reflect"
-	"sync/atomic"
+	"sync"
 	"syscall"
-	"time"
 
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
@@ -19,82 +17,100 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// Node is this machine, as one call sees it.
+// Node is this machine, as one call or one pass sees it.
 type Node struct {
-	*contrail.Contrail
-	Store store.Store
-	Files vrouter.PortDir
+	Config   *netconf.Config
+	Log      *slog.Logger
+	Contrail *contrail.Contrail
+	Store    store.Store
+	Files    vrouter.PortDir
 
-	Now           store.Stamp // when this call was started
-	Netns, Mounts uint64      // inodes of the namespaces that this process is in
+	Now           store.Stamp // when this process was started
+	Netns, Mounts uint64      // inodes of the namespaces that it is in
 
-	kind         kind
-	noIntrospect *atomic.Pointer[error] // spares a look at many ports a timeout for each
-	diskTime     time.Duration          // spent in OnDisk
-	diskDone     time.Time
+	// Owners lists every port that has a labelled link, whichever config made it. It asks the kernel once.
+	Owners func() ([]Owner, error)
+
+	kind      kind
+	installed func() []*netconf.Config
 }
 
 // kind is what differs between a veth and nested mode.
 type kind interface {
 	// accept refuses an interface that this kind of link cannot serve.
 	accept(*contrail.Interface) error
-	prepare(context.Context, *Port) error
-	plug(context.Context, *Port) error
-	unplug(context.Context, store.Owner) error
-	checkFile(store.Key, store.Port) error
-	// inUse reports whether a port whose host link exists may still have a pod.
-	inUse(*store.Record) bool
+	checkFile(want vrouter.Port) (FileState, error)
+	writeFile(vrouter.Port) error
+	removeFile(vmi string) error
+	post(context.Context, vrouter.Port) error
+	unplug(context.Context, store.Port) error
+	// hasPod says whether a port whose host link exists still has a pod.
+	hasPod(*store.Record) Answer
 	folders() []string
 }
 
-// New changes nothing.
-func New(config *netconf.Config, log *slog.Logger) (*Node, error) {
+// Answer is to a question that cannot always be settled.
+type Answer int
+
+// The answers.
+const (
+	Unknown Answer = iota
+	Yes
+	No
+)
+
+// New changes nothing. It calls installed, for the node's other configs, only when
+// a port has no record to say which config made it.
+func New(config *netconf.Config, installed func() []*netconf.Config, log *slog.Logger) (*Node, error) {
 	now, err := store.ProcessStamp()
 	netns, netErr := link.HostID()
 	mounts, mountsErr := mountsID()
-	n := Node{Store: store.Store(config.StateDir), Now: now, Netns: netns, Mounts: mounts}
-	return n.with(config, log), fault.Join(err, netErr, mountsErr)
+	n := Node{Now: now, Netns: netns, Mounts: mounts, Owners: sync.OnceValues(ListOwners), installed: sync.OnceValue(installed)}
+	return n.with(contrail.New(config, log)), fault.Join(err, netErr, mountsErr)
 }
 
-func (n Node) with(config *netconf.Config, log *slog.Logger) *Node {
-	n.Contrail, n.Files, n.noIntrospect = contrail.New(config, log), vrouter.PortDir(config.Dir), new(atomic.Pointer[error])
-	n.kind = veth{&n}
-	if config.VIFType == netconf.Macvlan {
-		n.kind = nested{&n}
+func (n Node) with(cluster *contrail.Contrail) *Node {
+	n.Config, n.Log, n.Contrail = cluster.Config, cluster.Log, cluster
+	n.Store, n.Files = store.Store(n.Config.StateDir), vrouter.PortDir(n.Config.Dir)
+	n.kind = veth{files: n.Files, contrail: cluster}
+	if n.Config.VIFType == netconf.Macvlan {
+		n.kind = nested{mounts: n.Mounts}
 	}
 	return &n
 }
 
-// Site says where this config's ports are.
-func (n *Node) Site() *store.Site {
-	c := n.Config
-	return &store.Site{Agent: c.VRouter, Introspect: c.Introspect, API: c.APIServer, Dir: c.Dir, VIFType: c.VIFType}
+// At is the node as an earlier ADD saw it, whatever the config says now.
+func (n *Node) At(site store.Site) *Node { return n.with(n.Contrail.At(site)) }
+
+// In is the node with another state folder.
+func (n *Node) In(stateDir string) *Node {
+	config := *n.Config
+	config.StateDir = stateDir
+	return n.with(contrail.New(&config, n.Log))
 }
 
-// at is the node as an earlier ADD saw it, whatever the config says now.
-func (n *Node) at(site *store.Site) *Node {
-	if site == nil || reflect.DeepEqual(site, n.Site()) {
-		return n
-	}
-	c := *n.Config
-	c.VRouter, c.Introspect, c.APIServer, c.Dir, c.VIFType = site.Agent, site.Introspect, site.API, site.Dir, site.VIFType
-	return n.with(&c, n.Log)
+// Logging is the node with another log.
+func (n *Node) Logging(log *slog.Logger) *Node { return n.with(contrail.New(n.Config, log)) }
+
+// NewRecord begins the record of an ADD that this process makes.
+func (n *Node) NewRecord(key store.Key) *store.Record {
+	return &store.Record{Key: key, HostNetns: n.Netns, HostMounts: n.Mounts, Started: n.Now, Site: store.SiteOf(n.Config)}
 }
 
-// siteOf falls back on this config for a record of the first release, which has no site.
-func (n *Node) siteOf(record *store.Record) *store.Site {
-	if record.Site != nil {
-		return record.Site
+// HasLinksOf says whether this process is in the network namespace that has a
+// record's host links. From any other, they look gone.
+func (n *Node) HasLinksOf(record *store.Record) Answer {
+	switch {
+	case record.Started.Boot != n.Now.Boot || record.HostNetns == 0:
+		return Unknown
+	case record.HostNetns == n.Netns:
+		return Yes
 	}
-	site := n.Site()
-	if site.VIFType = netconf.Veth; record.Ports[0].VLAN != 0 {
-		site.VIFType = netconf.Macvlan
-	}
-	return site
+	return No
 }
 
-// Locks returns an empty set of locks, whose Take either waits for other holders or does not.
-func (n *Node) Locks(wait bool) (*store.Locks, error) { return n.Store.Locks(n.Config.Dir, wait) }
+// HasPod says whether a record's ports, whose host links exist, still have a pod.
+func (n *Node) HasPod(record *store.Record) Answer { return n.At(record.Site).kind.hasPod(record) }
 
 // mountsID identifies this process's mount namespace, until the next boot.
 func mountsID() (uint64, error) {
@@ -103,21 +119,4 @@ func mountsID() (uint64, error) {
 		return 0, fmt.Errorf("identify this process's mount namespace: %w", err)
 	}
 	return stat.Ino, nil
-}
-
-// OnDisk runs a step that waits for the disk, which no deadline can cut short.
-func (n *Node) OnDisk(step func() error) error {
-	start := time.Now()
-	defer func() { n.diskTime, n.diskDone = n.diskTime+time.Since(start), time.Now() }()
-	return step()
-}
-
-// BlameDisk corrects the error of a call whose disk took more time than it left to Contrail.
-func (n *Node) BlameDisk(ctx context.Context, err error) error {
-	deadline, _ := ctx.Deadline()
-	if fault.CodeOf(err) != fault.TryLater || n.diskTime < max(deadline.Sub(n.diskDone), n.Config.Timeout/10) {
-		return err
-	}
-	return fault.Advise(fault.New(fault.IO, "the disk is slow: writing in %q took %v of the call's %v",
-		n.kind.folders(), n.diskTime.Round(time.Millisecond), n.Config.Timeout), "look at that disk's load and health")
 }

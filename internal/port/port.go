@@ -3,13 +3,11 @@ package port
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
-	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/opencontrail/cni/internal/contrail"
-	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/poll"
@@ -17,152 +15,126 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-var (
-	errDiffers    = errors.New("the agent holds the port")
-	errUnresolved = errors.New("the port stays unresolved")
-)
+// ErrUnresolved means that the agent was given a port, and has not applied its config yet.
+var ErrUnresolved = errors.New("the port stays unresolved")
 
 // Port is an interface that an ADD is attaching. Its methods are ADD's steps, in order.
 type Port struct {
-	contrail.Interface
-	Owner     store.Owner
+	Stored    store.Port // as the record has it
 	HostMAC   net.HardwareAddr
-	Addresses []link.Address
-	Routes    []link.Route
 	NeedsIPv6 bool // an IPv6 address was asked for, so IPv4 alone will not do
 
-	node     *Node
-	pod      *link.Namespace
-	podLink  link.PodLink
-	unused   netip.Addr
-	mayWedge bool // the agent had an entry for it before the POST, or may have had
+	node    *Node
+	key     store.Key
+	found   contrail.Interface
+	pod     *link.Namespace
+	podLink link.PodLink
 
 	forwarding    vrouter.Forwarding // of its network
 	forwardingErr error              // why that is not known
 }
 
 // NewPort changes nothing.
-func (n *Node) NewPort(vmi contrail.Interface, key store.Key, pod *link.Namespace) (*Port, error) {
-	err := n.kind.accept(&vmi)
-	vmi.Port.LinkName, vmi.Port.Owner = link.HostName(vmi.Port.ID), key.String()
-	return &Port{Interface: vmi, Owner: store.Owner{VMI: vmi.Port.ID, Key: key, Started: n.Now, Site: n.Site()}, node: n, pod: pod}, err
-}
-
-// Stored is the port as its record has it.
-func (p *Port) Stored() store.Port {
-	return store.Port{
-		VMI: p.Port.ID, VM: p.Port.VMID, Network: p.Network, IfName: p.IfName, HostLink: p.Port.LinkName,
-		VLAN: p.VLAN, MAC: p.Port.MAC.String(), Addresses: p.Addresses, Unused: p.unused, Routes: p.Routes,
-		Plug: &store.Plug{NetworkID: p.Port.NetworkID, ProjectID: p.Port.ProjectID, Type: p.Port.Type, VMKey: p.VMKey},
+func (n *Node) NewPort(found contrail.Interface, key store.Key, pod *link.Namespace) (*Port, error) {
+	if err := n.kind.accept(&found); err != nil {
+		return nil, err
 	}
+	return &Port{Stored: found.Stored(), node: n, key: key, found: found, pod: pod}, nil
 }
 
-// TakeOver makes the attachment the port's owner. An earlier owner's file changes
-// hands first, so that no kill leaves the file and the link each naming the other.
-func (p *Port) TakeOver() error {
-	n := p.node
-	old, err := n.Files.Read(p.Port.ID)
-	if err == nil && old.VMID != p.Port.VMID {
-		n.Store.NoteUnplug(p.Port.ID) // the agent takes a POST for another VM as a DELETE and a POST
-	}
-	if old.Owner != "" && old.Owner != p.Port.Owner {
-		if err := n.Files.Write(p.Port); err != nil {
-			return fmt.Errorf("write the port file: %w", err)
-		}
-	}
-	return n.Store.SetOwner(p.Owner)
+// Create has the source make the port's objects in Contrail, if no manager does.
+func (p *Port) Create(ctx context.Context, source contrail.Source) error {
+	err := source.Create(ctx, &p.found)
+	p.Stored = p.found.Stored()
+	return err
 }
 
-// Link connects the pod to the host, with both ends up, since the agent activates
-// a port only once its link has carrier. Meanwhile it prepares the plug, and
-// looks at the network.
-func (p *Port) Link(ctx context.Context) error {
-	return poll.Together(
-		p.createLink,
-		func() error { return p.node.kind.prepare(ctx, p) },
-		func() error { return p.readForwarding(ctx) },
-	)
-}
-
-func (p *Port) createLink() (err error) {
-	c := p.node.Config
+// Link connects the pod to the host, in place of an earlier sandbox. Its label makes this
+// ADD the port's owner. Both ends are up, since the agent activates only a link with carrier.
+func (p *Port) Link() (err error) {
+	n, stored := p.node, p.Stored
+	label := store.Label{VMI: stored.VMI, Started: n.Now, Key: p.key, StateDir: n.Config.StateDir}
 	p.HostMAC, err = p.pod.Create(link.Spec{
-		HostName: p.Port.LinkName, PodName: p.IfName, MAC: p.Port.MAC, MTU: c.MTU, Label: label(p.Owner, c.StateDir), VLAN: p.VLAN, Parent: c.ParentInterface,
+		HostName: stored.HostLink, PodName: stored.IfName, MAC: p.found.Port.MAC, MTU: n.Config.MTU,
+		Label: label.String(), VLAN: stored.VLAN, Parent: n.Config.ParentInterface,
 	})
 	if errors.Is(err, link.ErrNoParent) {
 		return &netconf.KeyError{Key: "parent-interface", Problem: err.Error()}
 	} else if err != nil {
 		return err
 	}
-	p.node.Log.Info("linked", "vmi", p.Port.ID, "hostLink", p.Port.LinkName, "podLink", p.IfName, "mac", p.Port.MAC.String())
-	p.podLink, err = p.pod.Link(p.IfName)
+	n.Log.Info("linked", "vmi", stored.VMI, "hostLink", stored.HostLink, "podLink", stored.IfName, "mac", stored.MAC)
+	p.podLink, err = p.pod.Link(stored.IfName)
 	return err
 }
 
-// writeFile stores the port for the agent's next restart. We write it, because
-// the agent says 200 even when its own write fails.
-func (p *Port) writeFile() error {
-	if err := p.node.OnDisk(func() error { return p.node.Files.Write(p.Port) }); err != nil {
-		return fmt.Errorf("write the port file: %w", err)
-	}
-	return nil
-}
-
-// Plug returns once the agent has resolved the port, and so knows its addresses.
-func (p *Port) Plug(ctx context.Context) error {
-	n := p.node
-	switch err := n.kind.plug(ctx, p); {
-	case errors.Is(err, errDiffers):
-		return fault.Advise(fault.New(fault.TryLater, "port %s: %w", p.Port.ID, err), "restart the vRouter agent if this persists")
-	case errors.Is(err, vrouter.ErrNotFound) || errors.Is(err, errUnresolved):
-		return n.ExplainNoConfig(ctx, fault.Advise(fault.New(fault.TryLater, "the agent at %s is up but did not resolve port %s within %v",
-			n.Agent.Address(), p.Port.ID, n.Config.Timeout),
-			"check that it is connected to a control node, and that the VMI has an address in a subnet of its network"))
-	default:
+// Post gives the port to the agent, and returns once that has resolved it. If
+// that takes longer than the given patience, the error is ErrUnresolved.
+func (p *Port) Post(ctx context.Context, patience time.Duration) error {
+	var posted time.Time
+	return poll.Until(ctx, poll.Soon, func() error {
+		if posted.IsZero() {
+			if err := p.node.Post(ctx, p.key, p.Stored); err != nil {
+				return err
+			}
+			posted = time.Now()
+			p.node.Log.Info("posted", "vmi", p.Stored.VMI)
+		}
+		overdue := time.Since(posted) > patience // before the request, so that a slow reply does not count
+		err := p.resolve(ctx)
+		if overdue && errors.Is(err, vrouter.ErrNotFound) {
+			return ErrUnresolved
+		}
 		return err
-	}
+	})
 }
 
-// resolve reads the port once, and takes its addresses.
-func (p *Port) resolve(ctx context.Context, want vrouter.Port) error {
-	held, err := p.node.Agent.Port(ctx, p.Port.ID)
-	if err == nil {
-		err = CompareHeld(want, held)
-	}
+// resolve reads the port once. It takes the agent's addresses if the port has none yet.
+func (p *Port) resolve(ctx context.Context) error {
+	held, err := p.node.Contrail.Held(ctx, p.Stored)
 	if err != nil {
 		return err
 	}
-	if p.Addresses, err = p.Interface.Addresses(held); err == nil {
-		p.node.Log.Info("resolved", "vmi", p.Port.ID)
+	if err := Compare(p.Stored, held); err != nil {
+		return err
 	}
-	return err
+	if p.Stored.Addresses == nil {
+		if p.Stored.Addresses, err = contrail.ReportedAddresses(held); err != nil {
+			return err
+		}
+	}
+	p.node.Log.Info("resolved", "vmi", p.Stored.VMI)
+	return nil
 }
 
 // Configure gives the pod's link its addresses and routes. A pod that cannot have
 // IPv6 does without, unless that leaves it no address.
 func (p *Port) Configure(ctx context.Context) error {
-	for i, address := range p.Addresses {
-		if err := p.podLink.AddAddress(ctx, address.Prefix); errors.Is(err, link.ErrNoIPv6) && i > 0 && !p.NeedsIPv6 { // IPv4 comes first
+	stored := &p.Stored
+	for i, address := range stored.Addresses {
+		err := p.podLink.AddAddress(ctx, address.Prefix)
+		if errors.Is(err, link.ErrNoIPv6) && i > 0 && !p.NeedsIPv6 { // IPv4 comes first
 			p.node.Log.Warn("the pod gets IPv4 only", "reason", err)
-			p.Addresses, p.unused = p.Addresses[:i], address.Prefix.Addr()
+			stored.Addresses, stored.Unused = stored.Addresses[:i], address.Prefix.Addr()
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		if err := p.addRoutes(address.Routes(p.Index == 0)...); err != nil {
+		if err := p.addRoutes(address.Routes(p.found.Index == 0)...); err != nil {
 			return err
 		}
 		if err := p.routeSubnet(ctx, address); err != nil {
 			return err
 		}
 	}
-	p.node.Log.Info("configured", "podLink", p.IfName, "addresses", p.Stored().Prefixes(), "routes", p.Routes)
+	p.node.Log.Info("configured", "podLink", stored.IfName, "addresses", stored.Prefixes(), "routes", stored.Routes)
 	return nil
 }
 
 func (p *Port) addRoutes(routes ...link.Route) error {
 	added, err := p.podLink.AddRoutes(routes)
-	p.Routes = append(p.Routes, added...)
+	p.Stored.Routes = append(p.Stored.Routes, added...)
 	return err
 }
 
@@ -170,33 +142,17 @@ func (p *Port) addRoutes(routes ...link.Route) error {
 // route leads there already, or directly on a layer 2 network, whose gateway is silent.
 func (p *Port) routeSubnet(ctx context.Context, address link.Address) error {
 	layer2 := p.forwarding.Bridges && !p.forwarding.Routes
-	hasDefault := slices.ContainsFunc(p.Routes, func(r link.Route) bool { return r.To == address.Default() })
+	hasDefault := slices.ContainsFunc(p.Stored.Routes, func(r link.Route) bool { return r.To == address.Default() })
 	if address.Prefix.Bits() < 128 || hasDefault && !layer2 {
 		return nil
 	}
-	subnet, err := p.node.Subnet(ctx, p.Port.NetworkID, address.Prefix.Addr())
+	subnet, err := p.node.Contrail.Subnet(ctx, p.Stored.Plug.NetworkID, address.Prefix.Addr())
 	if err != nil {
-		p.node.Log.Warn("this link reaches only its gateway over IPv6", "podLink", p.IfName, "reason", err)
+		p.node.Log.Warn("this link reaches only its gateway over IPv6", "podLink", p.Stored.IfName, "reason", err)
 		return nil
 	}
 	if layer2 {
 		return p.addRoutes(link.Route{To: subnet})
 	}
 	return p.addRoutes(link.Route{To: subnet, Via: address.Gateway})
-}
-
-// Confirm plugs the port again if its file is lost. A DELETE that the agent was
-// slow to serve does that, and may still be queued.
-func (p *Port) Confirm(ctx context.Context) error {
-	for p.node.kind.checkFile(p.Owner.Key, p.Stored()) != nil {
-		p.node.Log.Warn("the port file was lost during the plug", "vmi", p.Port.ID)
-		if err := (veth{p.node}).startOver(ctx, p, 0); err != nil {
-			return err
-		}
-		if err := p.Plug(ctx); err != nil {
-			return err
-		}
-		p.Ready(ctx)
-	}
-	return nil
 }

@@ -6,15 +6,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// readForwarding cannot fail an ADD. It has an error so that it fits poll.Together.
-func (p *Port) readForwarding(ctx context.Context) error {
-	p.forwarding, p.forwardingErr = p.node.Forwarding(ctx, p.Port.NetworkID)
+// ReadForwarding looks at the port's network. It cannot fail an ADD, and has an error so that it fits poll.Together.
+func (p *Port) ReadForwarding(ctx context.Context) error {
+	p.forwarding, p.forwardingErr = p.node.Contrail.Forwarding(ctx, p.Stored.Plug.NetworkID)
 	return nil
 }
 
@@ -30,7 +31,7 @@ func (p *Port) Ready(ctx context.Context) {
 		return nil
 	}}
 	if errors.Is(p.forwardingErr, vrouter.ErrNotFound) {
-		steps = append(steps, func() error { return p.readForwarding(ctx) })
+		steps = append(steps, func() error { return p.ReadForwarding(ctx) })
 	}
 	_ = poll.Together(steps...)
 
@@ -50,20 +51,29 @@ func (p *Port) Ready(ctx context.Context) {
 // never does, so silence is only a warning.
 func (p *Port) awaitGateway(ctx context.Context, wait time.Duration) bool {
 	n := p.node
-	i := slices.IndexFunc(p.Addresses, func(a link.Address) bool { return a.Gateway.IsValid() })
+	i := slices.IndexFunc(p.Stored.Addresses, func(a link.Address) bool { return a.Gateway.IsValid() })
 	if i < 0 || wait == 0 {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, wait)
+	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	if err := p.podLink.AwaitGateway(ctx, p.Addresses[i].Gateway); err != nil {
-		inactive, _ := n.CheckActive(ctx, p.Port.ID)
+	if err := p.podLink.AwaitGateway(waiting, p.Stored.Addresses[i].Gateway); err != nil {
+		inactive, _ := p.checkActive(ctx)
 		n.Log.Warn("the pod may have no network yet", "reason", fault.Join(err, inactive),
 			"advice", `on a layer 2 network, set "gateway-wait" to off`)
 		return false
 	}
-	n.Log.Debug("the gateway answers", "podLink", p.IfName)
+	n.Log.Debug("the gateway answers", "podLink", p.Stored.IfName)
 	return true
+}
+
+// checkActive asks introspect, since the port API answers 200 for an inactive port too.
+func (p *Port) checkActive(ctx context.Context) (inactive, unseen error) {
+	activity, err := p.node.Contrail.Activity(ctx, p.Stored.VMI)
+	if err != nil {
+		return nil, err
+	}
+	return contrail.WhyInactive(p.Stored.VMI, activity), nil
 }
 
 // kernelLag bounds the wait for the kernel to forward for a port that the agent calls active.
@@ -79,7 +89,7 @@ func (p *Port) awaitForwarding(ctx context.Context) {
 	var unseen error
 	err := poll.Until(ctx, poll.Soon, func() error {
 		var inactive error
-		inactive, unseen = n.CheckActive(ctx, p.Port.ID)
+		inactive, unseen = p.checkActive(ctx)
 		if inactive != nil {
 			return fault.New(fault.TryLater, "%w", inactive)
 		}
@@ -97,7 +107,7 @@ func (p *Port) awaitForwarding(ctx context.Context) {
 
 // announce cannot fail an ADD: the neighbours still find the pod once their entries expire.
 func (p *Port) announce() {
-	for _, address := range p.Addresses {
+	for _, address := range p.Stored.Addresses {
 		if err := p.podLink.Announce(address.Prefix.Addr()); err != nil {
 			p.node.Log.Warn("neighbours that knew the address's last holder may not reach the pod for a minute", "reason", err)
 		}

@@ -3,144 +3,215 @@ package port
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
+	"io/fs"
 	"syscall"
 	"time"
 
-	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/internal/store"
 )
 
-// RemovalDeadline bounds a removal. What is not done by then stays pending, so
-// there is no reason to keep a runtime waiting on an agent that hangs.
-func (n *Node) RemovalDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
-	limit := 2 * time.Second
-	if n.Config.Network != nil {
-		limit = 5 * time.Second // a login and four requests to a remote server
+// lateCreate is how long the config API may take to serve a request that its sender has given up on.
+const lateCreate = 5 * time.Minute
+
+var errLateCreate = errors.New("a request of its ADD got no answer, and may yet create an object")
+
+// pendingError is a removal that is done on the node, and that Contrail has not confirmed.
+type pendingError struct{ error }
+
+func (e pendingError) Unwrap() error { return e.error }
+
+// AllowPending is for a caller that succeeds once the node is clear.
+func (n *Node) AllowPending(err error) error {
+	if _, pending := errors.AsType[pendingError](err); !pending {
+		return err
 	}
-	return context.WithTimeout(ctx, min(limit, n.Config.Timeout))
+	n.Log.Warn("the delete is pending", "reason", err)
+	return nil
 }
 
-// Remove is the one way to take a locked port away. It marks the delete as
-// pending, removes what is on the node, has Contrail delete the rest, and drops
-// the mark. So any call finishes what another was killed in the middle of.
+// Lock takes the locks of an attachment and of its ports, and returns RecordOf it. To rule
+// out deadlock, any other ports that the caller needs are taken with them.
+func (n *Node) Lock(ctx context.Context, locks *store.Locks, key store.Key, others ...string) (*store.Record, error) {
+	if err := locks.Take(ctx, key.String()); err != nil {
+		return nil, err
+	}
+	record, err := n.RecordOf(key)
+	if err != nil {
+		return nil, err
+	}
+	return record, locks.Take(ctx, append(record.VMIs(), others...)...)
+}
+
+// Remove is the one way to take an attachment's locked ports away. It keeps the record as
+// a pending delete for each, and finishes those. So any call can go on where this one ends.
 //
-// It fails only if something stays on the node, which does not depend on ctx.
-// Why the delete stays pending, if it does, is the first result.
-func (n *Node) Remove(ctx context.Context, owner store.Owner) (pending, err error) {
-	if n.Taken(owner) {
-		n.Log.Info("left to its new owner", "vmi", owner.VMI)
-		return nil, n.leave(owner)
+// What is on the node goes even after ctx has ended. See AllowPending.
+func (n *Node) Remove(ctx context.Context, record *store.Record) error {
+	ports, err := n.notAnothers(record)
+	if err != nil {
+		return err
 	}
-	markErr := n.Store.MarkPending(owner)
-	// Without its file, the port stays away if the agent restarts from here on.
-	if err := n.at(owner.Site).Files.Remove(owner.VMI); err != nil {
-		return nil, err
+	keepErr := n.Store.KeepAsPending(record, ports)
+	var failures, unconfirmed error
+	for _, p := range ports {
+		pending, err := n.finish(ctx, record, p)
+		failures, unconfirmed = fault.Join(failures, err), fault.Join(unconfirmed, pending)
 	}
-	// The kernel takes tens of milliseconds to delete a link. Contrail works meanwhile.
-	err = poll.Together(
-		func() error { return link.Remove(link.HostName(owner.VMI)) },
-		func() error { pending = n.removeFromContrail(ctx, owner); return nil })
 	switch {
-	case err != nil:
-		return nil, err
-	case pending != nil && markErr != nil: // the disk is full, so the record has to stand in for the mark
-		return nil, fault.Join(markErr, pending)
-	case pending != nil:
-		return pending, n.Store.DropOwner(owner.VMI)
-	}
-	n.Log.Info("removed", "port", owner.VMI)
-	return nil, fault.Join(n.Store.DropOwner(owner.VMI), n.Store.DropPending(owner.VMI))
-}
-
-// leave drops what the store still says of a port's former owner.
-func (n *Node) leave(former store.Owner) (err error) {
-	if stored, _ := n.Store.Owner(former.VMI); stored.Key == former.Key && stored.Started == former.Started {
-		err = n.Store.DropOwner(former.VMI)
-	}
-	if marked, _ := n.Store.Pending(former.VMI); marked.Key == former.Key {
-		err = fault.Join(err, n.Store.DropPending(former.VMI))
-	}
-	return err
-}
-
-func (n *Node) removeFromContrail(ctx context.Context, owner store.Owner) error {
-	at := n.at(owner.Site)
-	unplug := func() error {
-		err := at.kind.unplug(ctx, owner)
-		if errors.Is(err, syscall.ECONNREFUSED) && at.Config.VRouter != n.Config.VRouter {
-			return nil // the agent has moved, and forgot the port when it restarted
-		}
-		return err
-	}
-	if !contrail.IsStandalone(owner.VMI) {
-		return unplug()
-	}
-	return poll.Together(unplug, func() error {
-		err := at.DeleteObjects(ctx, owner.VMI)
-		if err != nil && at != n && n.sharesAPI(at) { // the credentials or the TLS settings may have changed since ADD
-			return n.DeleteObjects(ctx, owner.VMI)
-		}
-		return err
-	})
-}
-
-// sharesAPI reports whether this config leads to a site's config API. A site has
-// none if a config without one stood in for a record of the first release.
-func (n *Node) sharesAPI(at *Node) bool {
-	theirs := at.Config.APIServer.Addresses
-	return len(theirs) == 0 || slices.ContainsFunc(n.Config.APIServer.Addresses, func(ours string) bool { return slices.Contains(theirs, ours) })
-}
-
-// RemoveAll removes locked ports, and then their attachment's record.
-func (n *Node) RemoveAll(ctx context.Context, key store.Key, ports []store.Owner) (failures error) {
-	for _, owner := range ports {
-		pending, err := n.Remove(ctx, owner)
-		if failures = fault.Join(failures, err); pending != nil && !errors.Is(pending, context.Canceled) {
-			n.Log.Warn("delete owed", "port", owner.VMI, "reason", pending)
-		}
-	}
-	if failures != nil || !n.Store.Has(key) {
+	case failures != nil:
 		return failures
+	case unconfirmed != nil && keepErr != nil: // the disk is full, so the record has to stay
+		return fault.Join(keepErr, unconfirmed)
+	case unconfirmed != nil:
+		return pendingError{unconfirmed}
 	}
-	n.Log.Info("released", "attachment", key.String())
-	return n.Store.Drop(key)
+	return n.Store.Forget(record)
 }
 
-// FinishPending finishes a locked port's pending delete, if it has one.
-func (n *Node) FinishPending(ctx context.Context, vmi string) error {
-	owner, ok := n.Store.Pending(vmi)
-	if !ok {
+// Postpone is Remove for a caller that lacks the locks. The call that finishes
+// each delete will see under the lock whether the port has a new owner by then.
+func (n *Node) Postpone(record *store.Record) error {
+	ports, err := n.notAnothers(record)
+	if err != nil {
+		return err
+	}
+	return n.Store.KeepAsPending(record, ports)
+}
+
+// DropIfReplaced drops an attachment's record if all its ports have gone to other ADDs.
+func (n *Node) DropIfReplaced(key store.Key) error {
+	record, err := n.Store.Read(key)
+	if err != nil {
+		return nil // gc sees to a corrupt one
+	}
+	if ports, err := n.notAnothers(record); err != nil || len(ports) > 0 {
+		return err
+	}
+	return n.Store.Forget(record)
+}
+
+func (n *Node) notAnothers(record *store.Record) (ports []store.Port, err error) {
+	for _, p := range record.Ports {
+		owner, err := n.OwnerOf(p.VMI)
+		if err != nil {
+			return nil, err
+		}
+		if n.IsAnothers(owner, record) {
+			n.Log.Info("left to its new owner", "vmi", p.VMI)
+		} else {
+			ports = append(ports, p)
+		}
+	}
+	return ports, nil
+}
+
+// Pending returns the record of a port's pending delete, or nil. If that is corrupt, RecoverPort stands in.
+func (n *Node) Pending(vmi string) *store.Record {
+	record, err := n.Store.Pending(vmi)
+	if err == nil {
+		return record
+	}
+	if _, pending := n.Store.PendingFor(vmi); !pending && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return fault.Join(n.Remove(ctx, owner))
+	return n.RecoverPort(vmi, store.Key{})
+}
+
+// FinishPending finishes a locked port's pending delete, if it has one. See AllowPending.
+func (n *Node) FinishPending(ctx context.Context, vmi string) error {
+	record := n.Pending(vmi)
+	if record == nil {
+		return n.Store.DropPending(vmi) // a killed call may have left half of one
+	}
+	pending, err := n.finish(ctx, record, record.Ports[0])
+	if err == nil && pending != nil {
+		return pendingError{pending}
+	}
+	return err
 }
 
 // AwaitPending is FinishPending for an ADD, whose pod a later delete would cut
 // off. A delete that goes to other servers than ADD's cannot, and gets one try.
 func (n *Node) AwaitPending(ctx context.Context, vmi string) error {
-	owner, _ := n.Store.Pending(vmi)
-	if at := n.at(owner.Site); at.Config.VRouter == n.Config.VRouter && (!contrail.IsStandalone(vmi) || n.sharesAPI(at)) {
-		return poll.Until(ctx, poll.Local, func() error { return n.FinishPending(ctx, vmi) })
+	record := n.Pending(vmi)
+	if record == nil {
+		return nil
 	}
-	ctx, cancel := n.RemovalDeadline(ctx)
-	defer cancel()
-	_, err := n.Remove(ctx, owner)
-	return err
+	if !n.Contrail.Shares(record.Site, vmi) {
+		ctx, cancel := context.WithTimeout(ctx, n.Contrail.RemovalTime())
+		defer cancel()
+		return n.AllowPending(n.FinishPending(ctx, vmi))
+	}
+	err := poll.Until(ctx, poll.Local, func() error {
+		err := n.FinishPending(ctx, vmi)
+		if errors.Is(err, errLateCreate) { // this ADD creates the same objects
+			return n.Store.DropPending(vmi)
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("finish an earlier delete of port %s: %w", vmi, err)
+	}
+	return nil
 }
 
-// Lock takes the locks of an attachment and of its ports, and returns the ports.
-// To rule out deadlock, any other ports that the caller needs are taken with them.
-func (n *Node) Lock(ctx context.Context, locks *store.Locks, key store.Key, others ...string) ([]store.Owner, error) {
-	if err := locks.Take(ctx, key.String()); err != nil {
+// finish removes a port from the node, unplugs it, deletes its objects, and drops its pending
+// delete. It fails if something stays on the node. The first result says why the delete stays pending.
+func (n *Node) finish(ctx context.Context, record *store.Record, p store.Port) (pending, err error) {
+	if n.HasLinksOf(record) == No {
+		return nil, fault.Advise(fmt.Errorf("the link of port %s is in another network namespace", p.VMI), "run this on the host's network")
+	}
+	owner, err := n.OwnerOf(p.VMI)
+	if err != nil {
 		return nil, err
 	}
-	ports, err := n.PortsOf(key)
-	for _, owner := range ports {
-		others = append(others, owner.VMI)
+	if n.IsAnothers(owner, record) {
+		return nil, n.Store.DropPending(p.VMI)
 	}
-	return ports, fault.Join(err, locks.Take(ctx, others...))
+	// Without its file, the port stays away if the agent restarts from here on.
+	if err := n.At(record.Site).kind.removeFile(p.VMI); err != nil {
+		return nil, err
+	}
+	// The kernel takes tens of milliseconds to delete a link. Contrail works meanwhile.
+	err = poll.Together(
+		func() error { return link.Remove(owner.Link) },
+		func() error {
+			pending = n.removeFromContrail(ctx, record.Site, p)
+			return nil
+		})
+	if err != nil || pending != nil {
+		return pending, err
+	}
+	if left := n.timeForLateCreate(record, p); left > 0 {
+		return fault.New(fault.TryLater, "port %s: %w, so the delete is repeated for another %v", p.VMI, errLateCreate, left.Round(time.Second)), nil
+	}
+	n.Log.Info("removed", "port", p.VMI)
+	return nil, n.Store.DropPending(p.VMI)
+}
+
+func (n *Node) removeFromContrail(ctx context.Context, site store.Site, p store.Port) error {
+	unplug := func() error {
+		err := n.At(site).kind.unplug(ctx, p)
+		if errors.Is(err, syscall.ECONNREFUSED) && site.Agent != store.Agent(n.Config.VRouter) {
+			return nil // the agent has moved, and forgot the port when it restarted
+		}
+		return err
+	}
+	return poll.Together(unplug, func() error { return n.Contrail.DeleteObjects(ctx, site, p.VMI) })
+}
+
+// timeForLateCreate counts from the end of the ADD or, if that is not known, from the start of the removal.
+func (n *Node) timeForLateCreate(record *store.Record, p store.Port) time.Duration {
+	elapsed, pending := n.Store.PendingFor(p.VMI)
+	if !p.Creating || !pending {
+		return 0
+	}
+	if record.Ready {
+		elapsed = max(elapsed, time.Since(record.Created))
+	}
+	return lateCreate - elapsed
 }

@@ -3,12 +3,10 @@ package store
 import (
 	"context"
 	"errors"
-	"hash/fnv"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -19,48 +17,21 @@ import (
 // ErrBusy means that another call holds a lock.
 var ErrBusy = errors.New("another call holds the lock")
 
-// Locks is a set of held locks. Each is one byte of a single file, at an offset
-// hashed from its name: it dies with the process and leaves no file behind. That
-// byte of the folder around the port folder is locked too, for configs that differ in
-// "state-dir" alone.
-//
-// They are POSIX locks, which every kernel has, and which also exclude the OFD
-// locks that the first release takes on the same bytes.
-//
-// To rule out deadlock, a call takes its key first and then all its ports at once.
+// Locks is a set of held locks, at first empty. Each is a flock on a file, which ends
+// with the process. To rule out deadlock, a call takes its key and then all its ports at once.
 type Locks struct {
-	file, folder *lockable
-	wait         bool
-	held         []string
-}
+	// Wait makes Take wait for other holders.
+	Wait bool
 
-// holders has the set that holds each name, since POSIX locks do not exclude
-// the process that has them.
-var holders sync.Map
-
-// Locks returns an empty set, whose Take either waits for other holders or does not.
-func (s Store) Locks(portDir string, wait bool) (*Locks, error) {
-	if err := s.prepare(); err != nil {
-		return nil, err
-	}
-	file, err := s.openLockFile()
-	if err != nil {
-		return nil, err
-	}
-	folder, _ := openLockable(filepath.Dir(portDir), os.O_RDONLY|unix.O_DIRECTORY) // where there is none, none is shared
-	return &Locks{file: file, folder: folder, wait: wait}, nil
-}
-
-func (s Store) openLockFile() (*lockable, error) {
-	return openLockable(s.path("", lockFile), os.O_RDWR|os.O_CREATE)
+	held []*os.File
 }
 
 // Take adds locks to the set, or fails with ErrBusy.
 func (l *Locks) Take(ctx context.Context, names ...string) error {
 	for _, name := range slices.Sorted(slices.Values(names)) {
-		err := l.try(name)
-		if l.wait && errors.Is(err, ErrBusy) {
-			err = poll.Until(ctx, poll.Local, func() error { return l.try(name) })
+		err := l.Try(name)
+		if l.Wait && errors.Is(err, ErrBusy) {
+			err = poll.Until(ctx, poll.Local, func() error { return l.Try(name) })
 		}
 		if err != nil {
 			return err
@@ -69,50 +40,50 @@ func (l *Locks) Take(ctx context.Context, names ...string) error {
 	return nil
 }
 
-func hashOf(name string) uint64 {
-	hash := fnv.New64a()
-	_, _ = hash.Write([]byte(name))
-	return hash.Sum64()
-}
-
-func (l *Locks) try(name string) error {
-	busy := fault.New(fault.TryLater, "%w on %s", ErrBusy, name)
-	if holder, taken := holders.LoadOrStore(name, l); taken && holder == l {
+// Try is Take for one lock, and never waits.
+func (l *Locks) Try(name string) error {
+	path := filepath.Join(locksDir, name)
+	if slices.ContainsFunc(l.held, func(file *os.File) bool { return file.Name() == path }) {
 		return nil
-	} else if taken {
-		return busy
 	}
-	_, err := l.file.lock(name, unix.F_SETLK, unix.F_WRLCK)
-	switch {
-	case errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) || err == nil && !l.tryFolder(name):
-		l.drop(name)
-		return busy
-	case err != nil:
-		l.drop(name)
-		return &fs.PathError{Op: "lock", Path: l.file.Name(), Err: err}
+	for {
+		file, err := openInRunDir(path)
+		if err != nil {
+			return err
+		}
+		err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if err == nil && isAtItsPath(file) {
+			l.held = append(l.held, file)
+			return nil
+		}
+		_ = file.Close()
+		if errors.Is(err, unix.EWOULDBLOCK) {
+			return fault.New(fault.TryLater, "%w on %s", ErrBusy, name)
+		} else if err != nil {
+			return &fs.PathError{Op: "lock", Path: path, Err: err}
+		}
 	}
-	l.held = append(l.held, name)
-	return nil
 }
 
-// tryFolder takes a read lock, which is all that a folder allows, and gives way if another has one too.
-func (l *Locks) tryFolder(name string) bool {
-	_, _ = l.folder.lock(name, unix.F_SETLK, unix.F_RDLCK)
-	other, err := l.folder.lock(name, unix.F_GETLK, unix.F_WRLCK)
-	return err != nil || other == unix.F_UNLCK
+// isAtItsPath is false of a file that its last holder removed after we had opened it.
+func isAtItsPath(file *os.File) bool {
+	opened, openedErr := file.Stat()
+	current, currentErr := os.Stat(file.Name())
+	return openedErr == nil && currentErr == nil && os.SameFile(opened, current)
 }
 
-func (l *Locks) drop(name string) {
-	_, _ = l.folder.lock(name, unix.F_SETLK, unix.F_UNLCK)
-	_, _ = l.file.lock(name, unix.F_SETLK, unix.F_UNLCK)
-	holders.Delete(name)
-}
-
-// Release drops every lock in the set.
+// Release drops every lock in the set, and removes its file.
 func (l *Locks) Release() {
-	for _, name := range l.held {
-		l.drop(name)
+	for _, file := range l.held {
+		_ = os.Remove(file.Name())
+		_ = file.Close()
 	}
-	l.folder.release()
-	l.file.release()
+	l.held = nil
+}
+
+// IsBusy reports whether another call holds a lock.
+func IsBusy(name string) bool {
+	var locks Locks
+	defer locks.Release()
+	return errors.Is(locks.Try(name), ErrBusy)
 }

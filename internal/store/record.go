@@ -5,44 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
-	"strings"
-	"syscall"
 	"time"
 
-	"github.com/opencontrail/cni/internal/link"
-	"github.com/opencontrail/cni/internal/netconf"
+	"golang.org/x/sys/unix"
+
 	"github.com/opencontrail/cni/internal/wholefile"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// Format is the version of the records that this release writes.
-const Format = 1
-
-// MaxKey is the longest Key.String that still fits a temporary file's name.
-const MaxKey = 250
-
-// Key identifies an attachment, as the CNI spec does.
-type Key struct {
-	Network     string `json:"network"`
-	ContainerID string `json:"containerID"`
-	IfName      string `json:"ifname"`
-}
-
-// String is the name of the key's record. No part can hold a colon or a slash.
-func (k Key) String() string { return k.Network + ":" + k.ContainerID + ":" + k.IfName }
-
-// ParseKey is the reverse of String.
-func ParseKey(name string) (Key, bool) {
-	parts := strings.Split(name, ":")
-	if len(parts) != 3 || !netconf.IsIdentifier(parts[0]) || !netconf.IsIdentifier(parts[1]) || parts[2] == "" {
-		return Key{}, false
-	}
-	return Key{parts[0], parts[1], parts[2]}, true
-}
+// format is the version of a record. It has stayed the same while members were
+// added, so that an earlier release can read a later one's records.
+const format = 1
 
 // Record describes an attachment. ADD writes it before it changes anything,
 // and again with the addresses when it is done.
@@ -51,69 +27,19 @@ type Record struct {
 	Key
 	Pod        string    `json:"pod,omitempty"` // namespace/name
 	Netns      string    `json:"netns"`
-	HostNetns  uint64    `json:"hostNetns"`  // inode of the namespace that holds the host links
+	HostNetns  uint64    `json:"hostNetns"`  // inode of the namespace that holds the host links; 0 if not known
 	HostMounts uint64    `json:"hostMounts"` // and of the mount namespace in which Netns is a path
 	Created    time.Time `json:"created"`
 	Started    Stamp     `json:"started"`
-	Site       *Site     `json:"site,omitempty"` // the first release wrote none
+	Site       Site      `json:"site"`
 	Ready      bool      `json:"ready"`
 	Ports      []Port    `json:"ports"`
+
+	stored bool
 }
 
-// Port is one interface of an attachment.
-type Port struct {
-	VMI       string         `json:"vmi"`
-	VM        string         `json:"vm"`
-	Network   string         `json:"virtualNetwork"`
-	IfName    string         `json:"ifname"`
-	HostLink  string         `json:"hostLink"`
-	VLAN      int            `json:"vlan,omitempty"` // set in nested mode
-	MAC       string         `json:"mac,omitempty"`
-	Addresses []link.Address `json:"addresses,omitempty"`
-	Unused    netip.Addr     `json:"unusedAddress,omitzero"` // Contrail's IPv6 address, for a pod that cannot have one
-	Routes    []link.Route   `json:"routes,omitempty"`
-	Plug      *Plug          `json:"plug,omitempty"` // the first release wrote none
-}
-
-// Plug is what else it takes to plug a port again.
-type Plug struct {
-	NetworkID string           `json:"networkID"`
-	ProjectID string           `json:"projectID,omitempty"`
-	Type      vrouter.PortType `json:"type"`
-	VMKey     string           `json:"vmKey,omitempty"` // the agent's key for the VM's config
-}
-
-// Addrs returns the port's address of each family in Contrail, where it has one.
-func (p Port) Addrs() (v4, v6 netip.Addr) {
-	v6 = p.Unused
-	for _, address := range p.Addresses {
-		if addr := address.Prefix.Addr(); addr.Is4() {
-			v4 = addr
-		} else {
-			v6 = addr
-		}
-	}
-	return v4, v6
-}
-
-// Prefixes lists the port's addresses.
-func (p Port) Prefixes() []netip.Prefix {
-	var prefixes []netip.Prefix
-	for _, address := range p.Addresses {
-		prefixes = append(prefixes, address.Prefix)
-	}
-	return prefixes
-}
-
-// DefaultRoutes lists a default route through each of the port's gateways.
-func (p Port) DefaultRoutes() (routes []link.Route) {
-	for _, address := range p.Addresses {
-		if address.Gateway.IsValid() {
-			routes = append(routes, link.Route{To: address.Default(), Via: address.Gateway})
-		}
-	}
-	return routes
-}
+// IsStored reports whether the record is the file in the state folder, and no stand-in for it.
+func (r *Record) IsStored() bool { return r.stored }
 
 // VMIs lists the record's ports by uuid.
 func (r *Record) VMIs() []string {
@@ -127,32 +53,58 @@ func (r *Record) VMIs() []string {
 // RecordPath is where the key's record lives.
 func (s Store) RecordPath(key Key) string { return s.path(attachments, key.String()) }
 
-// Write stores a record, whole or not at all.
-func (s Store) Write(record *Record) error {
-	record.Format = Format
+// Write stores a record, whole or not at all. Only with sync does it outlast a power cut.
+func (s Store) Write(record *Record, sync bool) error {
+	if err := s.writeAt(s.RecordPath(record.Key), record, sync); err != nil {
+		return err
+	}
+	record.stored = true
+	return nil
+}
+
+func (s Store) writeAt(path string, record *Record, sync bool) error {
+	record.Format = format
 	data, err := json.Marshal(record)
 	if err != nil {
 		return err
 	}
-	return wholefile.Write(s.RecordPath(record.Key), append(data, '\n'), 0o644)
+	data = append(data, '\n')
+	if err := s.prepare(); err != nil {
+		return err
+	}
+	if !sync {
+		return wholefile.WriteUnsynced(path, data, 0o644)
+	}
+	if err := wholefile.Write(path, data, 0o644); err != nil {
+		return err
+	}
+	return wholefile.SyncDir(filepath.Dir(path))
 }
-
-// SyncRecords makes the records' names outlast a power cut.
-func (s Store) SyncRecords() error { return wholefile.SyncDir(s.path(attachments, "")) }
 
 // Read loads a record. If there is none, the error is fs.ErrNotExist.
 func (s Store) Read(key Key) (*Record, error) {
-	data, err := os.ReadFile(s.RecordPath(key))
-	if errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, fs.ErrNotExist // ADD cannot have written it
+	record, err := readAt(s.RecordPath(key))
+	if err != nil {
+		return nil, err
+	}
+	record.Key, record.stored = key, true
+	return record, nil
+}
+
+func readAt(path string) (*Record, error) {
+	data, err := os.ReadFile(path)
+	if isMissing(err) {
+		return nil, fs.ErrNotExist
 	} else if err != nil {
 		return nil, err
 	}
 	record, err := decodeRecord(data)
-	if err != nil {
-		return nil, fmt.Errorf("record %s is corrupt: %w", s.RecordPath(key), err)
+	if err == nil && record.Site.Dir == "" {
+		err = errors.New("it has no site")
 	}
-	record.Key = key
+	if err != nil {
+		return nil, fmt.Errorf("record %s is corrupt: %w", path, err)
+	}
 	return record, nil
 }
 
@@ -161,8 +113,8 @@ func decodeRecord(data []byte) (*Record, error) {
 	switch err := json.Unmarshal(data, &record); {
 	case err != nil:
 		return nil, err
-	case record.Format != Format:
-		return nil, fmt.Errorf("its format is %d, and this release reads %d", record.Format, Format)
+	case record.Format != format:
+		return nil, fmt.Errorf("its format is %d, and this release reads %d", record.Format, format)
 	case len(record.Ports) == 0 || slices.ContainsFunc(record.Ports, func(p Port) bool { return !vrouter.IsUUID(p.VMI) }):
 		return nil, errors.New("it names no valid VMI")
 	}
@@ -177,20 +129,35 @@ func (s Store) Has(key Key) bool {
 	})
 }
 
+// Touch makes the record newer than the port files that have just been written from it.
+func (s Store) Touch(key Key) error { return touch(s.RecordPath(key)) }
+
+// touch takes the time from the kernel, as a write does.
+func touch(path string) error {
+	if err := unix.Utimes(path, nil); err != nil {
+		return &fs.PathError{Op: "touch", Path: path, Err: err}
+	}
+	return nil
+}
+
+// OlderThan reports whether a file was written after the key's record.
+func (s Store) OlderThan(key Key, path string) bool {
+	record, recordErr := os.Stat(s.RecordPath(key))
+	file, fileErr := os.Stat(path)
+	return recordErr == nil && fileErr == nil && file.ModTime().After(record.ModTime())
+}
+
 // Drop removes a record.
 func (s Store) Drop(key Key) error { return wholefile.Remove(s.RecordPath(key)) }
 
-// Keys lists the keys that the store Has, in no order.
+// Keys lists the keys that the store Has.
 func (s Store) Keys() ([]Key, error) {
-	names, err := s.names(attachments)
-	keys := map[Key]bool{}
-	for _, name := range names {
-		if target, temporary := strings.CutPrefix(name, "."); temporary {
-			name = strings.TrimSuffix(target, ".tmp")
-		}
+	all, err := names(s.path(attachments, ""))
+	var keys []Key
+	for _, name := range all {
 		if key, ok := ParseKey(name); ok {
-			keys[key] = true
+			keys = append(keys, key)
 		}
 	}
-	return slices.Collect(maps.Keys(keys)), err
+	return keys, err
 }

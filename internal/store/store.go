@@ -1,16 +1,10 @@
-// Package store keeps what the plugin has to remember between calls:
+// Package store keeps what the plugin has to remember between calls. The state
+// folder has what must be removed:
 //
 //	attachments/<network>:<container>:<interface>   a Record
-//	owners/<vmi>             a symlink whose text is the port's Owner
-//	owed/<vmi>               the same, for a port whose delete is pending
-//	swept/<boot id>          its time is that of the last gc pass that was not a monitor's
-//	monitored/<boot id>      the same, for a monitor that can do all the housekeeping
-//	unrecorded/<boot id>     the same, for a pass that saw ports with no record here
-//	host/<boot id>.<inode>   names the network namespace that holds the host links
-//	lock                     byte-range locks, and hints of recent unplugs and refusals
+//	owed/<vmi>                                      that Record, kept while the port's delete is pending
 //
-// A symlink is made in one step and cannot be left empty, and renaming one works
-// on a full disk.
+// A host link's Label says whose a port is. RunDir has what ends with the boot.
 package store
 
 import (
@@ -19,8 +13,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
-	"github.com/opencontrail/cni/pkg/vrouter"
+	"github.com/opencontrail/cni/internal/wholefile"
 )
 
 // Store is the state folder. Callers lock a key or a port before they change it.
@@ -28,17 +23,14 @@ type Store string
 
 const (
 	attachments = "attachments"
-	owners      = "owners"
 	pending     = "owed"
-	host        = "host"
-	lockFile    = "lock"
 )
 
 func (s Store) path(folder, name string) string { return filepath.Join(string(s), folder, name) }
 
-// prepare makes every folder at once, so that a DEL never has to make one.
+// prepare makes both folders at once, so that a DEL on a full disk finds them there.
 func (s Store) prepare() error {
-	for _, folder := range []string{attachments, owners, pending} {
+	for _, folder := range []string{attachments, pending} {
 		if err := os.MkdirAll(s.path(folder, ""), 0o755); err != nil {
 			return err
 		}
@@ -46,23 +38,28 @@ func (s Store) prepare() error {
 	return nil
 }
 
-func (s Store) names(folder string) ([]string, error) {
-	dir, err := os.Open(s.path(folder, ""))
+// names lists a folder. A half-written file counts under the name that it was to get.
+func names(folder string) ([]string, error) {
+	dir, err := os.Open(folder)
 	if err != nil {
 		return nil, unlessMissing(err)
 	}
 	defer dir.Close()
-	return dir.Readdirnames(0)
+	all, err := dir.Readdirnames(0)
+	for i, name := range all {
+		all[i] = wholefile.Target(name)
+	}
+	slices.Sort(all)
+	return slices.Compact(all), err
 }
 
-// uuids is names, without whatever else someone has put in the folder.
-func (s Store) uuids(folder string) ([]string, error) {
-	names, err := s.names(folder)
-	return slices.DeleteFunc(names, func(name string) bool { return !vrouter.IsUUID(name) }), err
+// isMissing also holds for a path that nothing can have been written to.
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
 }
 
 func unlessMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
+	if isMissing(err) {
 		return nil
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -19,10 +20,29 @@ func TempPath(path string) string {
 	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".tmp")
 }
 
+// Target is the reverse of TempPath, for a name in a folder. Any other name is its own target.
+func Target(name string) string {
+	inner, dotted := strings.CutPrefix(name, ".")
+	if target, suffixed := strings.CutSuffix(inner, ".tmp"); dotted && suffixed {
+		return target
+	}
+	return name
+}
+
 // Write replaces path with data and exactly the given mode, whatever the
 // umask. A symlink at path is replaced, not followed. The content is on disk
 // before the name appears; call SyncDir where the name must outlast a power cut.
 func Write(path string, data []byte, mode fs.FileMode) error {
+	return write(path, data, mode, true)
+}
+
+// WriteUnsynced is Write for a file that is of no use after a reboot. It does not
+// wait for the disk, so a power cut can leave the file empty.
+func WriteUnsynced(path string, data []byte, mode fs.FileMode) error {
+	return write(path, data, mode, false)
+}
+
+func write(path string, data []byte, mode fs.FileMode, sync bool) error {
 	temp := TempPath(path)
 	if err := unlink(temp); err != nil {
 		return err
@@ -32,6 +52,9 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 		return err
 	}
 	err = fill(file, data, mode)
+	if err == nil && sync {
+		err = file.Sync()
+	}
 	if closeErr := file.Close(); err == nil {
 		err = closeErr
 	}
@@ -48,10 +71,7 @@ func fill(file *os.File, data []byte, mode fs.FileMode) error {
 	if _, err := file.Write(data); err != nil {
 		return err
 	}
-	if err := file.Chmod(mode); err != nil {
-		return err
-	}
-	return file.Sync()
+	return file.Chmod(mode)
 }
 
 // Remove deletes path and any half-written copy of it. It succeeds when

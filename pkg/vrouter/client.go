@@ -18,9 +18,6 @@ import (
 	"time"
 )
 
-// DefaultAddress is where an agent listens.
-const DefaultAddress = "127.0.0.1:9091"
-
 // MaxReply is the most that a Client reads of one reply, headers included.
 const MaxReply = 1 << 20
 

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/opencontrail/cni/internal/wholefile"
 )
@@ -17,13 +18,11 @@ import (
 // Callers that write or remove the same port's file must exclude each other.
 type PortDir string
 
-// DefaultPortDir is the folder that an agent reads.
-const DefaultPortDir PortDir = "/var/lib/contrail/ports"
-
 // Path is where a port's file lives.
 func (d PortDir) Path(id string) string { return filepath.Join(string(d), id) }
 
-// Write stores a port's file, whole or not at all.
+// Write stores a port's file, whole or not at all. It does not wait for the disk,
+// since no link outlasts a power cut.
 func (d PortDir) Write(port Port) error {
 	data, err := port.encode()
 	if err != nil {
@@ -32,7 +31,7 @@ func (d PortDir) Write(port Port) error {
 	if err := os.MkdirAll(string(d), 0o755); err != nil {
 		return err
 	}
-	return wholefile.Write(d.Path(port.ID), append(data, '\n'), 0o644)
+	return wholefile.WriteUnsynced(d.Path(port.ID), append(data, '\n'), 0o644)
 }
 
 // Read loads a port's file. If there is none, the error is fs.ErrNotExist.
@@ -55,6 +54,12 @@ func (d PortDir) Read(id string) (Port, error) {
 	return port, nil
 }
 
+// IsTorn reports whether a port's file is there and is not JSON, as after a power cut.
+func (d PortDir) IsTorn(id string) bool {
+	data, err := os.ReadFile(d.Path(id))
+	return err == nil && !json.Valid(data)
+}
+
 // Remove deletes a port's file, if there is one.
 func (d PortDir) Remove(id string) error {
 	if err := checkUUID("port", id); err != nil {
@@ -63,7 +68,7 @@ func (d PortDir) Remove(id string) error {
 	return wholefile.Remove(d.Path(id))
 }
 
-// List returns the uuid of every port that has a file, whoever wrote it.
+// List returns the uuid of every port that has a file, whoever wrote it, or a half-written one.
 func (d PortDir) List() ([]string, error) {
 	entries, err := os.ReadDir(string(d))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -71,9 +76,10 @@ func (d PortDir) List() ([]string, error) {
 	}
 	var ids []string
 	for _, entry := range entries {
-		if entry.Type().IsRegular() && IsUUID(entry.Name()) {
-			ids = append(ids, entry.Name())
+		if id := wholefile.Target(entry.Name()); entry.Type().IsRegular() && IsUUID(id) {
+			ids = append(ids, id)
 		}
 	}
-	return ids, err
+	slices.Sort(ids)
+	return slices.Compact(ids), err
 }

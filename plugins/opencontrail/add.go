@@ -10,6 +10,7 @@ import (
 	"github.com/opencontrail/cni/internal/attach"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/official"
 	"github.com/opencontrail/cni/internal/store"
 )
 
@@ -24,12 +25,12 @@ func add(ctx context.Context, c *call) error {
 	}
 	defer pod.Close()
 
-	ports, err := attach.Add(ctx, c.node, c.request, pod)
+	ports, err := attach.Add(ctx, c.node, c.request, pod, official.HandOverPort)
 	if err != nil {
 		return err
 	}
 	if err := printResult(result, ports, pod.Path, c.node.Config); err != nil {
-		return fault.Join(err, attach.Del(context.WithoutCancel(ctx), c.node, c.request, pod.Path))
+		return fault.Join(err, attach.Del(ctx, c.node, c.request.Key, pod.Path))
 	}
 	return nil
 }
@@ -61,7 +62,7 @@ func (c *call) openPod(netns string, names inputNames) (*link.Namespace, error) 
 	if err != nil {
 		return nil, fault.New(fault.BadEnvironment, "%s: %w", names.netns, err)
 	}
-	if err := attach.CheckFree(c.node, key, pod); err != nil {
+	if err := attach.CheckFree(pod, key.IfName); err != nil {
 		pod.Close()
 		return nil, fmt.Errorf("%s: %w", names.ifName, err)
 	}

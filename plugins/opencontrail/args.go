@@ -18,7 +18,8 @@ func parseArgs(text string) (args, error) {
 	var err error
 	for pair := range strings.SplitSeq(text, ";") {
 		key, value, ok := strings.Cut(pair, "=")
-		if key, value = strings.TrimSpace(key), strings.TrimSpace(value); !ok && key != "" {
+		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		if !ok && key != "" {
 			err = fault.New(fault.BadEnvironment, "CNI_ARGS: %.80q is not KEY=VALUE", pair)
 		} else if value != "" && pairs[key] != "" && (key == "IP" || key == "MAC") {
 			pairs[key] += "," + value // a second request does not cancel the first

@@ -12,7 +12,6 @@ import (
 	"github.com/containernetworking/cni/pkg/utils"
 	cniversion "github.com/containernetworking/cni/pkg/version"
 
-	"github.com/opencontrail/cni/internal/attach"
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
@@ -29,6 +28,7 @@ type call struct {
 	cniVersion string
 	input      map[string]json.RawMessage // the top level of stdin
 	settings   string                     // the node's config, if the call's inherits from it
+	namedStore store.Store                // the state folder that the call's config names by itself
 	args       args
 	argsErr    error
 	request    contrail.Request
@@ -52,8 +52,7 @@ func (c *call) read(v verb) error {
 	file := confdir.File{Data: stdin, Config: own, Err: ownErr}
 	// A config for Kubernetes may be an attachment definition, which root did not write.
 	// Its author can add "network", but has no say in CNI_ARGS.
-	inherits := !file.Standalone() || c.request.Pod.Namespace != ""
-	if inherits {
+	if !file.Standalone() || c.request.Pod.Namespace != "" {
 		file = file.Inherit("")
 	}
 	if err := c.refusal(file, ownErr); err != nil {
@@ -72,10 +71,7 @@ func (c *call) read(v verb) error {
 	if file.Node != nil {
 		c.settings = file.Node.Path
 	}
-	if inherits && (c.command == "CHECK" || c.command == "DEL") {
-		configs := attach.Configs{Inherited: file.Config, Own: own, OwnAllowed: file.Err == nil || own.Bare}
-		file.Config = configs.OfRecord(c.request.Key, os.Getenv("CNI_NETNS"))
-	}
+	c.namedStore = store.Store(own.StateDir)
 	return c.open(file.Config, file.Err)
 }
 
@@ -112,8 +108,20 @@ func (c *call) open(config *netconf.Config, badKey error) (err error) {
 	if badKey != nil {
 		log.Warn("going on without a bad value", "error", badKey)
 	}
-	c.node, err = port.New(config, log)
+	installed := func() []*netconf.Config { return confdir.Valid(confdir.Ours("", "")) }
+	c.node, err = port.New(config, installed, log)
 	return err
+}
+
+// migrate never fails a call. On a full disk, a DEL still finds its port by the link.
+func (c *call) migrate(ctx context.Context) {
+	err := c.node.Migrate(ctx)
+	if c.namedStore != "" && (c.command == "CHECK" || c.command == "DEL") {
+		err = fault.Join(err, c.node.MigrateFrom(c.namedStore, c.request.Key))
+	}
+	if err != nil {
+		c.node.Log.Warn("could not migrate what an earlier release stored", "error", err)
+	}
 }
 
 // readStdin also notes the version to answer in, even if the rest is wrong.

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -9,8 +11,12 @@ import (
 	current "github.com/containernetworking/cni/pkg/types/100"
 
 	"github.com/opencontrail/cni/internal/attach"
+	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
+	"github.com/opencontrail/cni/internal/official"
+	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/store"
 )
 
 func check(ctx context.Context, c *call) error {
@@ -25,7 +31,28 @@ func check(ctx context.Context, c *call) error {
 	}
 	pod.Close()
 
-	return attach.Check(ctx, c.node, c.request, netns, func(want *link.Expected) { allowForChain(prev, want) })
+	n, _ := c.node.Locate(c.request.Key, netns)
+	records, err := recordsOf(n, c.request)
+	if err != nil {
+		return err
+	}
+	return attach.Check(ctx, n, records, netns, func(want *link.Expected) { allowForChain(prev, want) })
+}
+
+// recordsOf returns the attachment's record, or those of the official plugin's ports in the container.
+func recordsOf(n *port.Node, request contrail.Request) ([]*store.Record, error) {
+	record, err := n.Store.Read(request.Key)
+	if err == nil {
+		return []*store.Record{record}, nil
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.New(fault.IO, "%w", err)
+	}
+	if records := official.RecordsOf(n, request); records != nil {
+		return records, nil
+	}
+	return nil, fault.New(fault.UnknownContainer,
+		"there is no record %s: the container was never attached, or a later sandbox or gc has removed it", n.Store.RecordPath(request.Key))
 }
 
 // allowForChain lets the chain's final result overrule the record, since later

@@ -59,7 +59,8 @@ func runCommand(args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintf(stderr, "opencontrail: %v\n\n%s", err, usage)
 		return 2
 	}
-	if o.Version = version; o.Bundle == "-" {
+	o.Version = version
+	if o.Bundle == "-" {
 		stdout = stderr
 	}
 	result, err := commands[args[0]](context.Background(), o.Options)

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/internal/gc"
+	"github.com/opencontrail/cni/internal/reconcile"
 	"github.com/opencontrail/cni/internal/store"
 )
 
@@ -15,7 +15,7 @@ func collect(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	pass := gc.Pass{Node: c.node, Valid: valid}
+	pass := reconcile.GC{Node: c.node, Valid: valid}
 	return fault.Join(pass.Run(ctx), pass.Err())
 }
 

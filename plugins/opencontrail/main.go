@@ -88,6 +88,7 @@ func (c *call) run(work func(context.Context, *call) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), c.node.Config.Timeout)
 	defer cancel()
 	start := time.Now()
+	c.migrate(ctx)
 	if err := work(ctx, c); err != nil {
 		if pod := c.request.Pod; pod.Namespace != "" && pod.Name != "" {
 			err = fmt.Errorf("pod %.320s: %w", pod, err)

@@ -16,6 +16,7 @@ import (
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/internal/official"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/store"
 )
@@ -74,7 +75,7 @@ func (c *netavarkCall) read() (err error) {
 }
 
 func teardown(ctx context.Context, c netavarkCall) error {
-	return attach.Del(ctx, c.node, c.request, c.netns)
+	return attach.Del(ctx, c.node, c.request.Key, c.netns)
 }
 
 // setupInput is the rest of the input, which only setup reads.
@@ -106,7 +107,7 @@ func setup(ctx context.Context, c netavarkCall) error {
 	}
 	defer pod.Close()
 
-	ports, err := attach.Add(ctx, c.node, c.request, pod)
+	ports, err := attach.Add(ctx, c.node, c.request, pod, official.HandOverPort)
 	if err != nil {
 		return err
 	}
@@ -115,7 +116,7 @@ func setup(ctx context.Context, c netavarkCall) error {
 		status.DNSServers = servers
 	}
 	if err := printJSON(status); err != nil {
-		return fault.Join(err, attach.Del(context.WithoutCancel(ctx), c.node, c.request, pod.Path))
+		return fault.Join(err, attach.Del(ctx, c.node, c.request.Key, pod.Path))
 	}
 	return nil
 }
@@ -161,8 +162,8 @@ type statusSubnet struct {
 func newStatusBlock(ports []*port.Port) statusBlock {
 	status := statusBlock{Interfaces: map[string]statusInterface{}}
 	for _, p := range ports {
-		entry := statusInterface{MAC: p.Port.MAC.String()}
-		for _, address := range p.Addresses {
+		entry := statusInterface{MAC: p.Stored.MAC}
+		for _, address := range p.Stored.Addresses {
 			entry.Subnets = append(entry.Subnets, statusSubnet{address.Prefix, address.Gateway})
 			for _, server := range address.DNS {
 				if !slices.Contains(status.DNSServers, server) {
@@ -170,7 +171,7 @@ func newStatusBlock(ports []*port.Port) statusBlock {
 				}
 			}
 		}
-		status.Interfaces[p.IfName] = entry
+		status.Interfaces[p.Stored.IfName] = entry
 	}
 	return status
 }

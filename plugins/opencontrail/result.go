@@ -56,9 +56,9 @@ func printResult(result *current.Result, ports []*port.Port, netns string, confi
 	for _, p := range ports {
 		podEnd := current.Int(len(result.Interfaces))
 		result.Interfaces = append(result.Interfaces,
-			&current.Interface{Name: p.IfName, Mac: p.Port.MAC.String(), Mtu: mtu, Sandbox: netns},
-			&current.Interface{Name: p.Port.LinkName, Mac: p.HostMAC.String(), Mtu: mtu})
-		for _, address := range p.Addresses {
+			&current.Interface{Name: p.Stored.IfName, Mac: p.Stored.MAC, Mtu: mtu, Sandbox: netns},
+			&current.Interface{Name: p.Stored.HostLink, Mac: p.HostMAC.String(), Mtu: mtu})
+		for _, address := range p.Stored.Addresses {
 			result.IPs = append(result.IPs,
 				&current.IPConfig{Interface: podEnd, Address: *link.IPNet(address.Prefix), Gateway: address.Gateway.AsSlice()})
 			for _, server := range address.DNS {
@@ -67,7 +67,7 @@ func printResult(result *current.Result, ports []*port.Port, netns string, confi
 				}
 			}
 		}
-		for _, route := range p.Routes {
+		for _, route := range p.Stored.Routes {
 			if route.Via.IsValid() { // in a result, a route without a gateway does not mean on-link
 				result.Routes = append(result.Routes, &types.Route{Dst: *link.IPNet(route.To), GW: route.Via.AsSlice()})
 			}

@@ -1,0 +1,106 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/store"
+)
+
+// removeStale looks at the port files that have no record, and then at each attachment.
+// It looks before it locks, so that a healthy pod's calls never wait for a pass.
+func (g *GC) removeStale(ctx context.Context) error {
+	keys, err := g.Node.Store.Keys()
+	if err != nil {
+		return err
+	}
+	known := recorded{ports: map[string]bool{}}
+	var suspects []store.Key
+	for _, key := range keys {
+		record, err := g.Node.Store.Read(key)
+		if err != nil {
+			known.corrupt = known.corrupt || !errors.Is(err, fs.ErrNotExist)
+			if record, err = g.Node.Recover(key); err != nil {
+				return err
+			}
+		}
+		for _, vmi := range record.VMIs() {
+			known.ports[vmi] = true
+		}
+		if reason, err := g.whyStale(record); reason != "" || err != nil {
+			suspects = append(suspects, key)
+		}
+	}
+	if err := g.removeUnrecorded(ctx, known); err != nil {
+		return err
+	}
+	for _, key := range shuffled(suspects) {
+		g.removeIfStale(ctx, key)
+	}
+	return nil
+}
+
+func (g *GC) removeIfStale(ctx context.Context, key store.Key) {
+	n := g.Node
+	g.handle(ctx, Finding{Kind: StaleAttachment, Name: key.String()}, func(locks *store.Locks, found *Finding) error {
+		record, err := n.Lock(ctx, locks, key)
+		if err != nil || !n.Store.Has(key) {
+			return err
+		}
+		found.Pod = record.Pod
+		if found.Reason, err = g.whyStale(record); err != nil || found.Reason == "" {
+			return err
+		}
+		return g.remove(ctx, *found, record, func(ctx context.Context) error {
+			if record.IsStored() {
+				return n.Remove(ctx, record)
+			}
+			// The corrupt file goes last, once its ports are removed or pending.
+			removal := n.Remove(ctx, record)
+			if err := n.AllowPending(removal); err != nil {
+				return err
+			}
+			return fault.Join(removal, n.Store.Drop(key))
+		})
+	})
+}
+
+// whyStale returns the proof that no live pod needs an attachment, or "".
+func (g *GC) whyStale(record *store.Record) (string, error) {
+	n := g.Node
+	if n.HasLinksOf(record) == port.No {
+		return "", nil
+	}
+	// The list cannot know of an ADD that was started after this call.
+	if g.Valid != nil && record.Network == n.Config.Name && !g.Valid[record.Key] && !record.Started.After(n.Now) {
+		return "the runtime does not list it", nil
+	}
+	reason := "another sandbox has taken its port"
+	for _, p := range record.Ports {
+		owner, err := n.OwnerOf(p.VMI)
+		if err != nil {
+			return "", err
+		}
+		if n.IsAnothers(owner, record) {
+			continue
+		}
+		if owner.Link != "" {
+			pod := n.HasPod(record)
+			g.undecided = g.undecided || pod == port.Unknown
+			if pod != port.No {
+				return "", nil
+			}
+		}
+		reason = "its link is gone"
+	}
+	switch {
+	case !record.IsStored():
+		return "its record is unreadable, and it has no link", nil
+	case record.Started.Boot != n.Now.Boot:
+		return "it is from before the last reboot", nil
+	}
+	return reason, nil
+}

@@ -1,0 +1,249 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/link"
+)
+
+// This file alone knows what earlier releases stored. docs/storage.md has their formats.
+
+const (
+	// oldLock is made by any call of an earlier release, also after a rollback. The
+	// migration removes it last, so it says that there is something to migrate.
+	oldLock   = "lock"
+	oldOwners = "owners"
+)
+
+// Migration brings a state folder from an earlier release's format to today's.
+// Each step can be repeated, and the result stays readable to those releases.
+type Migration struct {
+	Store Store
+	Now   Stamp
+	Netns uint64 // the network namespace whose links this process sees
+	// Complete gives a record the site and the plugs that this node would use today.
+	Complete func(*Record)
+
+	denied bool // this process may not label a link
+}
+
+// Run costs one look at the disk if there is nothing to do. A process that cannot
+// label the links does the rest, and leaves the folder to be migrated again.
+func (m *Migration) Run(ctx context.Context) error {
+	if !m.isDue() {
+		return nil
+	}
+	locks := Locks{Wait: true}
+	defer locks.Release()
+	if err := locks.Take(ctx, "migration"); err != nil || !m.isDue() {
+		return err
+	}
+	keys, keysErr := m.Store.Keys()
+	owned, ownedErr := m.Store.uuids(oldOwners)
+	deletes, deletesErr := m.Store.PendingPorts()
+	failures := fault.Join(keysErr, ownedErr, deletesErr)
+	for _, vmi := range deletes {
+		failures = fault.Join(failures, m.pendingDelete(vmi))
+	}
+	for _, key := range keys {
+		failures = fault.Join(failures, m.record(key))
+	}
+	for _, vmi := range owned {
+		failures = fault.Join(failures, m.portWithoutRecord(vmi))
+	}
+	if failures != nil || m.denied {
+		return failures
+	}
+	return m.removeOldFiles(owned)
+}
+
+func (m *Migration) isDue() bool {
+	_, err := os.Lstat(m.Store.path("", oldLock))
+	return err == nil
+}
+
+// TakeRecord moves an attachment's record here from another state folder. Earlier
+// releases let an attachment definition choose that folder.
+func (m *Migration) TakeRecord(from Store, key Key) error {
+	record := readOld(from, key)
+	if record == nil {
+		return nil
+	}
+	if err := m.Store.Write(record, true); err != nil {
+		return err
+	}
+	if err := m.record(key); err != nil {
+		return err
+	}
+	return from.Drop(key)
+}
+
+// readOld returns nil for a record that is corrupt, which is no matter of its format.
+func readOld(s Store, key Key) *Record {
+	data, _ := os.ReadFile(s.RecordPath(key))
+	record, err := decodeRecord(data)
+	if err != nil {
+		return nil
+	}
+	record.Key = key
+	return record
+}
+
+// record gives the first release's records their site and plugs, and its links their label.
+func (m *Migration) record(key Key) error {
+	record := readOld(m.Store, key)
+	if record == nil {
+		return nil
+	}
+	thisBoot := record.Started.Boot == m.Now.Boot
+	if thisBoot && record.HostNetns != m.Netns {
+		return fault.New(fault.TryLater, "the links of %s are in another network namespace", key)
+	}
+	if record.Site.Dir != "" {
+		return nil
+	}
+	record.Ports = slices.DeleteFunc(record.Ports, func(p Port) bool { return m.isReplaced(p.VMI, key) })
+	if len(record.Ports) == 0 {
+		return m.Store.Drop(key)
+	}
+	var failures error
+	if thisBoot {
+		for _, port := range record.Ports {
+			failures = fault.Join(failures, m.label(port.VMI, record))
+		}
+	}
+	m.Complete(record)
+	return fault.Join(failures, m.Store.Write(record, true))
+}
+
+// isReplaced reports whether a port whose link has no label belongs to another attachment.
+func (m *Migration) isReplaced(vmi string, key Key) bool {
+	end, _ := link.Named(link.HostName(vmi))
+	owner, _ := m.readSymlink(oldOwners, vmi)
+	return end.Name != "" && end.Label == "" && owner != nil && owner.Key != key && m.Store.Has(owner.Key)
+}
+
+func (m *Migration) label(vmi string, record *Record) error {
+	end, err := link.Named(link.HostName(vmi))
+	if end.Name == "" || end.Label != "" {
+		return err
+	}
+	label := Label{VMI: vmi, Started: record.Started, Key: record.Key, StateDir: string(m.Store)}
+	err = link.SetLabel(end.Name, label.String())
+	if errors.Is(err, fs.ErrPermission) {
+		m.denied = true
+		return nil
+	}
+	return err
+}
+
+// pendingDelete replaces a symlink by a record of the same age.
+func (m *Migration) pendingDelete(vmi string) error {
+	record, since := m.readSymlink(pending, vmi)
+	if record == nil {
+		return nil
+	}
+	if m.isReplaced(vmi, record.Key) {
+		return m.Store.DropPending(vmi)
+	}
+	return m.writePending(record, since)
+}
+
+func (m *Migration) writePending(record *Record, since time.Time) error {
+	if record.Site.Dir == "" {
+		m.Complete(record)
+	}
+	path := m.Store.path(pending, record.Ports[0].VMI)
+	if err := m.Store.writeAt(path, record, true); err != nil {
+		return err
+	}
+	return os.Chtimes(path, since, since)
+}
+
+// portWithoutRecord saves what only the owner's symlink says of a port.
+func (m *Migration) portWithoutRecord(vmi string) error {
+	owner, _ := m.readSymlink(oldOwners, vmi)
+	if owner == nil || readOld(m.Store, owner.Key) != nil {
+		return nil
+	}
+	end, err := link.Named(link.HostName(vmi))
+	_, isPending := m.Store.PendingFor(vmi)
+	switch {
+	case err != nil:
+		return err
+	case end.Name != "":
+		return m.label(vmi, owner)
+	case isPending:
+		return nil
+	}
+	return m.writePending(owner, time.Now())
+}
+
+// readSymlink makes a record of an owner or a pending delete, or returns nil if that is no symlink. The text is one of:
+//
+//	../attachments/<key>      the first release
+//	official <VM> <link>      the first release, for a port of the official plugin
+//	<JSON>/<key>              the second release
+func (m *Migration) readSymlink(folder, vmi string) (record *Record, since time.Time) {
+	path := m.Store.path(folder, vmi)
+	text, err := os.Readlink(path)
+	info, statErr := os.Lstat(path)
+	if err != nil || statErr != nil {
+		return nil, since
+	}
+	var old struct {
+		Started      Stamp  `json:"started"`
+		Site         Site   `json:"site"`
+		OfficialVM   string `json:"officialVM"`
+		OfficialLink string `json:"officialLink"`
+	}
+	data, name := filepath.Split(text)
+	_ = json.Unmarshal([]byte(strings.TrimSuffix(data, "/")), &old)
+	if words := strings.Fields(text); len(words) == 3 && words[0] == "official" {
+		old.OfficialVM, old.OfficialLink = words[1], words[2]
+	}
+
+	port := Port{VMI: vmi, HostLink: link.HostName(vmi)}
+	if old.OfficialVM != "" {
+		port = Port{VMI: vmi, VM: old.OfficialVM, HostLink: old.OfficialLink, Plug: Plug{ThroughVM: true}}
+	}
+	record = &Record{Started: old.Started, Site: old.Site, Ports: []Port{port}}
+	record.Key, _ = ParseKey(name)
+	if record.Started == (Stamp{}) {
+		record.Started.Boot = m.Now.Boot
+		if whole := readOld(m.Store, record.Key); whole != nil {
+			record.Started = whole.Started
+		}
+	}
+	return record, info.ModTime()
+}
+
+// removeOldFiles leaves alone whatever else someone has put in those folders.
+func (m *Migration) removeOldFiles(owned []string) error {
+	for _, vmi := range owned {
+		_ = unix.Unlink(m.Store.path(oldOwners, vmi))
+	}
+	isMark := regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.\d+)?$`).MatchString
+	for _, folder := range []string{oldOwners, "swept", "monitored", "unrecorded", "host"} {
+		marks, _ := names(m.Store.path(folder, ""))
+		for _, mark := range marks {
+			if isMark(mark) {
+				_ = unix.Rmdir(m.Store.path(folder, mark))
+			}
+		}
+		_ = unix.Rmdir(m.Store.path(folder, ""))
+	}
+	return unlessMissing(os.Remove(m.Store.path("", oldLock)))
+}
