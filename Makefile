@@ -24,7 +24,7 @@ test: ## Run the unit tests and the network namespace tests
 	go test -count=1 -timeout 40m $(TESTFLAGS) ./...
 	go build -o .cache/bin/ ./test/confine/cmd/confine
 	go test -C tools -count=1 $(confined) $(TESTFLAGS) ./...
-	go test -C test/manifests -count=1 $(confined) $(TESTFLAGS) ./...
+	go test -C test/e2e/manifests -count=1 $(confined) $(TESTFLAGS) ./...
 
 .PHONY: test-race
 test-race: ## Run the in-process tests under the race detector (needs gcc)
@@ -50,13 +50,13 @@ e2e: ## Run real kubelets, Helm, podman and the packages in throwaway nodes (nee
 	@test/e2e/run.sh
 
 test-nested: ## Test nested mode on Debian's kernel in QEMU
-	@test/nested/run.sh
+	@test/vm/nested/run.sh
 
 test-vrouter: ## Test against a real vRouter in QEMU; needs AGENT=path MODULE=path, and PEER=path adds the official plugin
-	@AGENT='$(AGENT)' MODULE='$(MODULE)' PEER='$(PEER)' test/vrouter/run.sh $(TESTFLAGS)
+	@AGENT='$(AGENT)' MODULE='$(MODULE)' PEER='$(PEER)' test/vm/vrouter/run.sh $(TESTFLAGS)
 
 soak: ## Run the model test for 10,000 steps
-	go test -count=1 -timeout 3h -v -run '^TestModel$$' ./test/model -steps 10000
+	go test -count=1 -timeout 3h -v -run '^TestModel$$' ./test/integration -steps 10000
 
 fuzz: ## Fuzz every parser for FUZZTIME (default 20s) each
 	@scripts/fuzz.sh

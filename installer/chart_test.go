@@ -20,7 +20,7 @@ func (s schema) keys(prefix string) (keys []string) {
 	return keys
 }
 
-// test/manifests follows each of the schema's keys through Helm into the config.
+// test/e2e/manifests follows each of the schema's keys through Helm into the config.
 func TestChartTakesEveryConfigKey(t *testing.T) {
 	var want []string
 	for _, key := range netconf.Keys() {

@@ -8,7 +8,7 @@ import (
 )
 
 // These types hold only what the installer's tests read. Kubernetes' own code
-// loads the whole manifests, in test/manifests and test/e2e.
+// loads the whole manifests, in test/e2e/manifests and test/e2e.
 
 type metadata struct{ Name, Namespace string }
 

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"github.com/opencontrail/cni/test/firstpacket"
+	"github.com/opencontrail/cni/test/bench/firstpacket"
 	"github.com/opencontrail/cni/test/testbed"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencontrail/cni/test/firstpacket"
+	"github.com/opencontrail/cni/test/bench/firstpacket"
 )
 
 type samples []float64

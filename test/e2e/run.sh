@@ -22,7 +22,7 @@ build() {
   CGO_ENABLED=0 go build -trimpath -o "$cache/bin/" ./test/contrailsim/cmd/contrailsim \
     github.com/containernetworking/cni/cnitool \
     github.com/containernetworking/plugins/plugins/meta/{portmap,bandwidth,tuning}
-  go test -C test/manifests -c -tags e2e -o "$cache/bin/manifests.test"
+  go test -C test/e2e/manifests -c -tags e2e -o "$cache/bin/manifests.test"
   rm -rf "$cache/repository.git"
   git clone --quiet --bare --no-local . "$cache/repository.git"
 }

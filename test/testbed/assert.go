@@ -38,6 +38,16 @@ func AssertSame[T any](t testing.TB, what string, want, got T) {
 	}
 }
 
+// AssertSays fails the test unless the text holds each of the parts.
+func AssertSays(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("want %q in:\n%.8000s", part, text)
+		}
+	}
+}
+
 // Eventually waits for a condition, and ends the test if it does not come.
 func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
@@ -133,6 +143,18 @@ func (s *Sandbox) AssertCannotReach(t testing.TB, addrs ...netip.Addr) {
 		}
 	}
 }
+
+// AddressesIn returns the addresses that a result reports.
+func AddressesIn(result *types100.Result) []netip.Addr {
+	var addrs []netip.Addr
+	for _, ip := range result.IPs {
+		addrs = append(addrs, netip.MustParseAddr(ip.Address.IP.String()))
+	}
+	return addrs
+}
+
+// VMI returns the uuid of the first interface that the manager gave the sandbox's pod.
+func (s *Sandbox) VMI() string { return s.Pod.Interfaces[0].VMI }
 
 // IPs returns the addresses that the manager gave the sandbox's pod.
 func (s *Sandbox) IPs() []netip.Addr {

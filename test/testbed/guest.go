@@ -11,7 +11,7 @@ import (
 	"github.com/vishvananda/netlink"
 )
 
-// guestMark is on the kernel's command line in the guest that test/guest boots.
+// guestMark is on the kernel's command line in the guest that test/vm/guest boots.
 const guestMark = "testbed.guest=1"
 
 // InGuest makes the whole machine the node, for the real vRouter, which serves

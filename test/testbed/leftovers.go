@@ -13,8 +13,8 @@ import (
 
 // Leftovers lists all that a node with no attachment should not have: links on
 // the host or in a sandbox, port files, temporary files, records, owners,
-// debts, ports in the agent, and objects made through the config API. A port
-// whose DELETE the agent has queued does not count.
+// pending deletes, ports in the agent, and objects made through the config API.
+// A port whose DELETE the agent has queued does not count.
 func (n *Node) Leftovers() ([]string, error) {
 	found, errLinks := n.leftLinks()
 	files, errFiles := leftFiles(n.Sim.Agent.PortsDir())

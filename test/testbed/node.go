@@ -173,6 +173,16 @@ func (n *Node) ReplaceInstalled(t testing.TB, config Config) {
 	Must(t, wholefile.Write(n.configFile, config, 0o644))
 }
 
+// RunConfigured runs a call with a config that the node has only while the call lasts.
+func (n *Node) RunConfigured(t testing.TB, call *Call, config Config) error {
+	t.Helper()
+	n.ReplaceInstalled(t, config)
+	defer n.ReplaceInstalled(t, n.Config)
+	call.Config = config
+	_, err := call.Run()
+	return err
+}
+
 // Plugin returns the path of the installed plugin.
 func (n *Node) Plugin() string { return filepath.Join(n.root, BinDir, "opencontrail") }
 

@@ -3,8 +3,8 @@
 //
 // The machine is read-only there: see package confine.
 //
-// Tests call Run, and programs call Main. Only Run, Isolate and the helpers in
-// assert.go need a test.
+// Tests call Run, and programs call Main. Only the functions that take a
+// testing.T or a testing.TB need a test.
 package testbed
 
 import (
@@ -30,12 +30,15 @@ const (
 
 var entered atomic.Bool
 
+// InNode reports whether this is the copy of the test binary that Run or Isolate started.
+func InNode() bool { return os.Getenv(envTest) != "" }
+
 // Run calls body on a node of its own. As with Isolate, the test binary is run
 // again for just this test, so whatever precedes Run happens twice, and a
 // (sub)test may call it only once. Tests that use it may be parallel.
 func Run(t *testing.T, opts Options, body func(*Node)) {
 	t.Helper()
-	if os.Getenv(envTest) == "" {
+	if !InNode() {
 		Must(t, build(opts))
 	}
 	isolate(t, opts, func() {

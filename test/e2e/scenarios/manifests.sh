@@ -9,7 +9,7 @@ install_deb
 for helm in helm-3 helm-4; do
   step "the chart, under $helm"
   $tools/$helm/bin/helm lint --strict $chart
-  PATH=$tools/$helm/bin:$PATH env --chdir test/manifests manifests.test -test.v
+  PATH=$tools/$helm/bin:$PATH env --chdir test/e2e/manifests manifests.test -test.v
 done
 
 step "start Kubernetes 1.15, which like 1.14 has no seccompProfile"

@@ -1,0 +1,283 @@
+package integration
+
+import (
+	"errors"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/containernetworking/cni/pkg/types"
+
+	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/test/contrailsim"
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+// invalidEdits are merge patches, each of which would make ADD fail.
+var invalidEdits = []string{
+	`{"contrail": {"mtu": 7}}`,
+	`{"log": null, "contrail": {"log-level": "loud"}}`,
+	`{"log": null, "contrail": {"log-file": "relative"}}`,
+	`{"contrail": {"timeout": "-1s"}}`,
+	`{"contrail": {"poll-retries": "many"}}`,
+	`{"contrail": {"dir": "relative"}}`,
+	`{"contrail": {"state-dir": "relative"}}`,
+	`{"contrail": {"state-dir": "` + testbed.PortsDir + `"}}`,
+	`{"contrail": {"network": "demo:blue"}}`,
+	`{"contrail": {"vrouter": {"port": 70000}}}`,
+	`{"contrail": {"vrouter": 7}}`,
+	`{"contrail": {"lookup": "apiserver", "apiserver": null}}`,
+	`{"contrail": {"apiserver": {"tls": true, "ca-file": "/etc/contrail/missing.pem"}, "lookup": "apiserver"}}`,
+	`{"contrail": 7}`,
+	`{"log": 7}`,
+	`{"name": null}`,
+	`{"name": "../up"}`,
+	`{"name": 7}`,
+	`{"type": 7}`,
+	`{"cniVersion": "9.9.9"}`,
+	`{"cniVersion": 7}`,
+	`{"prevResult": {"ips": [null]}}`,
+}
+
+func TestDelCleansUpWhateverKeyHasBecomeInvalid(t *testing.T) {
+	eachCase(t, podKinds, func(t *testing.T, node *testbed.Node, prepare podKind) {
+		prepare(t, node)
+		var configs []testbed.Config
+		for _, edit := range invalidEdits {
+			configs = append(configs, node.Config.Patch(edit))
+		}
+		for _, key := range netconf.Keys() {
+			configs = append(configs, node.Config.With(key.Name, [][]int{{7}}))
+		}
+		for _, config := range configs {
+			s, invalid := prepare(t, node), caller{node, config}
+			if run(invalid.addCall(t, s)) == nil {
+				t.Fatalf("ADD accepts %s", config)
+			}
+			caller{node, node.Config}.add(t, s)
+			node.ReplaceInstalled(t, config)
+			if err := run(invalid.call("DEL", s)); err != nil {
+				t.Errorf("DEL with %s: %v", config, err)
+			} else if left := inventory(t, node); len(left) > 0 {
+				t.Errorf("DEL with %s leaves %q", config, left)
+			}
+			testbed.Must(t, errors.Join(node.Del(s), s.Destroy()))
+		}
+	})
+}
+
+func TestDelHeedsTheValidKeysBesideAnInvalidOne(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		node.Configure(t, node.Config.With("state-dir", otherStateDir).With("dir", otherPortsDir))
+		// One key that is read before the folders, and one after them.
+		for _, key := range []string{"vrouter.port", "mtu"} {
+			testbed.Must(t, run(with(bareDel(node, attach(t, node, key)), key, "many")))
+			assertAllFoldersClean(t, node)
+		}
+	})
+}
+
+func TestDelFailsOnStdinThatIsNoObject(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		s := attach(t, node, "web")
+		for _, stdin := range []string{"", "[]", "7", `{"name": "opencontrail"`} {
+			testbed.AssertCNIError(t, run(caller{node, testbed.Config(stdin)}.call("DEL", s)), types.ErrDecodingFailure)
+		}
+		assertOnly(t, node, s)
+	})
+}
+
+// delForm prepares a DEL with more or less of what the ADD had.
+type delForm func(*testing.T, *testbed.Node, *testbed.Sandbox) *testbed.Call
+
+var delForms = map[string]delForm{
+	"with its namespace": func(_ *testing.T, node *testbed.Node, s *testbed.Sandbox) *testbed.Call { return node.Call("DEL", s) },
+	"bare":               func(_ *testing.T, node *testbed.Node, s *testbed.Sandbox) *testbed.Call { return bareDel(node, s) },
+	"namespace destroyed": func(t *testing.T, node *testbed.Node, s *testbed.Sandbox) *testbed.Call {
+		testbed.Must(t, s.Destroy())
+		return node.Call("DEL", s)
+	},
+}
+
+func podKindsAndTwoInterfaces() map[string]podKind {
+	kinds := maps.Clone(podKinds)
+	kinds["two interfaces"] = func(t *testing.T, node *testbed.Node) *testbed.Sandbox {
+		if len(node.Sim.Pods()) > 0 {
+			return podKinds["managed"](t, node) // only the first pod has two
+		}
+		_, err := node.Sim.AddNetwork(contrailsim.Network{Name: "side", Subnets: contrailsim.Subnets("10.99.0.0/24")})
+		testbed.Must(t, err)
+		return node.MustPod(t, "web", "", "side")
+	}
+	return kinds
+}
+
+func TestDelCleansUpAfterTheNetworkIsRenamed(t *testing.T) {
+	eachCase(t, crossed(podKindsAndTwoInterfaces(), delForms), func(t *testing.T, node *testbed.Node, c rowPair[podKind, delForm]) {
+		s, bystander := c.first(t, node), c.first(t, node)
+		node.MustAdd(t, s)
+		node.MustAdd(t, bystander)
+		node.Configure(t, node.Config.Set("name", "renamed"))
+		testbed.Must(t, run(c.second(t, node, s)))
+		testbed.AssertSame(t, "the agent's ports", 1, len(node.Sim.Agent.Ports()))
+		assertConnected(t, node, bystander)
+		testbed.Must(t, run(c.second(t, node, bystander)))
+		node.AssertClean(t)
+	})
+}
+
+// A killed ADD or DEL leaves a record, and a namespace without the link. Under
+// another name that looks like a repeated DEL, which must not list the records.
+func TestGCRemovesARenamedRecordThatHasNoLink(t *testing.T) {
+	eachCase(t, podKinds, func(t *testing.T, node *testbed.Node, kind podKind) {
+		s := kind(t, node)
+		node.MustAdd(t, s)
+		link, err := s.Netlink.LinkByName("eth0")
+		testbed.Must(t, err)
+		testbed.Must(t, s.Netlink.LinkDel(link))
+		node.Configure(t, node.Config.Set("name", "renamed"))
+		testbed.Must(t, errors.Join(node.Del(s), run(node.Call("GC", nil))))
+		node.AssertClean(t)
+	})
+}
+
+func TestLateDelUnderAnotherNameSparesARestartedContainer(t *testing.T) {
+	eachCase(t, podKinds, func(t *testing.T, node *testbed.Node, kind podKind) {
+		old := kind(t, node)
+		node.MustAdd(t, old)
+		late := node.Call("DEL", old)
+		testbed.Must(t, node.Del(old))
+		node.Configure(t, node.Config.Set("name", "renamed"))
+		restarted := node.MustSandbox(t, old.Pod)
+		restarted.ContainerID = old.ContainerID
+		node.MustAdd(t, restarted)
+		testbed.Must(t, run(late))
+		assertConnected(t, node, restarted)
+	})
+}
+
+func TestDelCleansUpAfterTheStateFolderIsWiped(t *testing.T) {
+	eachCase(t, crossed(podKindsAndTwoInterfaces(), delForms), func(t *testing.T, node *testbed.Node, c rowPair[podKind, delForm]) {
+		s, bystander := c.first(t, node), c.first(t, node)
+		node.MustAdd(t, s)
+		node.MustAdd(t, bystander)
+		testbed.Must(t, os.RemoveAll(testbed.StateDir))
+		testbed.Must(t, run(c.second(t, node, s)))
+		testbed.AssertSame(t, "the agent's ports", 1, len(node.Sim.Agent.Ports()))
+		assertConnected(t, node, bystander)
+		// The first DEL has run the gc pass, so this one cannot lean on it.
+		testbed.Must(t, run(c.second(t, node, bystander)))
+		node.AssertClean(t)
+	})
+}
+
+// The later ADD fills the state folder again, so nothing there shows that it was ever wiped.
+func TestDelCleansUpAfterAWipeAndAnotherAdd(t *testing.T) {
+	eachCase(t, crossed(podKinds, delForms), func(t *testing.T, node *testbed.Node, c rowPair[podKind, delForm]) {
+		s, later := c.first(t, node), c.first(t, node)
+		node.MustAdd(t, s)
+		testbed.Must(t, os.RemoveAll(testbed.StateDir))
+		node.MustAdd(t, later)
+		testbed.Must(t, errors.Join(run(c.second(t, node, s)), node.Del(later)))
+		node.AssertClean(t)
+	})
+}
+
+// A runtime follows the refused ADD of a second eth0 with a DEL.
+func TestDelForAnotherStandaloneNetworkSparesTheAttachment(t *testing.T) {
+	eachCase(t, map[string]bool{"with its record": false, "with the state folder wiped": true}, func(t *testing.T, node *testbed.Node, wiped bool) {
+		const red = "default-domain:default-project:red"
+		_, err := node.Sim.AddNetwork(contrailsim.Network{Name: red, Subnets: contrailsim.Subnets("10.99.0.0/24")})
+		testbed.Must(t, err)
+		s := podKinds["standalone"](t, node)
+		node.MustAdd(t, s)
+		if wiped {
+			testbed.Must(t, os.RemoveAll(testbed.StateDir))
+		}
+		before := inventory(t, node)
+		node.Configure(t, node.Config.Set("name", "red").With("network", red))
+		testbed.AssertCNIError(t, run(node.Call("ADD", s)), testbed.CodeBadEnvironment)
+		testbed.Must(t, errors.Join(node.Del(s), run(bareDel(node, s))))
+		assertInventory(t, node, before)
+		assertConnected(t, node, s)
+	})
+}
+
+func TestDelAfterARefusedAddUnderAnotherNameSparesThePod(t *testing.T) {
+	eachCase(t, map[string]string{"one state folder": testbed.StateDir, "two": "/var/lib/other"}, func(t *testing.T, node *testbed.Node, stateDir string) {
+		s := node.MustPod(t, "web")
+		node.MustAdd(t, s)
+		node.Configure(t, node.Config.Set("name", "second").With("state-dir", stateDir))
+		testbed.AssertCNIError(t, run(node.Call("ADD", s)), testbed.CodeBadEnvironment, "CNI_IFNAME", "already has")
+		testbed.Must(t, errors.Join(node.Del(s), run(bareDel(node, s))))
+		s.AssertReaches(t, s.Gateways()...)
+	})
+}
+
+// decoyPort serves 404s on the node's loopback, and fails the test on a DELETE.
+func decoyPort(t *testing.T) uint16 {
+	t.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodDelete {
+			t.Errorf("DELETE %s went to a server that the ADD never used", r.URL)
+		}
+		http.NotFound(w, r)
+	}))
+	t.Cleanup(server.Close)
+	return netip.MustParseAddrPort(server.Listener.Addr().String()).Port()
+}
+
+func TestRemovalGoesWhereTheAddWent(t *testing.T) {
+	type removal func(t *testing.T, before, after caller, s *testbed.Sandbox) *testbed.Call
+	eachCase(t, crossed(podKinds, map[string]removal{
+		"DEL": func(_ *testing.T, _, after caller, s *testbed.Sandbox) *testbed.Call { return after.call("DEL", s) },
+		"GC":  func(_ *testing.T, _, after caller, _ *testbed.Sandbox) *testbed.Call { return after.gcOfAll() },
+		"pending delete by DEL": func(t *testing.T, before, after caller, s *testbed.Sandbox) *testbed.Call {
+			before.leavePending(t, s)
+			return after.idleDel()
+		},
+		"pending delete by GC": func(t *testing.T, before, after caller, s *testbed.Sandbox) *testbed.Call {
+			before.leavePending(t, s)
+			return after.call("GC", nil)
+		},
+	}), func(t *testing.T, node *testbed.Node, c rowPair[podKind, removal]) {
+		c.first(t, node)
+		// Without "network", a DEL has no objects of its own to look for in the config API that it names.
+		managed, decoy := node.Config.With("network", nil), decoyPort(t)
+		changed := map[string]testbed.Config{
+			"another agent":        node.Config.With("vrouter.port", decoy),
+			"another port folder":  node.Config.With("dir", otherPortsDir).With("state-dir", testbed.StateDir),
+			"another config API":   managed.With("apiserver.address", "127.0.0.1").With("apiserver.port", decoy),
+			"no config API":        managed.With("apiserver", nil),
+			"another kind of link": managed.With("vif-type", "macvlan"),
+			"standalone":           node.Config.With("network", podNetwork),
+		}
+		for _, name := range slices.Sorted(maps.Keys(changed)) {
+			s := c.first(t, node)
+			node.ReplaceInstalled(t, node.Config)
+			node.MustAdd(t, s)
+			removal := c.second(t, caller{node, node.Config}, caller{node, changed[name]}, s)
+			node.ReplaceInstalled(t, changed[name])
+			if err := run(removal); err != nil {
+				t.Errorf("with %s: %v", name, err)
+			}
+			if left := inventory(t, node); len(left) > 0 {
+				t.Fatalf("with %s, this is left: %q", name, left)
+			}
+		}
+	})
+}
+
+func TestStandaloneDelUsesTheConfigAPIOfItsAdd(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		s := podKinds["standalone"](t, node)
+		node.MustAdd(t, s)
+		node.Configure(t, node.Config.With("apiserver.address", "127.0.0.1").With("apiserver.port", decoyPort(t)))
+		testbed.Must(t, node.Del(s))
+		node.AssertClean(t)
+	})
+}

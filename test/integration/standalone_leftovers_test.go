@@ -1,0 +1,93 @@
+package integration
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/opencontrail/cni/test/contrailsim"
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+// The deletes are so slow that one call's housekeeping cannot finish them all.
+func TestAnAddressHeldByAStaleAttachmentIsFreedForTheNext(t *testing.T) {
+	t.Parallel()
+	onStandaloneNodes(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
+		first := newContainer(t, node)
+		testbed.Must(t, addAtFixedAddress(node, first))
+		for range 3 {
+			attachContainer(t, node)
+		}
+		testbed.Must(t, node.Reboot())
+		node.Sim.API.SetHook(func(r contrailsim.Request) (fault contrailsim.Fault) {
+			if r.Is("DELETE", "/") {
+				fault.Delay = 150 * time.Millisecond
+			}
+			return fault
+		})
+		next := newContainer(t, node)
+		testbed.Must(t, addAtFixedAddress(node, next))
+		testbed.Must(t, node.Del(next))
+		node.AssertClean(t)
+	})
+}
+
+func TestARepeatedDELCannotDeleteTheRestartedContainersObjects(t *testing.T) {
+	t.Parallel()
+	onStandaloneNodes(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
+		var held atomic.Bool
+		resume := make(chan struct{})
+		node.Sim.API.SetHook(func(r contrailsim.Request) (fault contrailsim.Fault) {
+			if r.Is("DELETE", "/") && held.CompareAndSwap(false, true) {
+				fault.Until = resume
+			}
+			return fault
+		})
+		c := newContainer(t, node)
+		del, err := node.Call("DEL", c).Start()
+		testbed.Must(t, err)
+		testbed.Eventually(t, "the DEL's first delete", held.Load)
+		add, err := node.Call("ADD", c).Start()
+		testbed.Must(t, err)
+		select { // the ADD has to wait; give it the chance not to
+		case <-add.Done():
+		case <-time.After(500 * time.Millisecond):
+		}
+		close(resume)
+		_, err = del.Wait()
+		testbed.Must(t, err)
+		added, err := add.Wait()
+		testbed.Must(t, err)
+		testbed.Must(t, node.Check(c, added))
+	})
+}
+
+func TestAHungAgentDoesNotKeepTheAddressTaken(t *testing.T) {
+	t.Parallel()
+	onStandaloneNodes(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
+		c := attachContainer(t, node)
+		node.Sim.Agent.SetHook(always(contrailsim.Fault{Hang: true}))
+		testbed.Must(t, node.Del(c))
+		assertCreated(t, node, 0, 0)
+	})
+}
+
+// The first release noted no config API with a pending delete.
+func TestGCByHandNamesAPendingDeleteThatItsConfigCannotFinish(t *testing.T) {
+	t.Parallel()
+	onStandaloneNodes(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
+		c := attachContainer(t, node)
+		node.Sim.API.Stop()
+		testbed.Must(t, node.Del(c))
+		pending := stateFiles(t, "owed/*")[0]
+		testbed.Must(t, os.Remove(pending))
+		testbed.Must(t, os.Symlink("../attachments/blue:"+c.ContainerID+":eth0", pending))
+		testbed.Must(t, node.WriteConfig("10-contrail.conf", testbed.FlatConfig))
+		if out, err := exec.Command(node.Plugin(), "gc").CombinedOutput(); err == nil || !strings.Contains(string(out), "--config") {
+			t.Errorf("gc ended with %v and said %s", err, out)
+		}
+	})
+}
