@@ -76,7 +76,7 @@ func newNestedNode(t *testing.T) nestedNode {
 func (n nestedNode) newPod(t *testing.T, tag int) *testbed.Sandbox {
 	t.Helper()
 	s := newPod(t, contrailsim.Interface{VLAN: tag})
-	testbed.Must(t, node.Sim.SetRef(s.VMI(), n.Sandbox.VMI()))
+	testbed.Must(t, node.Sim.SetRef(s.VMI(), n.VMI()))
 	// kube-manager writes the VMI and its parent at once. Here they are two writes, and ADD must not come between.
 	await(t, "the agent has the sub-interface", func() bool { return stateOf(t, s.VMI()) != "" })
 	return s
