@@ -119,10 +119,7 @@ func (c *census) countState(dir string) error {
 	pending, err := state.PendingPorts()
 	pending = slices.DeleteFunc(pending, func(vmi string) bool {
 		record, err := state.Pending(vmi)
-		if err != nil {
-			return !c.concerned("")
-		}
-		return !c.concerned(record.Network)
+		return err == nil && !c.concerned(record.Network) // one that cannot be read may be any network's
 	})
 	if len(pending) > 0 {
 		c.found = append(c.found, fmt.Sprintf("deletes are pending (%d in %s); run opencontrail gc while Contrail is up", len(pending), dir))

@@ -19,6 +19,9 @@ func Del(ctx context.Context, n *port.Node, key store.Key, netns string) error {
 	n, attached := n.Locate(key, netns)
 	defer reconcile.Housekeep(ctx, n)
 	if !attached {
+		if err := deleteUnrecorded(ctx, n, key); err != nil {
+			n.Log.Warn("could not look for objects that have no record", "reason", err)
+		}
 		return finishPending(ctx, n, key)
 	}
 	record, err := remove(ctx, n, key)
@@ -73,4 +76,24 @@ func finishPending(ctx context.Context, n *port.Node, key store.Key) error {
 		}
 	}
 	return failures
+}
+
+// deleteUnrecorded is for objects that have outlived all of the node's files, as after a
+// new disk. It gets one try: a pending delete would be left by each ADD that failed early.
+func deleteUnrecorded(ctx context.Context, n *port.Node, key store.Key) error {
+	vmi, derived := n.Contrail.DerivedVMI(key)
+	if !derived {
+		return nil
+	}
+	var locks store.Locks
+	defer locks.Release()
+	// A restarted container gets the same VMI, so its ADD must not run meanwhile.
+	if err := locks.Take(ctx, vmi); err != nil {
+		return err
+	}
+	owner, err := port.OwnerByName(vmi)
+	if _, pending := n.Store.PendingFor(vmi); pending || owner.Link != "" || err != nil {
+		return err
+	}
+	return n.Contrail.DeleteObjects(ctx, store.SiteOf(n.Config), vmi)
 }

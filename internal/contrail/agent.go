@@ -37,7 +37,11 @@ func (c *Contrail) agentSource(generation vrouter.Generation, pod Pod, uidErr er
 			"K8S_POD_UID %.80q is a static pod's, and an agent of release %s finds pods only by the API server's UID", pod.UID, generation),
 			"give the pod hostNetwork, or create it through the API server")
 	}
-	return &agentSource{agent: c.Agent, pod: pod, early: early, key: keyOfVM(generation, pod.UID, pod.VMName(c.Config.ClusterName))}, nil
+	key := pod.VMName(c.Config.ClusterName)
+	if generation == vrouter.LookupByUUID {
+		key = pod.UID
+	}
+	return &agentSource{agent: c.Agent, pod: pod, early: early, key: key}, nil
 }
 
 func (s *agentSource) String() string { return string(netconf.LookupAgent) + ", by the key " + s.key }
@@ -77,7 +81,6 @@ func (s *agentSource) Look(ctx context.Context) ([]Interface, error) {
 		// An agent that names the network is 5.1 or later, and its manager numbers every VMI.
 		found.add(vmi.Annotations, vmi.NetworkName != "", Interface{
 			Port:    port,
-			VMKey:   s.key,
 			Network: cmp.Or(vmi.NetworkName, vmi.NetworkID),
 			VLAN:    vmi.VLAN,
 		})

@@ -60,7 +60,7 @@ func (s *apiSource) Look(ctx context.Context) ([]Interface, error) {
 	}
 	var found roster
 	for _, vmi := range vmis {
-		described, err := describe(ctx, s.api, s.generation, vmi)
+		described, err := describe(ctx, s.api, vmi)
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +99,7 @@ func (s *apiSource) lookByVMIName(ctx context.Context) ([]Interface, error) {
 	if err != nil {
 		return nil, err
 	}
-	described, err := describe(ctx, s.api, s.generation, vmi)
+	described, err := describe(ctx, s.api, vmi)
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +148,7 @@ func (s *apiSource) listInterfaces(ctx context.Context) ([]configapi.Interface, 
 }
 
 // describe follows a VMI's refs to everything that the plug and the pod need.
-func describe(ctx context.Context, api *configapi.Client, generation vrouter.Generation, vmi configapi.Interface) (Interface, error) {
+func describe(ctx context.Context, api *configapi.Client, vmi configapi.Interface) (Interface, error) {
 	lacks := func(what string) (Interface, error) {
 		return Interface{}, fault.Advise(fault.New(fault.TryLater, "VMI %s in the %s has no %s", strings.Join(vmi.FQName, ":"), api, what),
 			`read the log of the manager that made it; with RBAC, check that the user in "apiserver.credentials-file" may read that`)
@@ -185,7 +185,6 @@ func describe(ctx context.Context, api *configapi.Client, generation vrouter.Gen
 		Port: vrouter.Port{
 			ID: vmi.UUID, VMID: vm.UUID, NetworkID: network.UUID, ProjectID: vmi.ParentUUID, MAC: mac, Type: vrouter.VMPort,
 		},
-		VMKey:   keyOfVM(generation, vm.UUID, strings.Join(vm.To, ":")),
 		Network: strings.Join(network.To, ":"),
 	}
 	for _, addr := range addresses {

@@ -79,7 +79,6 @@ func (c *Contrail) Exposures() []configapi.Exposure {
 // Interface is a VMI that a container should get.
 type Interface struct {
 	Port    vrouter.Port // what to plug, less the link's name, the addresses and the owner
-	VMKey   string       // the agent's key for the VM's config; empty if it has none
 	Network string       // for people
 	VLAN    int
 
@@ -97,7 +96,7 @@ func (i Interface) Stored() store.Port {
 	return store.Port{
 		VMI: i.Port.ID, VM: i.Port.VMID, Network: i.Network, IfName: i.IfName, HostLink: link.HostName(i.Port.ID),
 		VLAN: i.VLAN, MAC: i.Port.MAC.String(), Addresses: i.Addresses, Creating: i.Creating,
-		Plug: store.Plug{NetworkID: i.Port.NetworkID, ProjectID: i.Port.ProjectID, Type: i.Port.Type, VMKey: i.VMKey},
+		Plug: store.Plug{NetworkID: i.Port.NetworkID, ProjectID: i.Port.ProjectID, Type: i.Port.Type},
 	}
 }
 
@@ -158,7 +157,7 @@ func (c *Contrail) Source(ctx context.Context, request Request) (Source, error) 
 	}
 	if c.Config.Network != nil {
 		api, err := c.API()
-		return &standaloneSource{Contrail: c, api: api, generation: generation, request: request}, err
+		return &standaloneSource{Contrail: c, api: api, request: request}, err
 	}
 	pod, uidErr := c.withUID(ctx, request, generation)
 	if c.UsesAPI(generation) {
@@ -177,15 +176,4 @@ func (c *Contrail) UsesAPI(generation vrouter.Generation) bool {
 // NeedsUID reports whether a pod can be found only by its UID, given the agent's release.
 func (c *Contrail) NeedsUID(generation vrouter.Generation) bool {
 	return generation == vrouter.LookupByUUID && !c.UsesAPI(generation)
-}
-
-// keyOfVM is how an agent's /vm-cfg knows a VM.
-func keyOfVM(generation vrouter.Generation, uuid, name string) string {
-	switch generation {
-	case vrouter.LookupByUUID:
-		return uuid
-	case vrouter.LookupByName:
-		return name
-	}
-	return ""
 }

@@ -40,7 +40,7 @@ func (s *standaloneSource) Create(ctx context.Context, found *Interface) error {
 		if err != nil {
 			return err
 		}
-		described, err := describe(ctx, s.api, s.generation, stored)
+		described, err := describe(ctx, s.api, stored)
 		if err == nil {
 			described.IfName = found.IfName
 			*found = described

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"slices"
-	"strings"
 
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/netconf"
@@ -24,32 +22,11 @@ func (c *Contrail) Held(ctx context.Context, port store.Port) (vrouter.PortState
 
 func isKnownByVM(port store.Port) bool { return port.Plug.ThroughVM && port.VMI == port.VM }
 
-// ConfigIsToCome reports whether the agent is known not to have a port's config yet.
-// That of release 3 never has any.
-func (c *Contrail) ConfigIsToCome(ctx context.Context, port store.Port) bool {
-	if port.Plug.VMKey == "" {
-		return true
-	}
-	configured, err := c.Agent.VMConfig(ctx, port.Plug.VMKey)
-	if errors.Is(err, vrouter.ErrNoRoute) { // the key is a name, and this agent goes by uuids
-		configured, err = c.Agent.VMConfig(ctx, port.VM)
-	}
-	if err != nil {
-		return errors.Is(err, vrouter.ErrNotFound) || errors.Is(err, vrouter.ErrNoRoute)
-	}
-	return !slices.ContainsFunc(configured, func(other vrouter.Interface) bool { return other.ID == port.VMI })
-}
-
-// GuessPlug says how a config would plug a port of the pod "namespace/name", without asking the agent.
-func GuessPlug(config *netconf.Config, pod string, port store.Port) store.Plug {
+// GuessPlug says how a config would plug a port, without asking the agent.
+func GuessPlug(config *netconf.Config, vmi string) store.Plug {
 	// The agent wants some uuid for the network, and only logs a wrong one.
-	plug := store.Plug{NetworkID: port.VMI, Type: vrouter.NamespacePort}
-	namespace, name, _ := strings.Cut(pod, "/")
-	plug.VMKey = Pod{Namespace: namespace, Name: name}.VMName(config.ClusterName)
-	if isStandalone(port.VMI) {
-		plug.VMKey = newMeta(port.VM).FQName[0]
-	}
-	if isStandalone(port.VMI) || config.Lookup == netconf.LookupAPIServer {
+	plug := store.Plug{NetworkID: vmi, Type: vrouter.NamespacePort}
+	if isStandalone(vmi) || config.Lookup == netconf.LookupAPIServer {
 		plug.Type = vrouter.VMPort
 	}
 	return plug

@@ -25,6 +25,15 @@ func IsPrimary(port store.Port) bool { return isStandalone(port.VMI) }
 // IsOurs reports whether a VMI's uuid alone shows that this plugin made it.
 func IsOurs(vmi string) bool { return isStandalone(vmi) }
 
+// DerivedVMI returns the VMI of an attachment, if this config derives it from the key alone.
+func (c *Contrail) DerivedVMI(key store.Key) (string, bool) {
+	if c.Config.Network == nil {
+		return "", false
+	}
+	vmi, err := standaloneVMI(key)
+	return vmi, err == nil
+}
+
 // CanDelete reports whether a config names every server that a port's removal needs.
 func CanDelete(config *netconf.Config, vmi string) bool {
 	return !isStandalone(vmi) || len(config.APIServer.Addresses) > 0

@@ -25,9 +25,8 @@ func familyOf(addr netip.Addr) string {
 // standaloneSource creates a container's VM, VMI and instance-ips itself.
 type standaloneSource struct {
 	*Contrail
-	api        *configapi.Client
-	generation vrouter.Generation
-	request    Request
+	api     *configapi.Client
+	request Request
 
 	// What Look found, for Create.
 	network   configapi.Ref

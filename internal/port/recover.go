@@ -50,7 +50,6 @@ func (n *Node) RecordOf(key store.Key) (*store.Record, error) {
 	case !n.Store.Has(key):
 		return &store.Record{Key: key}, nil
 	}
-	n.Log.Warn("going by the links and the port files", "attachment", key.String(), "reason", err)
 	return n.Recover(key)
 }
 
@@ -97,7 +96,7 @@ func (n *Node) complete(record *store.Record) {
 		if p.Plug.ThroughVM {
 			continue
 		}
-		plug := contrail.GuessPlug(config, record.Pod, p)
+		plug := contrail.GuessPlug(config, p.VMI)
 		if file, err := vrouter.PortDir(config.Dir).Read(p.VMI); err == nil {
 			plug.NetworkID, plug.ProjectID, plug.Type = file.NetworkID, file.ProjectID, file.Type
 			record.Site.VIFType = netconf.Veth
@@ -135,14 +134,14 @@ func (n *Node) Migrate(ctx context.Context) error { return n.migration().Run(ctx
 
 // MigrateFrom also brings an attachment's record from a state folder that its own config names.
 // A pod can plant a record in a volume, so a port file of the node's has to vouch for it.
-func (n *Node) MigrateFrom(from store.Store, key store.Key) error {
+func (n *Node) MigrateFrom(ctx context.Context, from store.Store, key store.Key) error {
 	if from == n.Store || n.Store.Has(key) || !from.Has(key) {
 		return nil
 	}
 	for _, config := range n.Configs() {
 		record, _ := n.At(store.SiteOf(config)).Recover(key)
 		if len(record.Ports) > 0 {
-			return n.migration().TakeRecord(from, key)
+			return n.migration().TakeRecord(ctx, from, key)
 		}
 	}
 	return nil

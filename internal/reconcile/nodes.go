@@ -16,8 +16,8 @@ import (
 )
 
 // Nodes returns a node for each state folder that is in use on this host: those of the
-// configs, those that the pods' links name, and the given others. Each is migrated. A
-// record says where its ports are, so for the last two kinds the first config will do.
+// configs, those that the pods' links name, the default one, and the given others. Each is
+// migrated. A record says where its ports are, so where no config has a folder, the first will do.
 func Nodes(ctx context.Context, configs []*netconf.Config, others []string, log *slog.Logger) ([]*port.Node, error) {
 	var nodes []*port.Node
 	add := func(n *port.Node) {
@@ -34,7 +34,7 @@ func Nodes(ctx context.Context, configs []*netconf.Config, others []string, log 
 		_ = n.Migrate(ctx) // a gc pass reports the failure
 	}
 	named, err := port.StateDirs()
-	for _, dir := range slices.Concat(named, others) {
+	for _, dir := range slices.Concat(named, []string{netconf.Defaults().StateDir}, others) {
 		n := nodes[0].In(dir)
 		add(n)
 		_ = n.Migrate(ctx)

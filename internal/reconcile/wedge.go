@@ -59,18 +59,12 @@ func MakeWay(ctx context.Context, n *port.Node, p store.Port, file port.FileStat
 		return nil
 	}
 	e := readEntry(ctx, n, p.VMI)
-	wedged := mayBeWedged(file, e)
-	lingers := e.exists != port.No && store.MayLinger(p.VMI)
-	if !wedged && !lingers {
-		return nil
-	}
-	if n.Contrail.ConfigIsToCome(ctx, p) { // its arrival ends a wedge
-		return nil
-	}
-	if wedged {
+	if mayBeWedged(file, e) {
 		if err := unplug(ctx); err != nil {
 			return err
 		}
+	} else if e.exists == port.No || !store.MayLinger(p.VMI) {
+		return nil
 	}
 	n.Log.Info("waiting for an earlier entry to leave the agent", "vmi", p.VMI)
 	return awaitDeparture(ctx, n, p.VMI, e)

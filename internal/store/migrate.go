@@ -76,15 +76,16 @@ func (m *Migration) isDue() bool {
 
 // TakeRecord moves an attachment's record here from another state folder. Earlier
 // releases let an attachment definition choose that folder.
-func (m *Migration) TakeRecord(from Store, key Key) error {
-	record := readOld(from, key)
-	if record == nil {
-		return nil
-	}
-	if err := m.Store.Write(record, true); err != nil {
+func (m *Migration) TakeRecord(ctx context.Context, from Store, key Key) error {
+	other := Migration{Store: from, Now: m.Now, Netns: m.Netns, Complete: m.Complete}
+	if err := other.Run(ctx); err != nil {
 		return err
 	}
-	if err := m.record(key); err != nil {
+	record, err := from.Read(key)
+	if err != nil {
+		return err
+	}
+	if err := m.Store.Write(record, true); err != nil {
 		return err
 	}
 	return from.Drop(key)

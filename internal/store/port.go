@@ -30,7 +30,6 @@ type Plug struct {
 	NetworkID string           `json:"networkID"`
 	ProjectID string           `json:"projectID,omitempty"`
 	Type      vrouter.PortType `json:"type"`
-	VMKey     string           `json:"vmKey,omitempty"` // the agent's key for the VM's config
 	// ThroughVM means that the agent got the port through /vm. Up to 5.0 it then knows
 	// the port by the VM's uuid alone, which stands in for the VMI's.
 	ThroughVM bool `json:"throughVM,omitempty"`

@@ -117,7 +117,7 @@ func (c *call) open(config *netconf.Config, badKey error) (err error) {
 func (c *call) migrate(ctx context.Context) {
 	err := c.node.Migrate(ctx)
 	if c.namedStore != "" && (c.command == "CHECK" || c.command == "DEL") {
-		err = fault.Join(err, c.node.MigrateFrom(c.namedStore, c.request.Key))
+		err = fault.Join(err, c.node.MigrateFrom(ctx, c.namedStore, c.request.Key))
 	}
 	if err != nil {
 		c.node.Log.Warn("could not migrate what an earlier release stored", "error", err)

@@ -50,9 +50,7 @@ func (b *bench) watch(r *results, pods int) error {
 	}
 	r.monitor.requests /= 2
 	r.monitor.peak, err = peakOf(monitor.Process.Pid)
-	// A monitor's mark spares ADD and DEL their housekeeping, which the other figures include.
-	monitor.Kill()
-	return errors.Join(err, os.RemoveAll(testbed.StateDir+"/monitored"))
+	return err
 }
 
 // peakOf returns a process's peak resident size in MB.

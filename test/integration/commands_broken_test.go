@@ -106,8 +106,8 @@ func TestDoctorNamesTheCauseOnABrokenNode(t *testing.T) {
 
 		{"read-only state folder", latest, freezing(testbed.StateDir), failedCheck("folder", testbed.StateDir, "remount")},
 		{"read-only ports folder", latest, freezing(testbed.PortsDir), failedCheck("folder", testbed.PortsDir, "remount")},
-		{"leak", latest, loseNamespace, failedCheck("leaks", "dead attachments: 1", "opencontrail gc")},
-		{"pending delete", latest, leavePendingDelete, failedCheck("leaks", "owed deletes: 1", "opencontrail gc")},
+		{"leak", latest, loseNamespace, failedCheck("leaks", "stale attachments: 1", "opencontrail gc")},
+		{"pending delete", latest, leavePendingDelete, failedCheck("leaks", "pending deletes: 1", "opencontrail gc")},
 		{"link down", latest, takeLinkDown, failedCheck("ports", "is down", "recreate")},
 		{"no routing instance", latest, func(_ *testing.T, node *testbed.Node, s *testbed.Sandbox) {
 			node.Sim.RemoveRoutingInstance(s.VMI())

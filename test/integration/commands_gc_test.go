@@ -56,7 +56,7 @@ func TestGCRemovesOnlyWhatIsStale(t *testing.T) {
 		assertUnchanged(t, node, func() {
 			text := byHand(t, 0, "gc", "--dry-run").Stdout
 			for _, leak := range leaks {
-				testbed.AssertSays(t, text, "would reclaim "+leak)
+				testbed.AssertSays(t, text, "would remove "+strings.Replace(leak, "owed", "pending", 1))
 			}
 			plan := byHandJSON[leakList](t, 0, "gc", "--dry-run")
 			if plan.assertNames(t, leaks...); !plan.DryRun {
@@ -68,12 +68,12 @@ func TestGCRemovesOnlyWhatIsStale(t *testing.T) {
 		for _, s := range alive {
 			s.AssertReaches(t, s.Gateways()...)
 		}
-		testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, "Nothing to reclaim")
+		testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, "Nothing to remove")
 
 		for _, s := range alive {
 			testbed.Must(t, s.Destroy())
 		}
-		testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, "reclaimed attachment "+attachmentKey(alive[0]))
+		testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, "removed attachment "+attachmentKey(alive[0]))
 		testbed.AssertSays(t, node.Log(), attachmentKey(alive[0]))
 		node.AssertClean(t)
 	})
@@ -93,7 +93,7 @@ func TestGCRemovesNothingFromAnotherNetworkNamespace(t *testing.T) {
 				assertUnchanged(t, node, func() {
 					testbed.Must(t, shell.Do(func() (err error) { out, err = tryByHand("gc"); return err }))
 				})
-				// "Nothing to reclaim" would be a guess.
+				// "Nothing to remove" would be a guess.
 				if testbed.AssertSays(t, out.Stdout+out.Stderr, "network namespace"); out.Status != 1 {
 					t.Errorf("want exit status 1, got %+v", out)
 				}
@@ -107,12 +107,12 @@ func TestGCFailsWhileTheAgentIsDownAndFinishesLater(t *testing.T) {
 		web := attach(t, node, "web")
 		loseNamespace(t, node, web)
 		node.Sim.Agent.Stop()
-		testbed.AssertSays(t, byHand(t, 1, "gc").Stdout, "could not reclaim", node.Sim.Agent.Addr(), "check that the vRouter agent runs")
+		testbed.AssertSays(t, byHand(t, 1, "gc").Stdout, "could not remove", node.Sim.Agent.Addr(), "check that the vRouter agent runs")
 		if leaks := byHandJSON[leakList](t, 1, "gc").Leaks; len(leaks) != 1 || leaks[0].Name != web.VMI() || leaks[0].Error == "" {
 			t.Errorf("want the failed delete of %s, got %+v", web.VMI(), leaks)
 		}
 		testbed.Must(t, node.Sim.Agent.Start())
-		testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, "reclaimed owed delete "+web.VMI())
+		testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, "removed pending delete "+web.VMI())
 		node.AssertClean(t)
 	})
 }
@@ -148,7 +148,7 @@ func TestAnADDInProgressIsNeitherALeakNorAFault(t *testing.T) {
 		testbed.Must(t, err)
 		testbed.Eventually(t, "ADD creates the VM", func() bool { return node.Sim.API.Count("POST", "/virtual-machines") > 0 })
 
-		assertUnchanged(t, node, func() { testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, "Nothing to reclaim") })
+		assertUnchanged(t, node, func() { testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, "Nothing to remove") })
 		byHand(t, 0, "doctor")
 		close(resume)
 		_, err = add.Wait()

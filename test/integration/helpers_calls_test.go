@@ -3,6 +3,7 @@ package integration
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	types100 "github.com/containernetworking/cni/pkg/types/100"
 
@@ -75,6 +76,23 @@ func delUnknown(node *testbed.Node) error {
 	call := node.Call("DEL", nil)
 	call.ContainerID, call.IfName = "never-added", "eth0"
 	return run(call)
+}
+
+// housekeep is a DEL of an unknown container, a minute after the last gc pass.
+func housekeep(t *testing.T, node *testbed.Node) {
+	t.Helper()
+	node.AgeLastPass(t)
+	testbed.Must(t, delUnknown(node))
+}
+
+// lateCreateOver is more than a delete waits for a create that got no answer.
+const lateCreateOver = 5*time.Minute + time.Second
+
+// outlastLateCreates lets that time pass, and sends GC.
+func outlastLateCreates(t *testing.T, node *testbed.Node) {
+	t.Helper()
+	testbed.SetAge(t, pendingDir+"/*", lateCreateOver)
+	testbed.Must(t, gcWithoutList(node))
 }
 
 func addPod(t *testing.T, node *testbed.Node, pod contrailsim.Pod) *testbed.Sandbox {

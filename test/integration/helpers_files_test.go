@@ -18,8 +18,9 @@ import (
 const (
 	configFile = testbed.ConfDir + "/11-opencontrail.conf"
 	recordsDir = testbed.StateDir + "/attachments"
-	ownersDir  = testbed.StateDir + "/owners"
 	pendingDir = testbed.StateDir + "/owed"
+	// unplugNotes matches the files whose time is that of a port's last DELETE.
+	unplugNotes = testbed.RunDir + "/unplugged/*"
 )
 
 func portFile(s *testbed.Sandbox) string { return filepath.Join(testbed.PortsDir, s.VMI()) }

@@ -99,8 +99,7 @@ func snapshotWithPod(t *testing.T, node *testbed.Node, pod *testbed.Sandbox) []s
 	}
 	testbed.Must(t, filepath.Walk(filepath.Dir(testbed.PortsDir), func(path string, info fs.FileInfo, err error) error {
 		if err == nil && !info.IsDir() {
-			data, _ := os.ReadFile(path) // a symlink here need not lead anywhere
-			lines = append(lines, fmt.Sprintln(path, info.ModTime(), string(data)))
+			lines = append(lines, fmt.Sprintln(path, info.ModTime(), readFile(t, path)))
 		}
 		return err
 	}))

@@ -85,9 +85,7 @@ func (m *model) assertMTU(s *modelSandbox) {
 
 // del sends the config that the runtime cached at ADD, or the one that is installed now.
 func (m *model) del(s *modelSandbox) *modelCall {
-	// Without the record, only its name tells a standalone network from the container's others.
-	untraceable := m.standalone && m.settings.name != s.cached.name && m.settings.stateDir != s.folder
-	if m.oneIn(2) || s.reusesID || untraceable { // other settings may name the earlier container's attachment
+	if m.oneIn(2) || s.reusesID { // other settings may name the earlier container's attachment
 		return m.delWith(s, s.cached)
 	}
 	return m.delWith(s, m.settings)
@@ -106,8 +104,12 @@ func (m *model) delWith(s *modelSandbox, with modelSettings) *modelCall {
 		c.Args, c.what = "", c.what+" without args"
 	}
 	c.then = func(*types100.Result) {
-		looksRepeated := s.interrupted && with.name != s.cached.name && c.Netns != "" // the namespace may have no link
-		s.recordStays = (with.stateDir != s.folder || looksRepeated) && (isHeld(s) || s.recordStays)
+		renamed := with.name != s.cached.name
+		s.recordStays = (with.stateDir != s.folder || renamed) && (isHeld(s) || s.recordStays)
+		if renamed { // that DEL was for another attachment, so the link ends with the sandbox
+			testbed.Must(m.t, s.Destroy())
+			s.lost = true
+		}
 		m.assertRemoved(s)
 		s.phase = phaseDeleted
 	}
@@ -159,7 +161,7 @@ func (m *model) gc(with modelSettings, withList bool) *modelCall {
 		c.Config = append(testbed.Config(`{"cni.dev/valid-attachments": null,`), c.Config[1:]...) // a patch cannot hold a null
 		c.what += " listing null"
 	}
-	if m.agentDown {
+	if m.agentDown || m.standalone && m.addWasCutShort {
 		c.allowed = append(c.allowed, testbed.CodeTryLater) // if it has a pending delete
 	}
 	c.then = func(*types100.Result) {

@@ -55,6 +55,13 @@ func (m *model) damage(sandboxes []*modelSandbox, harm func(vmis []string)) {
 	}
 	launchMonitor(m)
 	harm(vmis)
+	if m.oneIn(2) {
+		after := time.Duration(m.rand.Int64N(int64(modelLinger / 2)))
+		m.note("the monitor restarts after %s", after.Round(time.Millisecond))
+		time.Sleep(after)
+		killMonitor(m)
+		launchMonitor(m)
+	}
 	testbed.Eventually(m.t, "the monitor to mend the ports", func() bool {
 		held := m.node.Sim.Agent.Ports()
 		return !slices.ContainsFunc(vmis, func(vmi string) bool {
@@ -92,4 +99,34 @@ func landLateDelete(m *model) {
 		testbed.Must(m.t, err)
 		testbed.Must(m.t, reply.Body.Close())
 	})
+}
+
+// restartSlowly has the agent take many of the monitor's passes to resolve the ports that it replays.
+func restartSlowly(m *model) {
+	agent := m.node.Sim.Agent
+	var ports []string
+	m.damage(m.where(isLive), func(vmis []string) {
+		ports = vmis
+		agent.SetTiming(contrailsim.Timing{Resolve: 2 * modelLinger})
+		agent.ClearRequests()
+		testbed.Must(m.t, agent.Restart())
+		agent.SetTiming(m.timing)
+	})
+	for _, vmi := range ports {
+		testbed.AssertSame(m.t, "the DELETEs of the slow port "+vmi, 0, agent.Count("DELETE", "/port/"+vmi))
+	}
+}
+
+// wedgeLivePort is a late DELETE, and another program's POST right after it.
+func wedgeLivePort(m *model) {
+	killMonitor(m)
+	s := m.one(isWatched)
+	vmi := m.portsOf(s)[0]
+	body := readFile(m.t, filepath.Join(testbed.PortsDir, vmi))
+	tellAgent(m.t, m.node, "DELETE", "/port/"+vmi, "")
+	tellAgent(m.t, m.node, "POST", "/port", body)
+	testbed.Eventually(m.t, "the agent to serve both", func() bool {
+		return !slices.ContainsFunc(m.node.Sim.Agent.Ports(), func(p contrailsim.Port) bool { return p.Deleting })
+	})
+	m.damage([]*modelSandbox{s}, func([]string) {})
 }

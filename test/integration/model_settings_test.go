@@ -109,7 +109,7 @@ func (m *model) relocate(from, to string) {
 // assertOtherFoldersClean looks where the test bed's AssertClean does not.
 func (m *model) assertOtherFoldersClean() {
 	err := filepath.WalkDir(otherFolders, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && entry.Name() != "lock" {
+		if err == nil && !entry.IsDir() {
 			m.t.Errorf("left behind: %s", path)
 		}
 		return err

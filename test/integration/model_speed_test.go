@@ -1,6 +1,9 @@
 package integration
 
 import (
+	"context"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -11,9 +14,9 @@ import (
 var busyAgent = contrailsim.Timing{Subscribe: 20 * time.Millisecond, Resolve: 40 * time.Millisecond, Activate: 20 * time.Millisecond}
 
 func changeAgentSpeed(m *model) {
-	timing := pick(m, []contrailsim.Timing{{}, contrailsim.Realistic, slowAgent, busyAgent})
-	m.node.Sim.Agent.SetTiming(timing)
-	m.note("%+v", timing)
+	m.timing = pick(m, []contrailsim.Timing{{}, contrailsim.Realistic, slowAgent, busyAgent})
+	m.node.Sim.Agent.SetTiming(m.timing)
+	m.note("%+v", m.timing)
 }
 
 // slowAPI delays the config API's requests.
@@ -46,4 +49,24 @@ func hurryDel(m *model) {
 	c := m.del(m.one(isLive))
 	c.Config = c.Config.With("timeout", "60ms")
 	m.run(c)
+}
+
+// modelLinger stands in for the ten seconds that the plugin allows a deleted entry.
+// Like them, it is well above the time that these agents take.
+const modelLinger = 400 * time.Millisecond
+
+// shortenLinger ends each note of a DELETE once it is modelLinger old.
+func shortenLinger() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+			notes, _ := filepath.Glob(unplugNotes)
+			for _, path := range notes {
+				if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > modelLinger {
+					_ = os.Remove(path) // the plugin may have removed it first
+				}
+			}
+		}
+	}()
+	return cancel
 }

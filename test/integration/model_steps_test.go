@@ -54,6 +54,8 @@ var modelSteps = []modelStep{
 	{"port file lost", 3, allOf(agentUp, hasSandbox(isWatched)), losePortFile},
 	{"DELETE lands late", 4, allOf(agentUp, hasSandbox(isWatched)), landLateDelete},
 	{"agent restarts without files", 4, allOf(agentUp, hasSandbox(isLive), allWatched), restartWithoutFiles},
+	{"agent restarts slowly", 2, allOf(agentUp, hasSandbox(isLive)), restartSlowly},
+	{"port wedged", 3, allOf(agentUp, hasSandbox(isWatched)), wedgeLivePort},
 	{"outage", 6, agentUp, beginOutage},
 	{"outage ends", 40, func(m *model) bool { return m.agentDown }, endOutage},
 	{"reboot", 2, nil, reboot},
@@ -131,7 +133,7 @@ func killAdd(m *model) {
 	if !m.agentDown {
 		m.demote(s.pod, phaseUnsure)
 	}
-	s.interrupted = true
+	s.interrupted, m.addWasCutShort = true, true
 	m.kill(m.add(s))
 }
 
@@ -194,7 +196,8 @@ func reboot(m *model) {
 func gcEachFolder(m *model) {
 	with := m.settings
 	for _, with.stateDir = range m.folders {
-		for _, with.name = range networkNames {
+		for _, with.name = range networkNames { // the second also finishes a delete that the first has begun
+			testbed.SetAge(m.t, with.stateDir+"/owed/*", lateCreateOver)
 			m.run(m.gc(with, false))
 		}
 	}
@@ -213,6 +216,7 @@ func drain(m *model) {
 	}
 	killMonitor(m) // it may be in the middle of a removal, which the GCs then have to finish
 	gcEachFolder(m)
+	m.addWasCutShort = false
 	m.node.AssertClean(m.t)
 	if m.assertOtherFoldersClean(); m.t.Failed() {
 		m.t.FailNow()

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	totalSteps = flag.Int("steps", 420, "the number of steps, shared among the nodes")
+	totalSteps = flag.Int("steps", 540, "the number of steps, shared among the nodes")
 	modelSeed  = flag.Uint64("seed", 1, "fixes the steps, though not the moment at which a kill lands")
 )
 
@@ -31,6 +31,7 @@ var modelNodes = []struct {
 	release    contrailsim.Release
 	timing     contrailsim.Timing
 	standalone bool
+	blind      bool // there is no introspect
 }{
 	{name: "4.1-slow", release: contrailsim.R41, timing: slowAgent},
 	{name: "2008-slow", release: contrailsim.R2008, timing: slowAgent},
@@ -39,6 +40,8 @@ var modelNodes = []struct {
 	{name: "5.1", release: contrailsim.R51},
 	{name: "2008", release: contrailsim.R2008},
 	{name: "standalone-3.2", release: contrailsim.R32, standalone: true},
+	{name: "2008-slow-no-introspect", release: contrailsim.R2008, timing: slowAgent, blind: true},
+	{name: "standalone-2008-slow-no-introspect", release: contrailsim.R2008, timing: slowAgent, standalone: true, blind: true},
 }
 
 // TestModel plays a container runtime on a bad day: it sends the real plugin a seeded
@@ -61,7 +64,12 @@ func TestModel(t *testing.T) {
 				if kind.standalone {
 					node.Configure(t, node.Config.With("network", modelNetwork))
 				}
-				m := &model{t: t, node: node, standalone: kind.standalone, rand: rand.New(rand.NewPCG(*modelSeed, uint64(i))), took: map[string]time.Duration{}}
+				if kind.blind {
+					node.Configure(t, node.Config.With("vrouter.introspect", "off"))
+				}
+				stop := shortenLinger()
+				defer stop()
+				m := &model{t: t, node: node, standalone: kind.standalone, timing: kind.timing, rand: rand.New(rand.NewPCG(*modelSeed, uint64(i))), took: map[string]time.Duration{}}
 				m.settings = modelSettings{name: networkNames[0], mtu: 1500, stateDir: testbed.StateDir}
 				m.folders = []string{testbed.StateDir}
 				m.play((*totalSteps + i) / len(modelNodes))

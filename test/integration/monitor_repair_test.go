@@ -105,7 +105,7 @@ func TestHealthyNodeIsOnlyRead(t *testing.T) {
 }
 
 func TestDeleteThatLandsLateIsUndone(t *testing.T) {
-	eachCase(t, map[string]string{"with introspect": "8085", "without": "off"}, func(t *testing.T, node *testbed.Node, introspect string) {
+	eachCase(t, introspectOnAndOff, func(t *testing.T, node *testbed.Node, introspect string) {
 		s, file := attachWith(t, node, "web", node.Config.With("vrouter.introspect", introspect))
 		node.Sim.Agent.SetTiming(contrailsim.Timing{Linger: 2 * time.Second})
 		m := startMonitor(t)
@@ -120,7 +120,7 @@ func TestDeleteThatLandsLateIsUndone(t *testing.T) {
 	})
 }
 
-// awaitResolved allows for the time that it takes to call a port wedged, and to let it linger.
+// awaitResolved allows for the time that a deleted entry may linger.
 func awaitResolved(t *testing.T, node *testbed.Node, s *testbed.Sandbox) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !agentPortOf(t, node, s).Resolved; time.Sleep(20 * time.Millisecond) {
@@ -156,16 +156,15 @@ func TestWedgedPortIsPluggedAgain(t *testing.T) {
 	})
 }
 
-// Each case lasts for longer than a wedged port is given.
 func TestA404AloneNeverLeadsToADelete(t *testing.T) {
-	eachCase(t, map[string]string{"with introspect": "8085", "without": "off"}, func(t *testing.T, node *testbed.Node, introspect string) {
+	eachCase(t, introspectOnAndOff, func(t *testing.T, node *testbed.Node, introspect string) {
 		s, file := attachWith(t, node, "web", node.Config.With("vrouter.introspect", introspect))
 		node.Sim.Agent.SetControlNode(false)
 		loseEverything(t, node, file)
 		m := startMonitor(t)
 		m.await(portsMetric("missing"), 1)
 		m.await("opencontrail_control_node_up", 0)
-		time.Sleep(20 * time.Second)
+		time.Sleep(2 * longestLinger)
 
 		node.Sim.Agent.SetControlNode(true)
 		m.await(portsMetric("ok"), 1)
@@ -181,12 +180,13 @@ func TestPortThatADelIsRemovingStaysAway(t *testing.T) {
 		// Without its capabilities the monitor cannot remove the link, so the pod looks alive to the end.
 		node.Sim.Agent.ClearRequests()
 		if kill {
-			testbed.Must(t, os.Rename(ownersDir+"/"+filepath.Base(file), pendingDir+"/"+filepath.Base(file)))
+			testbed.Must(t, os.Rename(recordFile(s), pendingDir+"/"+filepath.Base(file)))
 			testbed.Must(t, os.Remove(file))
 			tellAgent(t, node, "DELETE", "/port/"+filepath.Base(file), "")
 		}
 		startMonitor(t)
-		if awaitPasses(t, node, 3); !kill {
+		awaitPasses(t, node, 3)
+		if !kill {
 			for range 20 {
 				testbed.Must(t, node.Del(s))
 				s = node.MustPod(t, "next")
@@ -261,7 +261,7 @@ func TestRepairByHand(t *testing.T) {
 		wedge(t, node, db, dbFile)
 
 		node.Sim.Agent.ClearRequests()
-		testbed.AssertSays(t, byHand(t, 1, "repair", "--dry-run").Output(), "would repair demo/web", "write the port file, post the port", "demo/db")
+		testbed.AssertSays(t, byHand(t, 0, "repair", "--dry-run").Output(), "would repair demo/web", "write the port file, post the port", "would repair demo/db")
 		assertOnlyRead(t, node)
 		if _, err := os.Stat(webFile); err == nil {
 			t.Error("the dry run wrote the port file")

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -92,15 +93,15 @@ func TestMonitorDoesTheHousekeeping(t *testing.T) {
 func TestCallsTakeTheHousekeepingBackFromAMonitorThatHasGone(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		s, _ := attachWith(t, node, "web", node.Config)
+		testbed.Must(t, os.RemoveAll(testbed.RunDir))
 		m := startMonitor(t)
-		marks := func() []string { paths, _ := filepath.Glob(testbed.StateDir + "/[ms]*/*"); return paths }
-		testbed.Eventually(t, "the monitor's mark", func() bool { return len(marks()) == 2 })
+		testbed.Eventually(t, "the monitor's mark", func() bool { return testbed.SetAge(t, testbed.PassMarks, 0) == 1 })
 		m.Kill()
-		testbed.Must(t, s.Destroy())
-		for _, mark := range marks() {
-			testbed.Must(t, os.Chtimes(mark, time.Time{}, time.Now().Add(-61*time.Second)))
+		testbed.Must(t, errors.Join(s.Destroy(), delUnknown(node)))
+		if !exists(recordFile(s)) {
+			t.Error("a DEL has made a pass right after the monitor's")
 		}
-		testbed.Must(t, node.Del(newContainer(t, node)))
+		housekeep(t, node)
 		node.AssertClean(t)
 	})
 }
@@ -170,5 +171,32 @@ func TestReadyGoesByAddsRightsAndNotTheMonitors(t *testing.T) {
 
 		testbed.Must(t, syscall.Mount("tmpfs", testbed.PortsDir, "tmpfs", syscall.MS_RDONLY, ""))
 		m.assertPage("/readyz", 503, "read-only")
+	})
+}
+
+func TestReadyLeavesNoConnectionOpen(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		node.Configure(t, node.Config.With("lookup", "apiserver"))
+		m := startMonitor(t)
+		for range 300 {
+			m.assertPage("/readyz", 200, "ok")
+		}
+		if open := m.Metric("process_open_fds"); !(open < 30) {
+			t.Errorf("the monitor has %v descriptors", open)
+		}
+	})
+}
+
+func TestMonitorClearsAContainerWithNoRecordBesideAKubernetesConfig(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		standalone := caller{node, node.Config.Set("name", "blue").With("network", podNetwork)}
+		testbed.Must(t, node.WriteConfig("20-blue.conf", standalone.config))
+		node.Configure(t, node.Config.With("apiserver", nil))
+		c := newContainer(t, node)
+		mustRun(t, standalone.call("ADD", c))
+		testbed.Must(t, errors.Join(os.RemoveAll(recordsDir), c.Destroy()))
+
+		startMonitor(t).awaitLog("removed", "neither a record nor a link")
+		node.AssertClean(t)
 	})
 }

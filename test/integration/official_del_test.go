@@ -53,9 +53,9 @@ func TestDelOfAnOldPodStaysPendingWhileTheAgentIsAway(t *testing.T) {
 		s.replace(t)
 		agent := s.Sim.Agent
 		for _, tc := range []struct {
-			name  string
-			leave func()
-			payer string
+			name     string
+			leave    func()
+			finisher string
 		}{
 			{"down", agent.Stop, "DEL"},
 			// This agent still has the port when it is back.
@@ -78,7 +78,8 @@ func TestDelOfAnOldPodStaysPendingWhileTheAgentIsAway(t *testing.T) {
 				if !agent.Running() {
 					testbed.Must(t, agent.Start())
 				}
-				mustRun(t, s.call(tc.payer, s.MustPod(t, "unrelated-"+tc.name)))
+				s.AgeLastPass(t)
+				mustRun(t, s.call(tc.finisher, s.MustPod(t, "unrelated-"+tc.name)))
 				s.assertClean(t)
 			})
 		}

@@ -128,3 +128,23 @@ func TestLateDelOfAnOldPodSparesItsNamesake(t *testing.T) {
 		s.assertClean(t)
 	})
 }
+
+func TestGCLeavesAPodOfOursThatTheOfficialPluginHasAttachedSinceAReboot(t *testing.T) {
+	onOfficialSites(t, laterReleases, func(t *testing.T, s officialSite) {
+		s.replace(t)
+		ours := s.MustPod(t, "web")
+		mustRun(t, s.call("ADD", ours))
+		testbed.Must(t, s.Reboot())
+		theirs := &oldPod{Sandbox: s.MustSandbox(t, ours.Pod)}
+		s.attachInterface(t, theirs, "eth0")
+		s.AwaitPorts(t)
+
+		stop := theirs.KeepPinging(t, theirs.Gateways()...)
+		testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, "removed attachment")
+		testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, "Nothing to remove")
+		testbed.Must(t, s.check(theirs))
+		stop()
+		mustRun(t, s.call("DEL", theirs.Sandbox))
+		s.assertClean(t)
+	})
+}

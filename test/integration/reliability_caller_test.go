@@ -55,8 +55,10 @@ func (c caller) gcOfAll() *testbed.Call {
 	return call
 }
 
-// idleDel is a DEL that has nothing of its own to do.
-func (c caller) idleDel() *testbed.Call {
+// idleDel is a DEL that has nothing of its own to do, a minute after the last gc pass.
+func (c caller) idleDel(t *testing.T) *testbed.Call {
+	t.Helper()
+	c.node.AgeLastPass(t)
 	call := c.call("DEL", nil)
 	call.ContainerID, call.IfName = "never-added", "eth0"
 	return call
@@ -92,7 +94,7 @@ func assertAllFoldersClean(t *testing.T, node *testbed.Node) {
 	t.Helper()
 	node.AssertClean(t)
 	err := filepath.WalkDir(filepath.Dir(otherStateDir), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && path != otherStateDir+"/lock" {
+		if err == nil && !entry.IsDir() {
 			t.Errorf("left behind: %s", path)
 		}
 		return err

@@ -116,32 +116,20 @@ func podKindsAndTwoInterfaces() map[string]podKind {
 	return kinds
 }
 
-func TestDelCleansUpAfterTheNetworkIsRenamed(t *testing.T) {
+func TestDelUnderAnotherNameLeavesTheLinkToGC(t *testing.T) {
 	eachCase(t, crossed(podKindsAndTwoInterfaces(), delForms), func(t *testing.T, node *testbed.Node, c rowPair[podKind, delForm]) {
 		s, bystander := c.first(t, node), c.first(t, node)
 		node.MustAdd(t, s)
 		node.MustAdd(t, bystander)
 		node.Configure(t, node.Config.Set("name", "renamed"))
-		testbed.Must(t, run(c.second(t, node, s)))
-		testbed.AssertSame(t, "the agent's ports", 1, len(node.Sim.Agent.Ports()))
-		assertConnected(t, node, bystander)
-		testbed.Must(t, run(c.second(t, node, bystander)))
-		node.AssertClean(t)
-	})
-}
+		del := c.second(t, node, s)
+		before := inventory(t, node)
+		testbed.Must(t, run(del))
+		assertInventory(t, node, before)
 
-// A killed ADD or DEL leaves a record, and a namespace without the link. Under
-// another name that looks like a repeated DEL, which must not list the records.
-func TestGCRemovesARenamedRecordThatHasNoLink(t *testing.T) {
-	eachCase(t, podKinds, func(t *testing.T, node *testbed.Node, kind podKind) {
-		s := kind(t, node)
-		node.MustAdd(t, s)
-		link, err := s.Netlink.LinkByName("eth0")
-		testbed.Must(t, err)
-		testbed.Must(t, s.Netlink.LinkDel(link))
-		node.Configure(t, node.Config.Set("name", "renamed"))
-		testbed.Must(t, errors.Join(node.Del(s), run(node.Call("GC", nil))))
-		node.AssertClean(t)
+		testbed.Must(t, s.Destroy())
+		housekeep(t, node)
+		assertOnly(t, node, bystander)
 	})
 }
 
@@ -160,30 +148,52 @@ func TestLateDelUnderAnotherNameSparesARestartedContainer(t *testing.T) {
 	})
 }
 
-func TestDelCleansUpAfterTheStateFolderIsWiped(t *testing.T) {
+// The later ADD fills the state folder again, so nothing there shows that it was ever wiped.
+func TestDelFindsItsLinkAfterTheStateFolderIsWiped(t *testing.T) {
+	eachCase(t, podKindsAndTwoInterfaces(), func(t *testing.T, node *testbed.Node, kind podKind) {
+		s, later := kind(t, node), kind(t, node)
+		node.MustAdd(t, s)
+		testbed.Must(t, os.RemoveAll(testbed.StateDir))
+		node.MustAdd(t, later)
+		testbed.Must(t, node.Del(s))
+		assertOnly(t, node, later)
+	})
+}
+
+func TestPortThatHasLostItsRecordIsClearedOnceItsSandboxIsGone(t *testing.T) {
 	eachCase(t, crossed(podKindsAndTwoInterfaces(), delForms), func(t *testing.T, node *testbed.Node, c rowPair[podKind, delForm]) {
 		s, bystander := c.first(t, node), c.first(t, node)
 		node.MustAdd(t, s)
 		node.MustAdd(t, bystander)
 		testbed.Must(t, os.RemoveAll(testbed.StateDir))
-		testbed.Must(t, run(c.second(t, node, s)))
+		testbed.Must(t, errors.Join(run(c.second(t, node, s)), s.Destroy()))
+		housekeep(t, node)
 		testbed.AssertSame(t, "the agent's ports", 1, len(node.Sim.Agent.Ports()))
 		assertConnected(t, node, bystander)
-		// The first DEL has run the gc pass, so this one cannot lean on it.
-		testbed.Must(t, run(c.second(t, node, bystander)))
+		testbed.Must(t, node.Del(bystander))
 		node.AssertClean(t)
 	})
 }
 
-// The later ADD fills the state folder again, so nothing there shows that it was ever wiped.
-func TestDelCleansUpAfterAWipeAndAnotherAdd(t *testing.T) {
-	eachCase(t, crossed(podKinds, delForms), func(t *testing.T, node *testbed.Node, c rowPair[podKind, delForm]) {
-		s, later := c.first(t, node), c.first(t, node)
+func TestStandaloneDelNeedsNoneOfTheNodesFiles(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		s := podKinds["standalone"](t, node)
 		node.MustAdd(t, s)
-		testbed.Must(t, os.RemoveAll(testbed.StateDir))
-		node.MustAdd(t, later)
-		testbed.Must(t, errors.Join(run(c.second(t, node, s)), node.Del(later)))
+		testbed.Must(t, errors.Join(os.RemoveAll(testbed.StateDir), os.RemoveAll(testbed.PortsDir), node.Reboot()))
+		testbed.Must(t, node.Del(s))
 		node.AssertClean(t)
+	})
+}
+
+// The refusal comes before the plugin has looked at the pod, or at anything else.
+func TestDelAfterAnAddWithABadConfigSparesAnotherNetworksLink(t *testing.T) {
+	eachCase(t, podKinds, func(t *testing.T, node *testbed.Node, kind podKind) {
+		s := kind(t, node)
+		node.MustAdd(t, s)
+		other := caller{node, node.Config.Set("name", "other").With("mtu", 7)}
+		testbed.AssertCNIError(t, run(other.call("ADD", s)), testbed.CodeBadConfig, "mtu")
+		testbed.Must(t, run(other.call("DEL", s)))
+		assertOnly(t, node, s)
 	})
 }
 
@@ -238,7 +248,7 @@ func TestRemovalGoesWhereTheAddWent(t *testing.T) {
 		"GC":  func(_ *testing.T, _, after caller, _ *testbed.Sandbox) *testbed.Call { return after.gcOfAll() },
 		"pending delete by DEL": func(t *testing.T, before, after caller, s *testbed.Sandbox) *testbed.Call {
 			before.leavePending(t, s)
-			return after.idleDel()
+			return after.idleDel(t)
 		},
 		"pending delete by GC": func(t *testing.T, before, after caller, s *testbed.Sandbox) *testbed.Call {
 			before.leavePending(t, s)

@@ -2,11 +2,8 @@ package integration
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -21,22 +18,16 @@ type cost struct {
 	listed   []string // folders
 }
 
-// postponeGC makes it look as if the gc pass, which does read everything, had just run.
-func postponeGC(t *testing.T) {
-	t.Helper()
-	testbed.Must(t, os.Chtimes(filepath.Join(testbed.StateDir, "swept", currentBootID(t)), time.Now(), time.Now()))
-}
-
 func costOf(t *testing.T, node *testbed.Node, call *testbed.Call) cost {
 	t.Helper()
 	servers := []*contrailsim.Server{node.Sim.Agent.Server, node.Sim.Agent.Introspect, node.Sim.API}
 	for _, server := range servers {
 		server.ClearRequests()
 	}
-	postponeGC(t)
+	testbed.SetAge(t, testbed.PassMarks, 0) // the gc pass does read everything
 
 	// These have an entry for each pod.
-	folders := []string{recordsDir, ownersDir, testbed.PortsDir}
+	folders := []string{recordsDir, testbed.PortsDir}
 	var opened []string
 	// Watching for the close too keeps inotify from merging two opens of one file.
 	read := fileEvents(t, unix.IN_ACCESS, func() {

@@ -46,7 +46,7 @@ func TestDelWithEveryFileCorrupt(t *testing.T) {
 		bystander := attach(t, node, "bystander")
 		before := inventory(t, node)
 		s := attach(t, node, "web")
-		overwrite(t, content, append(entries(t, recordsDir, testbed.PortsDir), testbed.StateDir+"/lock")...)
+		overwrite(t, content, entries(t, recordsDir, testbed.PortsDir)...)
 
 		testbed.Must(t, run(bareDel(node, s)))
 		assertInventory(t, node, before)
@@ -62,25 +62,11 @@ func TestDelWithEveryFileCorrupt(t *testing.T) {
 	})
 }
 
-// The record, the owner link and the port file each tie a port to its attachment.
-func TestDelNeedsOnlyOneIntactWitness(t *testing.T) {
-	eachCase(t, map[string][]string{
-		"the record":     {ownersDir, testbed.PortsDir},
-		"the owner link": {recordsDir, testbed.PortsDir},
-		"the port file":  {recordsDir, ownersDir},
-	}, func(t *testing.T, node *testbed.Node, emptied []string) {
+func TestDelWithEmptiedFiles(t *testing.T) {
+	eachCase(t, crossed(emptiedFiles, delForms), func(t *testing.T, node *testbed.Node, c rowPair[[]string, delForm]) {
 		s := attach(t, node, "web")
-		overwrite(t, "", entries(t, emptied...)...)
-		testbed.Must(t, run(bareDel(node, s)))
-		node.AssertClean(t)
-	})
-}
-
-func TestPortWithNoWitnessIsCollectedOnceItsLinkIsGone(t *testing.T) {
-	onNode(t, func(node *testbed.Node) {
-		s := attach(t, node, "web")
-		overwrite(t, "", entries(t, recordsDir, ownersDir, testbed.PortsDir)...)
-		testbed.Must(t, errors.Join(run(bareDel(node, s)), s.Destroy(), gcWithoutList(node)))
+		overwrite(t, "", entries(t, c.first...)...)
+		testbed.Must(t, run(c.second(t, node, s)))
 		node.AssertClean(t)
 	})
 }
@@ -131,7 +117,7 @@ func TestDelWhileTheAgentIsDown(t *testing.T) {
 		if ports := node.Sim.Agent.Ports(); len(ports) > 0 {
 			t.Errorf("the port came back: %+v", ports)
 		}
-		testbed.Must(t, delUnknown(node))
+		housekeep(t, node)
 		node.AssertClean(t)
 	}, oldestAndNewest...)
 }
@@ -145,8 +131,10 @@ func TestDelOfAManagedPodNeedsNoConfigAPI(t *testing.T) {
 	}, contrailsim.R32)
 }
 
-// laterCalls are the calls that do housekeeping. ADD returns the pod that it attached.
-var laterCalls = map[string]func(*testing.T, *testbed.Node) []*testbed.Sandbox{
+// laterCall is a call that does housekeeping. An ADD returns the pod that it attached.
+type laterCall func(*testing.T, *testbed.Node) []*testbed.Sandbox
+
+var laterCalls = map[string]laterCall{
 	"ADD": func(t *testing.T, node *testbed.Node) []*testbed.Sandbox { return attachMany(t, node, "later", 1) },
 	"DEL": func(t *testing.T, node *testbed.Node) []*testbed.Sandbox {
 		testbed.Must(t, delUnknown(node))
@@ -162,15 +150,16 @@ var laterCalls = map[string]func(*testing.T, *testbed.Node) []*testbed.Sandbox{
 func assertOnly(t *testing.T, node *testbed.Node, live ...*testbed.Sandbox) {
 	t.Helper()
 	assertConnected(t, node, live...)
-	// Two ends of a link, a port file, a record, an owner link and the agent's port.
-	if found := inventory(t, node); len(found) != 6*len(live) {
+	// Two ends of a link, a port file, a record and the agent's port.
+	if found := inventory(t, node); len(found) != 5*len(live) {
 		t.Fatalf("for %d live pods the node holds:\n  %s", len(live), strings.Join(found, "\n  "))
 	}
 }
 
 func TestPendingDeletesAreFinishedByALaterCall(t *testing.T) {
-	eachCase(t, laterCalls, func(t *testing.T, node *testbed.Node, later func(*testing.T, *testbed.Node) []*testbed.Sandbox) {
+	eachCase(t, laterCalls, func(t *testing.T, node *testbed.Node, later laterCall) {
 		leavePendingDeletes(t, node, attachMany(t, node, "web", 3)...)
+		node.AgeLastPass(t)
 		assertOnly(t, node, later(t, node)...)
 	})
 }
@@ -202,7 +191,7 @@ func TestDeleteStaysPendingWhenTheLockIsHeld(t *testing.T) {
 		}
 		stuck.open()
 		<-add.Done()
-		testbed.Must(t, delUnknown(node))
+		testbed.Must(t, gcWithoutList(node))
 		node.AssertClean(t)
 	})
 }

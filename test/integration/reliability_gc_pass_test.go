@@ -44,19 +44,17 @@ func TestAddAndDelRunTheGCPassOnceAMinute(t *testing.T) {
 					testbed.Must(t, delUnknown(node))
 				}
 			}
-			mark := filepath.Join(testbed.StateDir, "swept", currentBootID(t))
-			lastPass := func(ago time.Duration) { testbed.Must(t, os.Chtimes(mark, time.Time{}, time.Now().Add(-ago))) }
-
-			lastPass(20 * time.Second)
 			caller{node, node.Config}.leavePending(t, pending)
 			testbed.Must(t, stale[0].Destroy())
+			testbed.SetAge(t, testbed.PassMarks, 50*time.Second)
 			later()
-			if exists(filepath.Join(pendingDir, pending.VMI())) || !exists(portFile(stale[0])) {
-				t.Fatalf("so soon after a pass, want the pending delete finished and the stale port kept: %q", inventory(t, node))
+			if !exists(filepath.Join(pendingDir, pending.VMI())) || !exists(portFile(stale[0])) {
+				t.Fatalf("so soon after a pass, want the pending delete and the stale port kept: %q", inventory(t, node))
 			}
 
-			if lastPass(61 * time.Second); c.second {
-				testbed.Must(t, os.Remove(mark))
+			node.AgeLastPass(t)
+			if c.second {
+				testbed.Must(t, os.RemoveAll(testbed.RunDir))
 			}
 			later()
 			assertOnly(t, node, append([]*testbed.Sandbox{stale[1]}, live...)...)
@@ -83,6 +81,9 @@ func TestSandboxesThatReplaceEachOtherLeaveOneRecord(t *testing.T) {
 				}
 				last = node.MustSandbox(t, first.Pod)
 				node.MustAdd(t, last)
+			}
+			if c.second { // with its link gone, nothing says whose the port was
+				housekeep(t, node)
 			}
 			if records := entries(t, recordsDir); len(records) != 1 || !strings.Contains(records[0], last.ContainerID) {
 				t.Errorf("want only the record of %s, got %q", last, records)

@@ -81,7 +81,7 @@ func TestOnlyWhatWeMadeIsRemoved(t *testing.T) {
 		testbed.Must(t, netlink.LinkAdd(newVeth("tap0123456789ab", "tap5a1b2c3d-4e")))
 		postPort(t, node, uuid.NewString(), uuid.NewString(), "tap5a1b2c3d-4e", "02:00:00:00:00:01")
 		postPort(t, node, uuid.NewString(), uuid.NewString(), "tapba9876543210", "02:00:00:00:00:02")
-		for _, dir := range []string{testbed.PortsDir, testbed.StateDir, recordsDir, ownersDir, pendingDir} {
+		for _, dir := range []string{testbed.PortsDir, testbed.StateDir, recordsDir, pendingDir} {
 			testbed.Must(t, os.MkdirAll(dir, 0o755))
 			for _, name := range []string{"README", ".hidden.tmp", uuid.NewString() + ".bak"} {
 				testbed.Must(t, os.WriteFile(filepath.Join(dir, name), []byte("not ours"), 0o644))
@@ -98,7 +98,7 @@ func TestOnlyWhatWeMadeIsRemoved(t *testing.T) {
 }
 
 func TestFirstCallAfterRebootClearsTheLastBoot(t *testing.T) {
-	eachCase(t, laterCalls, func(t *testing.T, node *testbed.Node, later func(*testing.T, *testbed.Node) []*testbed.Sandbox) {
+	eachCase(t, laterCalls, func(t *testing.T, node *testbed.Node, later laterCall) {
 		pods := attachMany(t, node, "web", 6)
 		leavePendingDeletes(t, node, pods[0])
 		// A power cut can lose a record, or leave it empty.
@@ -131,7 +131,7 @@ func TestPodComesBackAfterReboot(t *testing.T) {
 }
 
 func TestNamespacesLostWithoutDelAreRemoved(t *testing.T) {
-	eachCase(t, laterCalls, func(t *testing.T, node *testbed.Node, later func(*testing.T, *testbed.Node) []*testbed.Sandbox) {
+	eachCase(t, laterCalls, func(t *testing.T, node *testbed.Node, later laterCall) {
 		live := attachMany(t, node, "live", 2)
 		for _, s := range attachMany(t, node, "lost", 6) {
 			testbed.Must(t, s.Destroy())
@@ -163,5 +163,50 @@ func TestRecordThatTheFirstPassCouldNotLockDoesNotStay(t *testing.T) {
 		close(posted)
 		testbed.Must(t, wait(add))
 		assertOnly(t, node, again)
+	})
+}
+
+func renameHostLink(t *testing.T, s *testbed.Sandbox) {
+	t.Helper()
+	link, err := s.HostLink("eth0")
+	testbed.Must(t, err)
+	testbed.Must(t, errors.Join(netlink.LinkSetDown(link), netlink.LinkSetName(link, "tap-renamed"), netlink.LinkSetUp(link)))
+}
+
+func TestPodWhoseHostLinkIsRenamedIsNotStale(t *testing.T) {
+	eachCase(t, map[string]bool{"with its record": true, "without": false}, func(t *testing.T, node *testbed.Node, recorded bool) {
+		old := attach(t, node, "web")
+		oldRecord := readFile(t, recordFile(old))
+		s := node.MustSandbox(t, old.Pod)
+		node.MustAdd(t, s)
+		renameHostLink(t, s)
+		if recorded {
+			testbed.AssertSays(t, byHand(t, 1, "ports").Stdout, `has been renamed to "tap-renamed"`)
+		} else {
+			testbed.Must(t, os.Remove(recordFile(s)))
+		}
+		before := inventory(t, node)
+
+		writeFile(t, recordFile(old), oldRecord)
+		testbed.Must(t, errors.Join(node.Del(old), gcWithoutList(node)))
+		assertInventory(t, node, before)
+		assertNoDelete(t, node)
+		testbed.Must(t, node.Del(s))
+		node.AssertClean(t)
+	})
+}
+
+func TestGCRemovesWhatCallsLeaveUnderRun(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		s := node.MustPod(t, "web")
+		holdFirst(node, "POST", "/port").stall(t, node.Call("ADD", s)).Kill()
+		testbed.Must(t, node.Del(attach(t, node, "db")))
+		folders := []string{testbed.RunDir + "/locks", testbed.RunDir + "/unplugged"}
+		testbed.Must(t, gcWithoutList(node))
+		testbed.AssertSame(t, "the files: a note of the DEL", 1, len(entries(t, folders...)))
+
+		testbed.SetAge(t, unplugNotes, longestLinger)
+		testbed.Must(t, gcWithoutList(node))
+		testbed.AssertSame(t, "the files", nil, entries(t, folders...))
 	})
 }

@@ -163,7 +163,7 @@ func TestOneMishapAtEachRequestIsOvercome(t *testing.T) {
 					testbed.Must(t, err)
 					if name == "the agent restarts" { // DEL does not wait for an agent that is down
 						testbed.Eventually(t, "a later call to finish the delete", func() bool {
-							return delUnknown(node) == nil && len(entries(t, pendingDir)) == 0
+							return gcWithoutList(node) == nil && len(entries(t, pendingDir)) == 0
 						})
 						node.AwaitPorts(t)
 					}
@@ -193,5 +193,33 @@ func TestAddThatFailsPartWayUndoesItsWork(t *testing.T) {
 		s := node.MustPod(t, "web")
 		testbed.AssertCNIError(t, run(with(node.Call("ADD", s), "timeout", "1s")), testbed.CodeTryLater, node.Sim.Agent.Addr())
 		assertOnly(t, node, bystander)
+	})
+}
+
+// The margin is for the process's start and end, on a busy machine.
+func TestAddEndsByItsDeadlineWhateverIsSilent(t *testing.T) {
+	const timeout, margin = 3 * time.Second, 700 * time.Millisecond
+	eachCase(t, map[string]string{"from the start": "GET", "from the POST on": "POST"}, func(t *testing.T, node *testbed.Node, from string) {
+		leavePendingDeletes(t, node, attach(t, node, "gone"))
+		node.AgeLastPass(t)
+		var silent atomic.Bool
+		hook := func(r contrailsim.Request) contrailsim.Fault {
+			silent.CompareAndSwap(false, r.Method == from)
+			return contrailsim.Fault{Hang: silent.Load()}
+		}
+		node.Sim.Agent.SetHook(hook)
+		node.Sim.Agent.Introspect.SetHook(hook)
+		s := node.MustPod(t, "web")
+		add := start(t, with(node.Call("ADD", s), "timeout", timeout.String()))
+		testbed.Eventually(t, "the first request", silent.Load)
+		select {
+		case <-add.Done():
+		case <-time.After(timeout + margin):
+			t.Fatal("ADD outlasts its timeout")
+		}
+		testbed.AssertCNIError(t, wait(add), testbed.CodeTryLater, "no answer in time")
+		if _, err := s.Netlink.LinkByName("eth0"); err == nil {
+			t.Error("ADD has left its link")
+		}
 	})
 }

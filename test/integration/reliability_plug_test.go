@@ -85,27 +85,37 @@ func TestStandaloneRestartWaitsForAQueuedDelete(t *testing.T) {
 	})
 }
 
-func TestWedgeAfterOurOwnDeleteIsCuredWithoutIntrospect(t *testing.T) {
-	t.Parallel()
-	for _, lookup := range []string{"agent", "apiserver"} {
-		t.Run(lookup, func(t *testing.T) {
-			onReleases(t, func(t *testing.T, node *testbed.Node) {
-				node.Configure(t, node.Config.With("lookup", lookup).With("vrouter.introspect", "off"))
-				first := attach(t, node, "web")
-				second := node.MustSandbox(t, first.Pod)
-				node.Sim.Agent.SetTiming(contrailsim.Timing{Linger: time.Hour})
-				testbed.Must(t, node.Del(first))
+// realLinger is the longest that the real agent was seen to keep a deleted entry.
+var realLinger = contrailsim.Timing{Linger: 5900 * time.Millisecond}
 
-				add := start(t, node.Call("ADD", second))
-				testbed.Eventually(t, "the port to wedge", func() bool { return hasWedged(node) })
-				deletes := node.Sim.Agent.Count("DELETE", "/port/")
-				testbed.Eventually(t, "ADD to delete it", func() bool { return node.Sim.Agent.Count("DELETE", "/port/") > deletes })
-				testbed.Must(t, node.Sim.Agent.Restart()) // which ends the hour's lingering
-				testbed.Must(t, wait(add))
-				assertConnected(t, node, second)
-			}, contrailsim.R41)
-		})
+func TestSandboxRestartWithoutIntrospectWaitsTheLingerOutOnce(t *testing.T) {
+	type restart struct {
+		kind     podKind
+		tooShort string // the timeout of a first ADD
+		timeout  string // enough for one wait, or for what is left of it
 	}
+	eachCase(t, map[string]restart{
+		"a pod":                       {kind: podKinds["managed"], timeout: "19s"},
+		"a standalone container":      {kind: podKinds["standalone"], timeout: "19s"},
+		"after an ADD that timed out": {kind: podKinds["managed"], tooShort: "7s", timeout: "11s"},
+	}, func(t *testing.T, node *testbed.Node, c restart) {
+		node.Configure(t, node.Config.With("vrouter.introspect", "off"))
+		first := c.kind(t, node)
+		node.MustAdd(t, first)
+		second := node.MustSandbox(t, first.Pod)
+		second.ContainerID = first.ContainerID
+		node.Sim.Agent.SetTiming(realLinger)
+		testbed.Must(t, node.Del(first))
+		if c.tooShort != "" {
+			testbed.AssertCNIError(t, run(with(node.Call("ADD", second), "timeout", c.tooShort)), testbed.CodeTryLater, "has not let go")
+		}
+
+		node.Sim.Agent.ClearRequests()
+		mustRun(t, with(node.Call("ADD", second), "timeout", c.timeout))
+		testbed.AssertSame(t, "the POSTs", 1, node.Sim.Agent.Count("POST", "/port"))
+		assertNoDelete(t, node)
+		assertConnected(t, node, second)
+	})
 }
 
 func TestPortThatOthersWedgedIsCured(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -98,24 +97,18 @@ func TestFilesAreWrittenOnlyUnderTemporaryNames(t *testing.T) {
 	})
 }
 
-func TestHousekeepingGivesUpOnAFailingAgent(t *testing.T) {
-	eachCase(t, map[string]contrailsim.Fault{
-		"hangs":   {Hang: true},
-		"refuses": {Status: http.StatusInternalServerError},
-	}, func(t *testing.T, node *testbed.Node, fault contrailsim.Fault) {
-		const pending = 8
-		leavePendingDeletes(t, node, attachMany(t, node, "gone", pending)...)
+func TestGCWaitsForASilentAgentOnce(t *testing.T) {
+	eachCase(t, map[string]string{"in an ADD": "ADD", "in GC": "GC"}, func(t *testing.T, node *testbed.Node, verb string) {
+		leavePendingDeletes(t, node, attachMany(t, node, "gone", 8)...)
+		node.AgeLastPass(t)
 		node.Sim.Agent.ClearRequests()
-		node.Sim.Agent.SetHook(func(r contrailsim.Request) contrailsim.Fault {
-			if r.Method == "DELETE" {
-				return fault
-			}
-			return contrailsim.Fault{}
-		})
-		assertConnected(t, node, attach(t, node, "web"))
-		if tried := node.Sim.Agent.Count("DELETE", "/port/"); tried == 0 || tried >= pending {
-			t.Errorf("one ADD tried to finish %d of %d pending deletes", tried, pending)
+		node.Sim.Agent.SetHook(answering("DELETE", "/", contrailsim.Fault{Hang: true}))
+		if verb == "ADD" {
+			assertConnected(t, node, attach(t, node, "web"))
+		} else {
+			testbed.AssertCNIError(t, gcWithoutList(node), testbed.CodeTryLater, "no answer in time")
 		}
+		testbed.AssertSame(t, "the DELETEs sent", 1, node.Sim.Agent.Count("DELETE", "/port/"))
 	})
 }
 

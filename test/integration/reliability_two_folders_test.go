@@ -1,14 +1,13 @@
 package integration
 
 import (
-	"bytes"
 	"errors"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
 	types100 "github.com/containernetworking/cni/pkg/types/100"
-	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/opencontrail/cni/test/testbed"
@@ -17,19 +16,19 @@ import (
 // lateRemoval takes a pod's old sandbox away.
 type lateRemoval struct {
 	pending bool // its DEL came early, and could not finish
-	call    func(caller, *testbed.Sandbox) *testbed.Call
+	call    func(*testing.T, caller, *testbed.Sandbox) *testbed.Call
 }
 
 var lateRemovals = map[string]lateRemoval{
-	"DEL": {call: func(c caller, s *testbed.Sandbox) *testbed.Call { return c.call("DEL", s) }},
-	"bare DEL": {call: func(c caller, s *testbed.Sandbox) *testbed.Call {
+	"DEL": {call: func(_ *testing.T, c caller, s *testbed.Sandbox) *testbed.Call { return c.call("DEL", s) }},
+	"bare DEL": {call: func(_ *testing.T, c caller, s *testbed.Sandbox) *testbed.Call {
 		call := bareDel(c.node, s)
 		call.Config = c.config
 		return call
 	}},
-	"GC":                    {call: func(c caller, _ *testbed.Sandbox) *testbed.Call { return c.gcOfAll() }},
-	"pending delete by DEL": {true, func(c caller, _ *testbed.Sandbox) *testbed.Call { return c.idleDel() }},
-	"pending delete by GC":  {true, func(c caller, _ *testbed.Sandbox) *testbed.Call { return c.call("GC", nil) }},
+	"GC":                    {call: func(_ *testing.T, c caller, _ *testbed.Sandbox) *testbed.Call { return c.gcOfAll() }},
+	"pending delete by DEL": {true, func(t *testing.T, c caller, _ *testbed.Sandbox) *testbed.Call { return c.idleDel(t) }},
+	"pending delete by GC":  {true, func(_ *testing.T, c caller, _ *testbed.Sandbox) *testbed.Call { return c.call("GC", nil) }},
 }
 
 // twoSandboxes are a pod's, each with a config of its own. Only the old one has had its ADD.
@@ -67,7 +66,7 @@ func TestLateRemovalSparesTheSandboxInOtherFolders(t *testing.T) {
 	}, lateRemovals), func(t *testing.T, node *testbed.Node, c rowPair[folders, lateRemoval]) {
 		two := beginMove(t, node, node.Config.With("state-dir", c.first.state).With("dir", c.first.ports), c.second.pending)
 		added := two.after.add(t, two.next)
-		call := c.second.call(two.before, two.old)
+		call := c.second.call(t, two.before, two.old)
 		if call.Verb == "GC" && !c.second.pending && c.first.state == testbed.StateDir {
 			// This GC sees the new record too, and would be right to take it.
 			call.Config = call.Config.Patch(`{"cni.dev/valid-attachments": [{"containerID": "` + two.next.ContainerID + `", "ifname": "eth0"}]}`)
@@ -88,7 +87,7 @@ func TestPendingDeleteSparesTheSameAttachmentInAnotherStateFolder(t *testing.T) 
 		again.ContainerID = old.ContainerID
 		added := after.add(t, again)
 
-		testbed.Must(t, errors.Join(run(before.idleDel()), run(before.call("GC", nil))))
+		testbed.Must(t, errors.Join(run(before.idleDel(t)), run(before.call("GC", nil))))
 		after.assertWorks(t, again, added)
 		testbed.Must(t, errors.Join(run(after.call("DEL", again)), run(before.call("GC", nil))))
 		assertAllFoldersClean(t, node)
@@ -108,7 +107,7 @@ func TestRemovalDuringTheAddInAnotherStateFolderSparesIt(t *testing.T) {
 		two := beginMove(t, node, node.Config.With("state-dir", otherStateDir), late.pending)
 		stuck := holdFirst(node, "POST", "/port")
 		add := stuck.stall(t, two.after.addCall(t, two.next))
-		removal := start(t, late.call(two.before, two.old))
+		removal := start(t, late.call(t, two.before, two.old))
 		giveHeadStart(removal)
 		stuck.open()
 		added, err := add.Wait()
@@ -121,7 +120,7 @@ func TestAddDuringARemovalInAnotherStateFolderEndsConnected(t *testing.T) {
 	eachCase(t, lateRemovals, func(t *testing.T, node *testbed.Node, late lateRemoval) {
 		two := beginMove(t, node, node.Config.With("state-dir", otherStateDir), late.pending)
 		stuck := holdFirst(node, "DELETE", "/port")
-		removal := stuck.stall(t, late.call(two.before, two.old))
+		removal := stuck.stall(t, late.call(t, two.before, two.old))
 		add := start(t, two.after.addCall(t, two.next))
 		giveHeadStart(add)
 		stuck.open()
@@ -159,27 +158,25 @@ func TestConfigsThatShareOnlyThePortFolderSpareEachOther(t *testing.T) {
 	})
 }
 
-func TestPortWhoseFileNamesAnotherOwnerIsLeftAlone(t *testing.T) {
+func TestTheLinksAliasAloneSaysWhoseAPortIs(t *testing.T) {
 	eachCase(t, lateRemovals, func(t *testing.T, node *testbed.Node, late lateRemoval) {
-		s, ours := attach(t, node, "web"), caller{node, node.Config}
-		link, errLink := s.HostLink("eth0")
-		file, errFile := os.ReadFile(portFile(s))
-		testbed.Must(t, errors.Join(errLink, errFile))
-		if late.pending {
-			ours.leavePending(t, s)
-			testbed.Must(t, netlink.LinkAdd(newVeth(link.Attrs().Name, "theirs")))
+		two := beginMove(t, node, node.Config, late.pending)
+		oldRecord := filesUnder(t, testbed.StateDir)
+		added := node.MustAdd(t, two.next)
+		// The state folder and the port file now speak for the old sandbox, and only the link for the new.
+		newRecord, newFile := readFile(t, recordFile(two.next)), readFile(t, portFile(two.next))
+		testbed.Must(t, os.RemoveAll(testbed.StateDir))
+		for path, content := range oldRecord {
+			writeFile(t, path, content)
 		}
-		file = bytes.Replace(file, []byte(":"+s.ContainerID+":"), []byte(":another:"), 1)
-		testbed.Must(t, os.WriteFile(portFile(s), file, 0o644))
+		writeFile(t, portFile(two.next), strings.Replace(newFile, two.next.ContainerID, two.old.ContainerID, 1))
 		node.Sim.Agent.ClearRequests()
 
-		testbed.Must(t, run(late.call(ours, s)))
-		testbed.AssertSame(t, "DELETEs sent to the agent", 0, node.Sim.Agent.Count("DELETE", "/"))
-		left, err := os.ReadFile(portFile(s))
-		testbed.Must(t, err)
-		testbed.AssertSame(t, "the port file", string(file), string(left))
-		if _, err := netlink.LinkByName(link.Attrs().Name); err != nil {
-			t.Errorf("the port's link: %v", err)
-		}
+		testbed.Must(t, run(late.call(t, two.before, two.old)))
+		assertNoDelete(t, node)
+		testbed.AssertSame(t, "the old sandbox's files", nil, entries(t, recordsDir, pendingDir))
+		writeFile(t, recordFile(two.next), newRecord)
+		byHand(t, 0, "repair")
+		two.assertSpared(t, added)
 	})
 }

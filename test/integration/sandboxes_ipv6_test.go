@@ -4,11 +4,14 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"strings"
 	"testing"
+	"time"
 
 	types100 "github.com/containernetworking/cni/pkg/types/100"
 	"golang.org/x/sys/unix"
 
+	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
 
@@ -89,4 +92,24 @@ func TestSettingsThatCannotBeMadeFailOnlyAPodThatNeedsThem(t *testing.T) {
 		testbed.Must(t, errors.Join(node.Del(db), node.Del(web), node.Del(old)))
 		node.AssertClean(t)
 	}, oldestAndNewest...)
+}
+
+func TestReplugKeepsAnAddressThatThePodLacksOutOfTheResult(t *testing.T) {
+	onNodeWith(t, eachFamily, func(node *testbed.Node) {
+		web := node.MustPod(t, "web", dualStack)
+		disableIPv6(t, web)
+		// The file goes while ADD waits for the gateway, as it does with a late DELETE.
+		node.Sim.Agent.SetTiming(contrailsim.Timing{Activate: 500 * time.Millisecond})
+		go func() {
+			for !strings.Contains(node.Log(), "msg=configured") {
+				time.Sleep(time.Millisecond)
+			}
+			_ = os.Remove(portFile(web)) // the log shows whether this worked
+		}()
+		added, err := addWithoutSysctls(node, web)
+		testbed.Must(t, err)
+		testbed.AssertSays(t, node.Log(), "the port file was lost during the plug")
+		testbed.AssertSame(t, "the result's addresses", web.IPs()[:1], testbed.AddressesIn(added))
+		testbed.Must(t, node.Check(web, added))
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
@@ -71,6 +72,9 @@ func TestAKillAtEachRequestLeaksNothing(t *testing.T) {
 						return
 					}
 					tc.then(t, node, c)
+					if tc.killed == "ADD" {
+						outlastLateCreates(t, node)
+					}
 					node.AssertClean(t)
 				}
 			})
@@ -97,31 +101,37 @@ func TestACreateWhoseReplyIsLostIsNotDoubled(t *testing.T) {
 				})
 				addAloneAndDel(t, node, newContainer(t, node))
 				testbed.AssertSame(t, "lost replies", 4, lost.Load())
+				outlastLateCreates(t, node)
 				node.AssertClean(t)
 			})
 		}
 	})
 }
 
-func TestACreateThatLandsAfterADDGaveUpIsRemovedByDEL(t *testing.T) {
+func TestACreateThatLandsAfterItsADDAndItsDELIsRemoved(t *testing.T) {
 	t.Parallel()
-	onStandaloneNodes(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
-		release := make(chan struct{})
-		node.Sim.API.SetHook(func(r contrailsim.Request) contrailsim.Fault {
-			if r.Is("POST", "/virtual-machines") {
-				return contrailsim.Fault{Until: release}
+	for name, killed := range map[string]bool{"the ADD is killed": true, "the ADD gives up": false} {
+		onBlueNode(t, name, func(t *testing.T, node *testbed.Node) {
+			release := make(chan struct{})
+			node.Sim.API.SetHook(answering("POST", "/virtual-machines", contrailsim.Fault{Until: release}))
+			c := newContainer(t, node)
+			add := start(t, with(node.Call("ADD", c), "timeout", "3s"))
+			testbed.Eventually(t, "the create", func() bool { return node.Sim.API.Count("POST", "/virtual-machines") > 0 })
+			if killed {
+				add.Kill()
+			} else {
+				testbed.AssertCNIError(t, wait(add), testbed.CodeTryLater, "create the VM")
 			}
-			return contrailsim.Fault{}
-		})
-		c := newContainer(t, node)
-		add := node.Call("ADD", c)
-		add.Config = node.Config.With("timeout", "2s")
-		_, err := add.Run()
-		testbed.AssertCNIError(t, err, testbed.CodeTryLater, "create the VM")
+			testbed.Must(t, node.Del(c))
 
-		close(release)
-		testbed.Eventually(t, "the late VM", func() bool { return len(created(node, "virtual-machine")) == 1 })
-		testbed.Must(t, node.Del(c))
-		node.AssertClean(t)
-	})
+			close(release)
+			testbed.Eventually(t, "the late VM", func() bool { return len(created(node, "virtual-machine")) == 1 })
+			testbed.SetAge(t, pendingDir+"/*", 4*time.Minute)
+			housekeep(t, node)
+			testbed.AssertSame(t, "the objects", 0, len(created(node, "")))
+			testbed.AssertSays(t, byHand(t, 1, "gc").Stdout, "may yet create an object", "repeated for another")
+			outlastLateCreates(t, node)
+			node.AssertClean(t)
+		})
+	}
 }

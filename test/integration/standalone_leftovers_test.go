@@ -1,9 +1,7 @@
 package integration
 
 import (
-	"os"
-	"os/exec"
-	"strings"
+	"net/http"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -75,19 +73,30 @@ func TestAHungAgentDoesNotKeepTheAddressTaken(t *testing.T) {
 	})
 }
 
-// The first release noted no config API with a pending delete.
 func TestGCByHandNamesAPendingDeleteThatItsConfigCannotFinish(t *testing.T) {
 	t.Parallel()
 	onStandaloneNodes(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
 		c := attachContainer(t, node)
 		node.Sim.API.Stop()
 		testbed.Must(t, node.Del(c))
-		pending := stateFiles(t, "owed/*")[0]
-		testbed.Must(t, os.Remove(pending))
-		testbed.Must(t, os.Symlink("../attachments/blue:"+c.ContainerID+":eth0", pending))
-		testbed.Must(t, node.WriteConfig("10-contrail.conf", testbed.FlatConfig))
-		if out, err := exec.Command(node.Plugin(), "gc").CombinedOutput(); err == nil || !strings.Contains(string(out), "--config") {
-			t.Errorf("gc ended with %v and said %s", err, out)
-		}
+		overwrite(t, "", entries(t, pendingDir)...)
+		node.ReplaceInstalled(t, testbed.FlatConfig)
+		testbed.AssertSays(t, byHand(t, 1, "gc").Stdout, "--config")
 	})
+}
+
+func TestAProxysAnswerToADeleteProvesNothing(t *testing.T) {
+	t.Parallel()
+	for name, body := range map[string]string{"a page": "<html><body>Please sign in</body></html>", "nothing": ""} {
+		onBlueNode(t, name, func(t *testing.T, node *testbed.Node) {
+			c := attachContainer(t, node)
+			node.Sim.API.SetHook(answering("DELETE", "/", contrailsim.Fault{Status: http.StatusOK, Body: body}))
+			testbed.Must(t, node.Del(c))
+			testbed.AssertSame(t, "pending deletes", 1, len(entries(t, pendingDir)))
+
+			node.Sim.API.SetHook(nil)
+			housekeep(t, node)
+			node.AssertClean(t)
+		})
+	}
 }

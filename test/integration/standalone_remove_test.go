@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/opencontrail/cni/test/contrailsim"
@@ -123,6 +124,9 @@ func TestDeleteStaysPendingWhileTheConfigAPIIsDown(t *testing.T) {
 				assertCreated(t, node, 1, 2)
 
 				testbed.Must(t, node.Sim.API.Start())
+				if strings.HasPrefix(name, "another") {
+					node.AgeLastPass(t)
+				}
 				finish(t, c)
 				node.AssertClean(t)
 			})

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"net/http"
 	"os"
-	"path/filepath"
-	"regexp"
 	"testing"
 
 	"github.com/opencontrail/cni/test/contrailsim"
@@ -38,22 +36,6 @@ func TestPendingDeleteInAnotherStateFolderSparesARestartedContainer(t *testing.T
 		testbed.Must(t, gcWith(t, node, other))
 		assertCreated(t, node, 1, 2)
 		again.AssertReaches(t, blueGateway)
-	})
-}
-
-func TestFirstReleasesObjectsAreDeletedAfterAConfigWithNoAPIFoundThemStale(t *testing.T) {
-	t.Parallel()
-	onStandaloneNodes(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
-		c := attachContainer(t, node)
-		path := filepath.Join(testbed.StateDir, "attachments", node.Config.List().Name+":"+c.ContainerID+":eth0")
-		record, err := os.ReadFile(path)
-		testbed.Must(t, err)
-		testbed.Must(t, os.WriteFile(path, regexp.MustCompile(`"site":.*,"ready"`).ReplaceAll(record, []byte(`"ready"`)), 0o644))
-		testbed.Must(t, c.Destroy())
-
-		testbed.AssertCNIError(t, gcWith(t, node, node.Config.With("network", "").With("apiserver.address", "")), testbed.CodeBadConfig, "--config")
-		testbed.Must(t, gcWith(t, node, node.Config))
-		node.AssertClean(t)
 	})
 }
 

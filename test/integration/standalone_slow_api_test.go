@@ -24,7 +24,8 @@ func TestPendingDeleteIsFinishedThroughASlowConfigAPI(t *testing.T) {
 		"GC":           {1, func(_ *testing.T, node *testbed.Node, _ *testbed.Sandbox) error { return node.GC() }},
 		"the same DEL": {6, func(_ *testing.T, node *testbed.Node, c *testbed.Sandbox) error { return node.Del(c) }},
 		"DELs of others": {6, func(t *testing.T, node *testbed.Node, _ *testbed.Sandbox) error {
-			return node.Del(newContainer(t, node))
+			node.AgeLastPass(t)
+			return delUnknown(node)
 		}},
 	} {
 		onBlueNode(t, name, func(t *testing.T, node *testbed.Node) {

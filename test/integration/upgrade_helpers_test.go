@@ -3,6 +3,8 @@ package integration
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/opencontrail/cni/test/contrailsim"
@@ -55,4 +57,15 @@ func byHandWithConfig(t *testing.T, node *testbed.Node, args ...string) string {
 	config := filepath.Join(t.TempDir(), "opencontrail.conf")
 	testbed.Must(t, os.WriteFile(config, node.Config, 0o644))
 	return output(t, node.Plugin(), append(args, "--config", config)...)
+}
+
+// afterMigration is an inventory without what only the earlier releases keep.
+func afterMigration(inventory []string) []string {
+	kept := slices.DeleteFunc(slices.Clone(inventory), func(item string) bool {
+		return item == "file "+testbed.StateDir+"/lock" || strings.HasPrefix(item, "file "+testbed.StateDir+"/owners/")
+	})
+	if len(kept) == 0 {
+		return nil
+	}
+	return kept
 }

@@ -19,13 +19,22 @@ type upgradeKind struct {
 	delegated  bool // a meta-plugin makes one call for each of the networks
 }
 
-// onNodes runs body on a node of each of the kind's releases, with the released plugin installed.
+// onNodes is onNodesOf each of our releases.
 func (k upgradeKind) onNodes(t *testing.T, body func(*testing.T, *testbed.Node)) {
+	t.Helper()
+	t.Parallel()
+	for _, commit := range releasedCommits {
+		t.Run(commit, func(t *testing.T) { k.onNodesOf(t, commit, body) })
+	}
+}
+
+// onNodesOf runs body on a node of each of the kind's Contrail releases, with a released plugin installed.
+func (k upgradeKind) onNodesOf(t *testing.T, commit string, body func(*testing.T, *testbed.Node)) {
 	t.Helper()
 	t.Parallel()
 	buildReleases(t)
 	testbed.EachRelease(t, upgradeOptions, func(t *testing.T, node *testbed.Node) {
-		installReleased(t, node)
+		installRelease(t, node, commit)
 		if k.standalone {
 			node.Config = node.Config.With("network", blue)
 		} else if k.lookup != "" {

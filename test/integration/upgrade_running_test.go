@@ -54,7 +54,7 @@ func upgradeUnderRunningPods(t *testing.T, node *testbed.Node, k upgradeKind) {
 	}
 	testbed.AssertSame(t, "the listed ports", rows, listPorts(t, node))
 	byHandWithConfig(t, node, "gc")
-	testbed.AssertSame(t, "the node after gc", everything, inventory(t, node))
+	testbed.AssertSame(t, "the node after gc", afterMigration(everything), inventory(t, node))
 
 	deleted.del(t)
 	next := replaced.replace(t)
@@ -62,7 +62,7 @@ func upgradeUnderRunningPods(t *testing.T, node *testbed.Node, k upgradeKind) {
 	next.del(t)
 	testbed.Must(t, lost.Destroy())
 	byHandWithConfig(t, node, "gc")
-	testbed.AssertSame(t, "the node with two pods left", onlyThose, inventory(t, node))
+	testbed.AssertSame(t, "the node with two pods left", afterMigration(onlyThose), inventory(t, node))
 	stop()
 
 	node.RestartAgent(t)

@@ -49,13 +49,13 @@ func TestWhatTheReleaseLeftUnfinishedIsFinished(t *testing.T) {
 					before := inventory(t, node)
 					p := k.newPod(t, node, "web")
 					u.leave(t, p)
-					if !slices.ContainsFunc(inventory(t, node), func(item string) bool { return isState(item) && !slices.Contains(before, item) }) {
+					if !slices.ContainsFunc(afterMigration(inventory(t, node)), func(item string) bool { return isState(item) && !slices.Contains(before, item) }) {
 						t.Fatal("the released plugin left nothing in its state folder")
 					}
 
 					upgrade(t, node)
 					finish(t, p)
-					testbed.AssertSame(t, "the node", before, inventory(t, node))
+					testbed.AssertSame(t, "the node", afterMigration(before), inventory(t, node))
 				})
 			})
 		}

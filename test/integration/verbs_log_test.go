@@ -40,7 +40,7 @@ func TestLogHasOneStructuredLinePerStep(t *testing.T) {
 		for verb, want := range map[string]string{
 			"ADD":   "started found locked recorded linked posted resolved configured done",
 			"CHECK": "started done",
-			"DEL":   "started removed released done",
+			"DEL":   "started removed done",
 		} {
 			testbed.AssertSame(t, verb+"'s steps", want, loggedSteps(t, node.Log(), verb, pod.ContainerID))
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 // Leftovers lists all that a node with no attachment should not have: links on
-// the host or in a sandbox, port files, temporary files, records, owners,
+// the host or in a sandbox, port files, temporary files, records,
 // pending deletes, ports in the agent, and objects made through the config API.
 // A port whose DELETE the agent has queued does not count.
 func (n *Node) Leftovers() ([]string, error) {
@@ -67,7 +67,7 @@ func leftFiles(portsDir string) ([]string, error) {
 				return err
 			}
 			rel, _ := filepath.Rel(root, path)
-			permanent := rel == "lock" || strings.HasPrefix(rel, "token-")
+			permanent := strings.HasPrefix(rel, "token-")
 			if !entry.IsDir() && (root == portsDir || !permanent) {
 				found = append(found, "file "+path)
 			}

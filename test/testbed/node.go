@@ -26,6 +26,9 @@ const (
 	PortsDir = "/var/lib/contrail/ports"
 	StateDir = "/var/lib/contrail/cni"
 	LogFile  = "/var/log/contrail/cni/opencontrail.log"
+	RunDir   = "/run/opencontrail-cni"
+	// PassMarks matches the files whose time is that of the last gc pass.
+	PassMarks = RunDir + "/gc/*"
 
 	// BuildDir holds the shipped binaries, as "make build" leaves them.
 	BuildDir  = "/run/testbed/bin"
@@ -194,8 +197,8 @@ func (n *Node) Log() string {
 	return string(data)
 }
 
-// Reboot destroys every sandbox with no DEL, changes the boot id, and starts
-// the agent afresh. Files stay, and so do the pods' objects in Contrail.
+// Reboot destroys every sandbox with no DEL, changes the boot id, empties RunDir, and starts
+// the agent afresh. Other files stay, and so do the pods' objects in Contrail.
 func (n *Node) Reboot() error {
 	n.Sim.Agent.Stop()
 	n.mu.Lock()
@@ -208,5 +211,5 @@ func (n *Node) Reboot() error {
 		wg.Go(func() { errs[i] = sandbox.Destroy() })
 	}
 	wg.Wait()
-	return errors.Join(append(errs, newBootID(), n.Sim.Agent.Start())...)
+	return errors.Join(append(errs, newBootID(), os.RemoveAll(RunDir), n.Sim.Agent.Start())...)
 }

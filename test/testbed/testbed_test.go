@@ -52,7 +52,7 @@ func TestLeftoversAndReboot(t *testing.T) {
 		testbed.Must(t, os.WriteFile(filepath.Join(testbed.StateDir, ".tmp"), nil, 0o600))
 		expect(map[string]bool{
 			"link tap": true, "link eth0 in demo/web": true, "agent port": true,
-			testbed.PortsDir: true, "/attachments/": true, "/owners/": true, "/.tmp": true,
+			testbed.PortsDir: true, "/attachments/": true, "/.tmp": true,
 		})
 		before := bootID()
 		testbed.Must(t, node.Reboot())

@@ -77,7 +77,7 @@ for metric in $metrics; do prometheus_has "$metric" || fail "the alerts use $met
 step "the agent's package takes the folder, as it does at each upgrade"
 chown -R 1999:1999 /var/lib/contrail
 touch /tmp/taken
-still_cleans_up() { find /var/lib/contrail/cni/monitored -mindepth 1 -newer /tmp/taken | grep .; }
+still_cleans_up() { find /run/opencontrail-cni/gc -mindepth 1 -newer /tmp/taken | grep .; }
 await still_cleans_up
 
 step "before: doctor and ports find all well, and nothing was repaired"

@@ -26,8 +26,8 @@ func TestGCLogsEachRemovalAndNamesTwentyFailures(t *testing.T) {
 		attachMany(t, node, "web", 23)
 		node.Sim.Agent.SetHook(always(contrailsim.Fault{Status: http.StatusInternalServerError}))
 		err := node.GC()
-		if logged := strings.Count(node.Log(), "msg=reclaiming"); logged != 23 {
-			t.Errorf("the log has the step reclaiming %d times", logged)
+		if logged := strings.Count(node.Log(), "msg=removing"); logged != 23 {
+			t.Errorf("the log has the step removing %d times", logged)
 		}
 		testbed.AssertCNIError(t, err, testbed.CodeTryLater, "; and 3 more")
 	})

@@ -1,0 +1,106 @@
+package integration
+
+import (
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/opencontrail/cni/test/contrailsim"
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+// longestLinger is how long the plugin expects a deleted entry to stay, where it cannot see that.
+const longestLinger = 10 * time.Second
+
+var introspectOnAndOff = map[string]string{"with introspect": "8085", "without": "off"}
+
+func TestMonitorLetsASlowAgentResolveItsPorts(t *testing.T) {
+	eachCase(t, introspectOnAndOff, func(t *testing.T, node *testbed.Node, introspect string) {
+		node.Configure(t, node.Config.With("vrouter.introspect", introspect))
+		pods := attachMany(t, node, "web", 3)
+		m := startMonitor(t)
+		m.await(portsMetric("ok"), 3)
+		node.Sim.Agent.SetTiming(contrailsim.Timing{Resolve: 20 * time.Second})
+		loseEverything(t, node, portFile(pods[0]))
+		m.await(portsMetric("missing"), 3)
+		for _, s := range pods {
+			awaitResolved(t, node, s)
+			s.AssertRecovers(t, s.Gateways()...)
+		}
+		assertNoDelete(t, node)
+	})
+}
+
+func TestMonitorWithoutIntrospectNeverPostsIntoALingeringEntry(t *testing.T) {
+	queued := realLinger
+	queued.Delete = time.Second // so the monitor first sees a port that lacks only its file
+	timings := map[string]contrailsim.Timing{"a DELETE": realLinger, "a queued DELETE": queued}
+	eachCase(t, crossed(timings, map[string]bool{"one monitor": false, "a restarted monitor": true}),
+		func(t *testing.T, node *testbed.Node, c rowPair[contrailsim.Timing, bool]) {
+			node.Configure(t, node.Config.With("vrouter.introspect", "off"))
+			s := attach(t, node, "web")
+			node.Sim.Agent.SetTiming(c.first)
+			m := startMonitor(t)
+			m.await(portsMetric("ok"), 1)
+			node.Sim.Agent.ClearRequests()
+			tellAgent(t, node, "DELETE", "/port/"+s.VMI(), "")
+			testbed.Eventually(t, "the port file", func() bool { return exists(portFile(s)) })
+			if c.second {
+				m.Kill()
+				startMonitor(t)
+			}
+			testbed.Eventually(t, "the monitor's POST", func() bool { return node.Sim.Agent.Count("POST", "/port") > 0 })
+			s.AssertRecovers(t, s.Gateways()...)
+			testbed.AssertSame(t, "the DELETEs", 1, node.Sim.Agent.Count("DELETE", "/"))
+		})
+}
+
+// The monitor has seen none of it. Only the agent's own port file tells.
+func TestMonitorCuresAPortThatWasWedgedBeforeItStarted(t *testing.T) {
+	eachCase(t, introspectOnAndOff, func(t *testing.T, node *testbed.Node, introspect string) {
+		node.Configure(t, node.Config.With("vrouter.introspect", introspect))
+		s := attach(t, node, "web")
+		node.Sim.Agent.SetTiming(contrailsim.Timing{Linger: time.Second})
+		body := readFile(t, portFile(s))
+		tellAgent(t, node, "DELETE", "/port/"+s.VMI(), "")
+		tellAgent(t, node, "POST", "/port", body)
+		if !hasWedged(node) {
+			t.Fatal("the port did not wedge")
+		}
+		m := startMonitor(t)
+		awaitResolved(t, node, s)
+		s.AssertRecovers(t, s.Gateways()...)
+		m.awaitLog("repaired", "unplug the wedged port")
+		testbed.AssertSame(t, "the port file", body, readFile(t, portFile(s)))
+	})
+}
+
+func TestRepairWaitsForSilentIntrospectOnce(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		attachMany(t, node, "web", 6)
+		node.Sim.Agent.Introspect.ClearRequests()
+		node.Sim.Agent.Introspect.SetHook(always(contrailsim.Fault{Hang: true}))
+		report := byHandJSON[struct{ Ports []struct{ State string } }](t, 1, "repair")
+		testbed.AssertSame(t, "the ports", 6, len(report.Ports))
+		for _, port := range report.Ports {
+			testbed.AssertSame(t, "a port's state", "unknown", port.State)
+		}
+		testbed.AssertSame(t, "the requests: one port, and a probe", 2, len(node.Sim.Agent.Introspect.Requests()))
+	})
+}
+
+func TestOneSlowIntrospectReplyHidesNoOtherPort(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		for _, s := range attachMany(t, node, "web", 4) {
+			node.Sim.RemoveRoutingInstance(s.VMI())
+		}
+		var asked atomic.Int32
+		node.Sim.Agent.Introspect.SetHook(func(r contrailsim.Request) contrailsim.Fault {
+			return contrailsim.Fault{Hang: r.Is("GET", "/Snh_ItfReq") && asked.Add(1)%4 == 1} // the first of each pass
+		})
+		m := startMonitor(t)
+		m.await(portsMetric("inactive"), 3)
+		m.await(portsMetric("unknown"), 1)
+		m.await(portsMetric("ok"), 0)
+	})
+}
