@@ -31,9 +31,7 @@ func Add(ctx context.Context, n *port.Node, request contrail.Request, pod *link.
 		return nil, n.Contrail.Explain(ctx, err)
 	}
 	// Only now: this pod's last sandbox is better taken over than removed.
-	ctx, cancel := context.WithTimeout(ctx, addHousekeeping)
-	defer cancel()
-	reconcile.Housekeep(ctx, n)
+	reconcile.Housekeep(ctx, n, addHousekeeping)
 	return c.ports, nil
 }
 

@@ -14,11 +14,10 @@ import (
 // changed; what Contrail or a busy lock does not allow now stays pending. The
 // pod's namespace, at the path netns, may be gone.
 func Del(ctx context.Context, n *port.Node, key store.Key, netns string) error {
+	defer reconcile.Housekeep(ctx, n, n.Contrail.RemovalTime())
 	ctx, cancel := context.WithTimeout(ctx, n.Contrail.RemovalTime())
 	defer cancel()
-	n, attached := n.Locate(key, netns)
-	defer reconcile.Housekeep(ctx, n)
-	if !attached {
+	if !isAttached(n, key, netns) {
 		if err := deleteUnrecorded(ctx, n, key); err != nil {
 			n.Log.Warn("could not look for objects that have no record", "reason", err)
 		}
@@ -32,6 +31,14 @@ func Del(ctx context.Context, n *port.Node, key store.Key, netns string) error {
 		n.Log.Warn("the container may have no default route", "reason", err)
 	}
 	return nil
+}
+
+func isAttached(n *port.Node, key store.Key, netns string) bool {
+	if n.Store.Has(key) {
+		return true
+	}
+	_, linked := n.LabelOf(key, netns)
+	return linked
 }
 
 func remove(ctx context.Context, n *port.Node, key store.Key) (*store.Record, error) {

@@ -89,6 +89,8 @@ func HandOverContainer(ctx context.Context, n *port.Node, request contrail.Reque
 }
 
 func handOverUnlessTaken(ctx context.Context, n *port.Node, f file, key store.Key) error {
+	ctx, cancel := context.WithTimeout(ctx, n.Contrail.RemovalTime())
+	defer cancel()
 	locks := store.Locks{Wait: true}
 	defer locks.Release()
 	// If the lock stays busy we go on, since the file and the link are no new sandbox's.

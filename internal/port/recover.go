@@ -14,31 +14,8 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// A record can be lost or corrupt, or lie in a state folder that is no longer the node's.
-// What follows finds it, or pieces it together from the links, the port files and the configs.
-
-// Locate returns the node in whose state folder an attachment's record is, or should be.
-// It reports whether there is a record or a link. The namespace at the path netns may be gone.
-func (n *Node) Locate(key store.Key, netns string) (*Node, bool) {
-	if n.Store.Has(key) {
-		return n, true
-	}
-	// The usual reason is a repeated DEL, which is spared the list of all links. A veth
-	// that is not seen here ends with its namespace, and gc then removes the port.
-	inPod, _ := link.InNamespace(netns, key.IfName)
-	if !inPod && n.Config.VIFType == netconf.Veth {
-		return n, false
-	}
-	owners, _ := n.Owners()
-	i := slices.IndexFunc(owners, func(o Owner) bool { return o.Label.Names(key) })
-	if i < 0 {
-		return n, false
-	}
-	if dir := owners[i].Label.StateDir; dir != "" && store.Store(dir).Has(key) {
-		return n.In(dir), true
-	}
-	return n, true
-}
+// A record can be lost or corrupt. What follows pieces one together from the links,
+// the port files and the node's configs.
 
 // RecordOf reads an attachment's record, or recovers one that is corrupt. Where there
 // is none, the result has no ports.
@@ -130,23 +107,7 @@ func (n *Node) configOf(record *store.Record) *netconf.Config {
 }
 
 // Migrate brings the state folder to this release's format.
-func (n *Node) Migrate(ctx context.Context) error { return n.migration().Run(ctx) }
-
-// MigrateFrom also brings an attachment's record from a state folder that its own config names.
-// A pod can plant a record in a volume, so a port file of the node's has to vouch for it.
-func (n *Node) MigrateFrom(ctx context.Context, from store.Store, key store.Key) error {
-	if from == n.Store || n.Store.Has(key) || !from.Has(key) {
-		return nil
-	}
-	for _, config := range n.Configs() {
-		record, _ := n.At(store.SiteOf(config)).Recover(key)
-		if len(record.Ports) > 0 {
-			return n.migration().TakeRecord(ctx, from, key)
-		}
-	}
-	return nil
-}
-
-func (n *Node) migration() *store.Migration {
-	return &store.Migration{Store: n.Store, Now: n.Now, Netns: n.Netns, Complete: n.complete}
+func (n *Node) Migrate(ctx context.Context) error {
+	migration := store.Migration{Store: n.Store, Now: n.Now, Netns: n.Netns, Complete: n.complete}
+	return migration.Run(ctx)
 }

@@ -87,7 +87,9 @@ func (g *GC) Err() (failures error) {
 
 // Housekeep is what ADD and DEL do for runtimes that never send GC: a pass, if
 // nobody has made one in the last minute.
-func Housekeep(ctx context.Context, n *port.Node) {
+func Housekeep(ctx context.Context, n *port.Node, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	var locks store.Locks
 	defer locks.Release()
 	if ctx.Err() != nil || n.Store.PassedLately() || locks.Try("gc") != nil {

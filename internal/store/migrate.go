@@ -74,23 +74,6 @@ func (m *Migration) isDue() bool {
 	return err == nil
 }
 
-// TakeRecord moves an attachment's record here from another state folder. Earlier
-// releases let an attachment definition choose that folder.
-func (m *Migration) TakeRecord(ctx context.Context, from Store, key Key) error {
-	other := Migration{Store: from, Now: m.Now, Netns: m.Netns, Complete: m.Complete}
-	if err := other.Run(ctx); err != nil {
-		return err
-	}
-	record, err := from.Read(key)
-	if err != nil {
-		return err
-	}
-	if err := m.Store.Write(record, true); err != nil {
-		return err
-	}
-	return from.Drop(key)
-}
-
 // readOld returns nil for a record that is corrupt, which is no matter of its format.
 func readOld(s Store, key Key) *Record {
 	data, _ := os.ReadFile(s.RecordPath(key))
@@ -102,7 +85,7 @@ func readOld(s Store, key Key) *Record {
 	return record
 }
 
-// record gives the first release's records their site and plugs, and its links their label.
+// record gives the first release's links their label, and its records their site and plugs.
 func (m *Migration) record(key Key) error {
 	record := readOld(m.Store, key)
 	if record == nil {
@@ -111,9 +94,6 @@ func (m *Migration) record(key Key) error {
 	thisBoot := record.Started.Boot == m.Now.Boot
 	if thisBoot && record.HostNetns != m.Netns {
 		return fault.New(fault.TryLater, "the links of %s are in another network namespace", key)
-	}
-	if record.Site.Dir != "" {
-		return nil
 	}
 	record.Ports = slices.DeleteFunc(record.Ports, func(p Port) bool { return m.isReplaced(p.VMI, key) })
 	if len(record.Ports) == 0 {
@@ -124,6 +104,9 @@ func (m *Migration) record(key Key) error {
 		for _, port := range record.Ports {
 			failures = fault.Join(failures, m.label(port.VMI, record))
 		}
+	}
+	if record.Site.Dir != "" {
+		return failures
 	}
 	m.Complete(record)
 	return fault.Join(failures, m.Store.Write(record, true))

@@ -147,6 +147,21 @@ func (s Store) OlderThan(key Key, path string) bool {
 	return recordErr == nil && fileErr == nil && file.ModTime().After(record.ModTime())
 }
 
+// Take moves a record here from another state folder.
+func (s Store) Take(from Store, key Key) error {
+	if from == s {
+		return nil
+	}
+	record, err := from.Read(key)
+	if err != nil {
+		return err
+	}
+	if err := s.Write(record, true); err != nil {
+		return err
+	}
+	return from.Drop(key)
+}
+
 // Drop removes a record.
 func (s Store) Drop(key Key) error { return wholefile.Remove(s.RecordPath(key)) }
 

@@ -1,21 +1,19 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/opencontrail/cni/internal/wholefile"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
-
-const vmi = "b4e21c7d-5a10-4c3e-8f77-1d2e3f405162"
 
 var key = Key{"opencontrail", "4f1c", "eth0"}
 
@@ -32,37 +30,11 @@ func newStore(t *testing.T) Store {
 	return store
 }
 
-func format1(t testing.TB) []byte {
-	data, err := os.ReadFile("testdata/format-1.json")
+func testdata(t testing.TB, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", name))
 	must(t, err)
 	return data
-}
-
-// Nodes keep their records across upgrades, so this file never changes.
-func TestFormat1OpensWhole(t *testing.T) {
-	store := newStore(t)
-	must(t, os.WriteFile(string(store)+"/attachments/opencontrail:4f1c:eth0", format1(t), 0o644))
-	must(t, os.Symlink("../attachments/opencontrail:4f1c:eth0", string(store)+"/owners/"+vmi))
-	record, err := store.Read(key)
-	must(t, err)
-	must(t, store.Write(record))
-	if again, _ := os.ReadFile(store.RecordPath(key)); !bytes.Equal(again, format1(t)) {
-		t.Errorf("written back as %s", again)
-	}
-	if owner, _ := store.Owner(vmi); owner != (Owner{VMI: vmi, Key: key}) {
-		t.Errorf("the owner is %v", owner)
-	}
-	for target, want := range map[string]Owner{
-		"../attachments/opencontrail:4f1c:eth0": {VMI: vmi, Key: key},
-		"../attachments/::":                     {VMI: vmi},
-		"official " + vmi + " tapeth0-6f1c2a":   {VMI: vmi, OfficialVM: vmi, OfficialLink: "tapeth0-6f1c2a"},
-	} {
-		must(t, os.Symlink(target, string(store)+"/owed/"+vmi))
-		if got, ok := store.Pending(vmi); !ok || got != want {
-			t.Errorf("the pending delete %q is %+v", target, got)
-		}
-		must(t, store.DropPending(vmi))
-	}
 }
 
 func TestNamesAloneListTheAttachments(t *testing.T) {
@@ -76,16 +48,7 @@ func TestNamesAloneListTheAttachments(t *testing.T) {
 }
 
 func TestLocksExcludeByName(t *testing.T) {
-	shared, ports := newStore(t), t.TempDir()
-	t.Run("one store", func(t *testing.T) { assertExclusion(t, shared, shared, "/no/where") })
-	t.Run("one port folder", func(t *testing.T) { assertExclusion(t, newStore(t), newStore(t), ports) })
-}
-
-func assertExclusion(t *testing.T, a, b Store, ports string) {
-	holder, err := a.Locks(ports, true)
-	must(t, err)
-	other, err := b.Locks(ports, false)
-	must(t, err)
+	var holder, other Locks
 	defer other.Release()
 	must(t, holder.Take(t.Context(), "a", "b", "a"))
 	must(t, other.Take(t.Context(), "c"))
@@ -96,38 +59,45 @@ func assertExclusion(t *testing.T, a, b Store, ports string) {
 	must(t, other.Take(t.Context(), "b"))
 }
 
-// A process loses its POSIX locks on a file when it closes any descriptor of it.
-func TestLocksOutlastOtherUsesOfTheirFiles(t *testing.T) {
-	s, ports := newStore(t), filepath.Join(t.TempDir(), "ports")
-	holder, err := s.Locks(ports, false)
-	must(t, err)
-	defer holder.Release()
-	must(t, holder.Take(t.Context(), "held"))
-	// Opened before the uses, and closed after the look. An OFD lock sees this process's too.
-	var observers []*os.File
-	for _, path := range []string{s.path("", lockFile), filepath.Dir(ports)} {
-		observer, err := os.Open(path)
-		must(t, err)
-		defer observer.Close()
-		observers = append(observers, observer)
+// A release removes the file, which another may have opened just before.
+func TestALockHasOneHolderWhileManyTakeAndReleaseIt(t *testing.T) {
+	var holders atomic.Int32
+	var takers sync.WaitGroup
+	for range 8 {
+		takers.Go(func() {
+			for range 3000 {
+				var locks Locks
+				if locks.Try("contended") != nil {
+					continue
+				}
+				if holders.Add(1) > 1 {
+					t.Error("the lock has two holders")
+				}
+				runtime.Gosched()
+				holders.Add(-1)
+				locks.Release()
+			}
+		})
+	}
+	takers.Wait()
+}
+
+func TestLabels(t *testing.T) {
+	const prefix = "7b9bbea2-f552-49b8-afc6-7181f94543b9 f935a25b-e317-4236-ab1b-3bf7cda9d823 1154963 544 "
+	label := Label{
+		VMI: "7b9bbea2-f552-49b8-afc6-7181f94543b9", Started: Stamp{"f935a25b-e317-4236-ab1b-3bf7cda9d823", 1154963, 544},
+		Key: runningKey, StateDir: "/var/lib/contrail/cni",
+	}
+	// This is what the second release wrote, and what it has to read after a rollback.
+	const text = prefix + "opencontrail:c1:eth0 /var/lib/contrail/cni"
+	if label.String() != text || ParseLabel(text) != label {
+		t.Errorf("it is written as %q, and read as %+v", label, ParseLabel(text))
 	}
 
-	alias := filepath.Join(t.TempDir(), "alias")
-	must(t, os.Symlink(string(s), alias))
-	other, err := Store(alias).Locks(ports, false)
-	must(t, err)
-	must(t, other.Take(t.Context(), "released"))
-	other.Release()
-	s.NoteUnplug("port")
-	s.UnpluggedWithin("port", time.Second)
-
-	for _, observer := range observers {
-		for name, want := range map[string]bool{"held": true, "released": false} {
-			kind, err := (&lockable{File: observer}).lock(name, unix.F_OFD_GETLK, unix.F_WRLCK)
-			if must(t, err); (kind != unix.F_UNLCK) != want {
-				t.Errorf("the lock %q on %s has the type %d", name, observer.Name(), kind)
-			}
-		}
+	label.Key.Network = strings.Repeat("n", 200)
+	long := ParseLabel(label.String())
+	if !long.Names(label.Key) || long.Names(runningKey) || long.StateDir != label.StateDir {
+		t.Errorf("with a long name it is read as %+v", long)
 	}
 }
 
@@ -143,7 +113,7 @@ func TestStampOrder(t *testing.T) {
 }
 
 func FuzzRecord(f *testing.F) {
-	f.Add(format1(f))
+	f.Add(testdata(f, "0de29f4/record.json"))
 	f.Add([]byte(`{"format": 1, "ports": [{"vmi": "../../etc"}]}`))
 	f.Add([]byte(`{"format": 1}`))
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -113,17 +113,6 @@ func (c *call) open(config *netconf.Config, badKey error) (err error) {
 	return err
 }
 
-// migrate never fails a call. On a full disk, a DEL still finds its port by the link.
-func (c *call) migrate(ctx context.Context) {
-	err := c.node.Migrate(ctx)
-	if c.namedStore != "" && (c.command == "CHECK" || c.command == "DEL") {
-		err = fault.Join(err, c.node.MigrateFrom(ctx, c.namedStore, c.request.Key))
-	}
-	if err != nil {
-		c.node.Log.Warn("could not migrate what an earlier release stored", "error", err)
-	}
-}
-
 // readStdin also notes the version to answer in, even if the rest is wrong.
 func (c *call) readStdin() ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(os.Stdin, netconf.MaxSize+1))

@@ -31,7 +31,7 @@ func check(ctx context.Context, c *call) error {
 	}
 	pod.Close()
 
-	n, _ := c.node.Locate(c.request.Key, netns)
+	n := c.node.In(string(c.node.FolderOf(ctx, c.request.Key, netns, c.namedStore)))
 	records, err := recordsOf(n, c.request)
 	if err != nil {
 		return err

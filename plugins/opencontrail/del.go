@@ -9,13 +9,15 @@ import (
 )
 
 func del(ctx context.Context, c *call) error {
-	n := c.node
-	ctx, cancel := context.WithTimeout(ctx, n.Contrail.RemovalTime())
-	defer cancel()
-	if !n.Store.Has(c.request.Key) {
+	n, key, netns := c.node, c.request.Key, os.Getenv("CNI_NETNS")
+	// A delete that stays pending has to be in the node's folder, where gc looks.
+	if err := n.Store.Take(n.FolderOf(ctx, key, netns, c.namedStore), key); err != nil {
+		n.Log.Warn("could not fetch the record from an earlier state folder", "error", err)
+	}
+	if !n.Store.Has(key) {
 		if err := official.HandOverContainer(ctx, n, c.request); err != nil {
 			return err
 		}
 	}
-	return attach.Del(ctx, n, c.request.Key, os.Getenv("CNI_NETNS"))
+	return attach.Del(ctx, n, key, netns)
 }

@@ -88,7 +88,9 @@ func (c *call) run(work func(context.Context, *call) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), c.node.Config.Timeout)
 	defer cancel()
 	start := time.Now()
-	c.migrate(ctx)
+	if err := c.node.Migrate(ctx); err != nil { // on a full disk, a DEL still finds its port by the link
+		c.node.Log.Warn("could not migrate what an earlier release stored", "error", err)
+	}
 	if err := work(ctx, c); err != nil {
 		if pod := c.request.Pod; pod.Namespace != "" && pod.Name != "" {
 			err = fmt.Errorf("pod %.320s: %w", pod, err)

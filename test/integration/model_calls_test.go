@@ -35,6 +35,7 @@ func (m *model) prepare(verb string, s *modelSandbox, with modelSettings) *model
 	c.Config, c.what = with.apply(c.Config), fmt.Sprint(c.what, " ", with)
 	if verb == "ADD" || verb == "GC" {
 		m.node.ReplaceInstalled(m.t, c.Config) // the runtime has just read it there
+		m.installedFolder = with.stateDir
 	}
 	if !slices.Contains(m.folders, with.stateDir) {
 		m.folders = append(m.folders, with.stateDir)
@@ -121,12 +122,14 @@ func (m *model) check(s *modelSandbox) *modelCall {
 	if s.result != nil {
 		c.After(s.result)
 	}
+	// A pod's config is held to the node's folder.
+	inSight := s.folder == s.cached.stateDir || !m.standalone && s.folder == m.installedFolder
 	switch {
 	case s.lost:
 		c.allowed = []uint{testbed.CodeBadEnvironment}
-	case s.cached.stateDir != s.folder && !s.reusesID, s.phase == phaseDeleted && !s.recordStays && !s.reusesID:
+	case !inSight && !s.reusesID, s.phase == phaseDeleted && !s.recordStays && !s.reusesID:
 		c.allowed = []uint{testbed.CodeUnknownContainer}
-	case s.cached.stateDir != s.folder, s.phase == phaseDeleted:
+	case !inSight, s.phase == phaseDeleted:
 		c.allowed = []uint{testbed.CodeUnknownContainer, testbed.CodeDrifted, testbed.CodeTryLater} // it may find a stale record
 	case m.agentDown:
 		c.allowed = []uint{testbed.CodeTryLater}

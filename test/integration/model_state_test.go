@@ -34,14 +34,15 @@ type model struct {
 	pods      [podNames]*contrailsim.Pod // the current pod of each name
 	sandboxes []*modelSandbox            // oldest first
 	// addWasCutShort means that a delete may be waiting for a late create, since the last drain.
-	addWasCutShort bool
-	agentDown      bool
-	settings       modelSettings // of the config that is installed
-	folders        []string      // the monitor's own state folder, and those that calls were given since the last drain
-	moves          int
-	timing         contrailsim.Timing // the agent's
-	slowAPI        slowAPI
-	monitor        *testbed.RunningMonitor // nil while none runs
+	addWasCutShort  bool
+	agentDown       bool
+	settings        modelSettings // of the config that is installed
+	folders         []string      // the monitor's own state folder, and those that calls were given since the last drain
+	installedFolder string        // the state folder of the config that the last ADD or GC had
+	moves           int
+	timing          contrailsim.Timing // the agent's
+	slowAPI         slowAPI
+	monitor         *testbed.RunningMonitor // nil while none runs
 
 	history             []string
 	took                map[string]time.Duration // by verb: the last undisturbed call

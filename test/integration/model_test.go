@@ -71,7 +71,7 @@ func TestModel(t *testing.T) {
 				defer stop()
 				m := &model{t: t, node: node, standalone: kind.standalone, timing: kind.timing, rand: rand.New(rand.NewPCG(*modelSeed, uint64(i))), took: map[string]time.Duration{}}
 				m.settings = modelSettings{name: networkNames[0], mtu: 1500, stateDir: testbed.StateDir}
-				m.folders = []string{testbed.StateDir}
+				m.folders, m.installedFolder = []string{testbed.StateDir}, testbed.StateDir
 				m.play((*totalSteps + i) / len(modelNodes))
 			})
 		})

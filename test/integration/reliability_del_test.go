@@ -151,7 +151,13 @@ func assertOnly(t *testing.T, node *testbed.Node, live ...*testbed.Sandbox) {
 	t.Helper()
 	assertConnected(t, node, live...)
 	// Two ends of a link, a port file, a record and the agent's port.
-	if found := inventory(t, node); len(found) != 5*len(live) {
+	want := 5 * len(live)
+	for _, s := range live {
+		if s.Pod.Name == "" {
+			want += 3 // a standalone container's VM, VMI and instance-ip
+		}
+	}
+	if found := inventory(t, node); len(found) != want {
 		t.Fatalf("for %d live pods the node holds:\n  %s", len(live), strings.Join(found, "\n  "))
 	}
 }

@@ -162,6 +162,7 @@ func TestRecordThatTheFirstPassCouldNotLockDoesNotStay(t *testing.T) {
 		testbed.Must(t, delUnknown(node))
 		close(posted)
 		testbed.Must(t, wait(add))
+		housekeep(t, node)
 		assertOnly(t, node, again)
 	})
 }

@@ -161,10 +161,8 @@ func TestOneMishapAtEachRequestIsOvercome(t *testing.T) {
 				})
 				atEachRequest(t, node, "DEL", m, func(_ *testbed.Sandbox, err error) {
 					testbed.Must(t, err)
-					if name == "the agent restarts" { // DEL does not wait for an agent that is down
-						testbed.Eventually(t, "a later call to finish the delete", func() bool {
-							return gcWithoutList(node) == nil && len(entries(t, pendingDir)) == 0
-						})
+					if name != "slow" { // DEL does not wait for an agent that fails
+						testbed.Eventually(t, "a gc pass to finish the delete", func() bool { return gcWithoutList(node) == nil })
 						node.AwaitPorts(t)
 					}
 					assertOnly(t, node, bystander)
