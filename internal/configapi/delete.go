@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 )
 
@@ -79,7 +78,7 @@ type referrer struct {
 	id   string
 }
 
-var objectURL = regexp.MustCompile(`/([\w-]+)/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\b`)
+var objectURL = pattern(`/([\w-]+)/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\b`)
 
 // referrersIn lists the objects whose refs made a delete fail.
 func referrersIn(err error) []referrer {
@@ -88,7 +87,7 @@ func referrersIn(err error) []referrer {
 		return nil
 	}
 	var found []referrer
-	for _, match := range objectURL.FindAllStringSubmatch(reply.body, -1) {
+	for _, match := range objectURL().FindAllStringSubmatch(reply.body, -1) {
 		found = append(found, referrer{Kind(match[1]), match[2]})
 	}
 	return found

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // The kinds of failure. Test for them with errors.Is.
@@ -100,7 +101,7 @@ func (r *refusal) Error() string {
 
 // badRequest matches the exceptions that a POST's own content raises, as a 500
 // names them. Any other 500, such as a message-queue backlog, may pass.
-var badRequest = regexp.MustCompile(`(?m)^[\w.]*(NoIdError|KeyError): `)
+var badRequest = pattern(`(?m)^[\w.]*(NoIdError|KeyError): `)
 
 // kind classifies the reply to a request with the given method.
 func (r *refusal) kind(method string) error {
@@ -113,7 +114,7 @@ func (r *refusal) kind(method string) error {
 		return ErrDenied
 	case r.cutOff: // what the other statuses mean depends on the body
 		return ErrUnreachable
-	case method == http.MethodPost && badRequest.MatchString(r.body):
+	case method == http.MethodPost && badRequest().MatchString(r.body):
 		return ErrRefused
 	}
 	switch r.status {
@@ -129,14 +130,19 @@ func (r *refusal) kind(method string) error {
 	return ErrRefused
 }
 
-var missingReference = regexp.MustCompile(`Unknown id|Unknown reference|^Name ?\[|^Parent `)
+var missingReference = pattern(`Unknown id|Unknown reference|^Name ?\[|^Parent `)
 
 // markMissingReference adds ErrMissingReference to a create's error, if it applies.
 func markMissingReference(err error) error {
 	failed, ok := errors.AsType[*requestError](err)
 	reply, answered := errors.AsType[*refusal](err)
-	if ok && answered && !errors.Is(err, ErrUnreachable) && missingReference.MatchString(reply.body) {
+	if ok && answered && !errors.Is(err, ErrUnreachable) && missingReference().MatchString(reply.body) {
 		failed.Cause = fmt.Errorf("%w: %w", ErrMissingReference, failed.Cause)
 	}
 	return err
+}
+
+// pattern compiles on first use, since every call of the plugin would pay for it otherwise.
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 }

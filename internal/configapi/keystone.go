@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 
@@ -49,11 +48,11 @@ func (c *Client) tokenFile() string {
 	return filepath.Join(c.options.TokenDir, fmt.Sprintf("token-%x", sum[:8]))
 }
 
-var tokenFileName = regexp.MustCompile(`^\.?token-[0-9a-f]{16}(\.tmp)?$`)
+var tokenFileName = pattern(`^\.?token-[0-9a-f]{16}(\.tmp)?$`)
 
 // IsTokenFile reports whether a file of this name in Options.TokenDir is a cached
 // token, or one whose writer was killed.
-func IsTokenFile(name string) bool { return tokenFileName.MatchString(name) }
+func IsTokenFile(name string) bool { return tokenFileName().MatchString(name) }
 
 func (c *Client) cachedToken() string {
 	if c.options.TokenDir == "" {

@@ -1,3 +1,7 @@
+// Go would read the list of mounts at each start, to find a CPU limit. That list grows with the pods.
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
+
 // Command opencontrail is the CNI plugin for OpenContrail. A container runtime
 // runs it with CNI_COMMAND set, and podman 5 runs it as a netavark plugin. Run by
 // hand, it is the node's diagnostic tool.
