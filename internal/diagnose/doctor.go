@@ -218,7 +218,8 @@ func withoutStale(rows []row, leaks []leak) []row {
 
 func (c *checkup) checkPorts(all []row) {
 	rows := slices.DeleteFunc(slices.Clone(all), func(r row) bool { return r.Unknown != "" && r.Problems == problems{} })
-	if i := slices.IndexFunc(all, func(r row) bool { return r.Unknown != "" }); len(rows) < len(all) {
+	i := slices.IndexFunc(all, func(r row) bool { return r.Unknown != "" })
+	if len(rows) < len(all) {
 		c.warn("ports", fmt.Sprintf("%d of %d were not checked, such as %s: %s", len(all)-len(rows), len(all), all[i].owner(), all[i].Unknown),
 			"opencontrail ports lists them all")
 		if len(rows) == 0 {

@@ -34,7 +34,8 @@ func TestSoonSeesTheEndAnEighthLateAtMost(t *testing.T) {
 		for work := time.Millisecond; work < time.Second; work += time.Millisecond {
 			start, attempts := time.Now(), 0
 			err := Until(t.Context(), Soon, func() error {
-				if attempts++; time.Since(start) < work {
+				attempts++
+				if time.Since(start) < work {
 					return errNotYet
 				}
 				return nil

@@ -65,7 +65,7 @@ func New(config *netconf.Config, installed func() []*netconf.Config, log *slog.L
 	now, err := store.ProcessStamp()
 	netns, netErr := link.HostID()
 	mounts, mountsErr := mountsID()
-	n := Node{Now: now, Netns: netns, Mounts: mounts, Owners: sync.OnceValues(ListOwners), installed: sync.OnceValue(installed)}
+	n := Node{Now: now, Netns: netns, Mounts: mounts, Owners: sync.OnceValues(listOwners), installed: sync.OnceValue(installed)}
 	return n.with(contrail.New(config, log)), fault.Join(err, netErr, mountsErr)
 }
 

@@ -35,8 +35,8 @@ func (n *Node) OwnerOf(vmi string) (Owner, error) {
 	return ownerOfLink(listed[i].Link) // it may have gone since it was listed
 }
 
-// ListOwners lists the ports that have a labelled link.
-func ListOwners() ([]Owner, error) {
+// listOwners lists the ports that have a labelled link.
+func listOwners() ([]Owner, error) {
 	ends, err := link.Labelled()
 	var owners []Owner
 	for _, end := range ends {
@@ -71,7 +71,7 @@ func (n *Node) IsRunning(record *store.Record, p store.Port) bool {
 
 // StateDirs lists the state folders that the host links name.
 func StateDirs() ([]string, error) {
-	owners, err := ListOwners()
+	owners, err := listOwners()
 	var dirs []string
 	for _, owner := range owners {
 		if owner.Label.StateDir != "" {

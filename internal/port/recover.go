@@ -17,9 +17,9 @@ import (
 // A record can be lost or corrupt. What follows pieces one together from the links,
 // the port files and the node's configs.
 
-// RecordOf reads an attachment's record, or recovers one that is corrupt. Where there
+// recordOf reads an attachment's record, or recovers one that is corrupt. Where there
 // is none, the result has no ports.
-func (n *Node) RecordOf(key store.Key) (*store.Record, error) {
+func (n *Node) recordOf(key store.Key) (*store.Record, error) {
 	record, err := n.Store.Read(key)
 	switch {
 	case err == nil:

@@ -33,13 +33,13 @@ func (n *Node) AllowPending(err error) error {
 	return nil
 }
 
-// Lock takes the locks of an attachment and of its ports, and returns RecordOf it. To rule
+// Lock takes the locks of an attachment and of its ports, and returns its record. To rule
 // out deadlock, any other ports that the caller needs are taken with them.
 func (n *Node) Lock(ctx context.Context, locks *store.Locks, key store.Key, others ...string) (*store.Record, error) {
 	if err := locks.Take(ctx, key.String()); err != nil {
 		return nil, err
 	}
-	record, err := n.RecordOf(key)
+	record, err := n.recordOf(key)
 	if err != nil {
 		return nil, err
 	}

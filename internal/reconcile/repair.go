@@ -69,7 +69,8 @@ func (r *Repair) Run(ctx context.Context, nodes []*port.Node) ([]Outcome, error)
 	err := r.inspector.Each(ctx, nodes, func(i Inspection) {
 		outcome := outcomeOf(i)
 		found, results = append(found, outcome), append(results, &outcome)
-		if planned := plan(i); r.DryRun {
+		planned := plan(i)
+		if r.DryRun {
 			outcome.Repairs = planned
 		} else if planned != nil {
 			repairs.Go(func() { outcome = r.repair(ctx, i) })

@@ -55,7 +55,8 @@ func write(path string, data []byte, mode fs.FileMode, sync bool) error {
 	if err == nil && sync {
 		err = file.Sync()
 	}
-	if closeErr := file.Close(); err == nil {
+	closeErr := file.Close()
+	if err == nil {
 		err = closeErr
 	}
 	if err == nil {

@@ -30,7 +30,8 @@ func TestGCWithNoStateFolderRemovesNothingFromAnotherNetworkNamespace(t *testing
 				for _, args := range [][]string{{"gc", "--dry-run"}, {"gc"}, {"gc"}} {
 					var out testbed.Outcome
 					testbed.Must(t, shell.Do(func() (err error) { out, err = tryByHand(args...); return err }))
-					if testbed.AssertSays(t, out.Stdout+out.Stderr, "network namespace"); out.Status != 1 {
+					testbed.AssertSays(t, out.Stdout+out.Stderr, "network namespace")
+					if out.Status != 1 {
 						t.Errorf("%q: want exit status 1, got %+v", args, out)
 					}
 					after, err := node.Leftovers()

@@ -59,7 +59,8 @@ func TestGCRemovesOnlyWhatIsStale(t *testing.T) {
 				testbed.AssertSays(t, text, "would remove "+strings.Replace(leak, "owed", "pending", 1))
 			}
 			plan := byHandJSON[leakList](t, 0, "gc", "--dry-run")
-			if plan.assertNames(t, leaks...); !plan.DryRun {
+			plan.assertNames(t, leaks...)
+			if !plan.DryRun {
 				t.Error("the report does not say that it is a dry run")
 			}
 		})
@@ -94,7 +95,8 @@ func TestGCRemovesNothingFromAnotherNetworkNamespace(t *testing.T) {
 					testbed.Must(t, shell.Do(func() (err error) { out, err = tryByHand("gc"); return err }))
 				})
 				// "Nothing to remove" would be a guess.
-				if testbed.AssertSays(t, out.Stdout+out.Stderr, "network namespace"); out.Status != 1 {
+				testbed.AssertSays(t, out.Stdout+out.Stderr, "network namespace")
+				if out.Status != 1 {
 					t.Errorf("want exit status 1, got %+v", out)
 				}
 			})

@@ -23,7 +23,8 @@ func byHandWithoutCapabilities(t *testing.T, status int, args ...string) string 
 	cmd := exec.Command(builtPlugin, args...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{}, &out, &out
 	testbed.Must(t, testbed.StartWithoutCapabilities(cmd))
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != status {
+	err := cmd.Wait()
+	if cmd.ProcessState.ExitCode() != status {
 		t.Fatalf("opencontrail %q: %v, want status %d\n%s", args, err, status, &out)
 	}
 	return out.String()
@@ -50,7 +51,8 @@ func TestWhatCannotBeSeenIsNeitherHealthNorDamage(t *testing.T) {
 				}
 				for _, args := range [][]string{{"doctor"}, {"doctor", "demo/web"}} {
 					out := look(0, args...)
-					if testbed.AssertSays(t, out, "warn", "were not checked"); strings.Contains(out, "kernel, port") {
+					testbed.AssertSays(t, out, "warn", "were not checked")
+					if strings.Contains(out, "kernel, port") {
 						t.Errorf("%q vouches for what it has not seen:\n%s", args, out)
 					}
 				}
@@ -162,7 +164,8 @@ func TestPodsOfEveryStateFolderAreSeenOrCalledUnknown(t *testing.T) {
 		testbed.AssertSays(t, byHand(t, 0, "ports").Stdout, web.VMI(), "was not checked", reason)
 		testbed.AssertSays(t, byHand(t, 1, "repair").Stdout, "could not look at", reason)
 		doctor := byHand(t, 0, "doctor").Stdout
-		if testbed.AssertSays(t, doctor, "1 of 1 were not checked", reason); strings.Contains(doctor, "agree") {
+		testbed.AssertSays(t, doctor, "1 of 1 were not checked", reason)
+		if strings.Contains(doctor, "agree") {
 			t.Error("doctor reports health")
 		}
 	})

@@ -85,7 +85,7 @@ func moveStateFolder(m *model) {
 }
 
 // wipeStateFolder first has all unfinished work finished. A pending delete, or
-// what a killed call has made so far, may have no witness outside the folder.
+// what a killed call has made so far, may have left no trace outside the folder.
 func wipeStateFolder(m *model) {
 	for _, s := range m.where(func(s *modelSandbox) bool { return s.interrupted && (isHeld(s) || s.recordStays) }) {
 		with := s.cached

@@ -158,7 +158,8 @@ func (m *model) newSandbox(pod *contrailsim.Pod) *modelSandbox {
 
 // lose accounts for a namespace that has gone with no DEL.
 func (m *model) lose(s *modelSandbox) {
-	if s.lost = true; isHeld(s) {
+	s.lost = true
+	if isHeld(s) {
 		s.phase, s.forgotten = phaseUnsure, s.forgotten || m.oneIn(2)
 	}
 }

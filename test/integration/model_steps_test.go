@@ -218,7 +218,8 @@ func drain(m *model) {
 	gcEachFolder(m)
 	m.addWasCutShort = false
 	m.node.AssertClean(m.t)
-	if m.assertOtherFoldersClean(); m.t.Failed() {
+	m.assertOtherFoldersClean()
+	if m.t.Failed() {
 		m.t.FailNow()
 	}
 	m.folders = slices.Compact([]string{testbed.StateDir, m.settings.stateDir})

@@ -26,7 +26,8 @@ func startMonitor(t *testing.T) monitor {
 	m, err := testbed.StartMonitor(monitorInterval)
 	testbed.Must(t, err)
 	t.Cleanup(func() {
-		if m.Kill(); t.Failed() {
+		m.Kill()
+		if t.Failed() {
 			t.Logf("the monitor's log:\n%s", m.Log())
 		}
 	})

@@ -57,7 +57,8 @@ func TestPodGetsWhatItAsksForOrIsRefused(t *testing.T) {
 							}
 							add := node.Call("ADD", web)
 							ask(add, strings.ToUpper(asked[0]), asked[1]+"/24", asked[2])
-							if _, err := add.Run(); wrong != "" {
+							_, err := add.Run()
+							if wrong != "" {
 								testbed.AssertCNIError(t, err, testbed.CodeUnsatisfied, wrong+" is requested for eth0", instead)
 							} else {
 								testbed.Must(t, err)

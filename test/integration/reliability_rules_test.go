@@ -62,7 +62,8 @@ func TestIntentIsOnDiskBeforeTheEffect(t *testing.T) {
 				needed = []string{pendingDir}
 			}
 			for _, dir := range needed {
-				if changes.Add(1); len(entries(t, dir)) != 1 {
+				changes.Add(1)
+				if len(entries(t, dir)) != 1 {
 					t.Errorf("at %s %s, %s holds %q", r.Method, r.Path, dir, entries(t, dir))
 				}
 			}

@@ -111,7 +111,8 @@ func (b *Bench) measure(c Case, p Plugin) error {
 		sandboxes[i] = pods[i].sandbox
 	}
 	var early, late []*testbed.Sandbox
-	if early = sandboxes; c.late {
+	early = sandboxes
+	if c.late {
 		early, late = nil, sandboxes
 	}
 	if err := errors.Join(b.publish(early), b.Ready(early)); err != nil {

@@ -13,7 +13,8 @@ func (b *Bench) Report(w io.Writer) {
 	b.table(w, "First packet in ms, median (worst); ours ÷ it", func(runs, ours []run) string {
 		median, worst := spread(runs)
 		cell := fmt.Sprintf("%.1f (%.0f)", median, worst)
-		if ourMedian, _ := spread(ours); &runs[0] != &ours[0] {
+		ourMedian, _ := spread(ours)
+		if &runs[0] != &ours[0] {
 			cell += fmt.Sprintf("; %.2f", ourMedian/median)
 		}
 		return cell

@@ -78,7 +78,7 @@ func TestSecondSandboxTakesOver(t *testing.T) {
 	})
 }
 
-func TestTagOfMissedDelIsReclaimed(t *testing.T) {
+func TestTagOfMissedDelIsFreed(t *testing.T) {
 	eachRelease(t, func(t *testing.T, node *testbed.Node) {
 		// None of these is in the way, though each has the parent or the tag.
 		testbed.Must(t, netlink.LinkAdd(&netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: "br0"}}))
@@ -133,13 +133,13 @@ func TestForeignLinkKeepsItsTag(t *testing.T) {
 	})
 }
 
-func TestGCWithoutListReclaimsOnlyTheDead(t *testing.T) {
+func TestGCWithoutListRemovesOnlyWhatIsStale(t *testing.T) {
 	eachRelease(t, func(t *testing.T, node *testbed.Node) {
-		live, dead := taggedPod(t, node, "live", 10), taggedPod(t, node, "dead", 11)
+		live, gone := taggedPod(t, node, "live", 10), taggedPod(t, node, "gone", 11)
 		added := node.MustAdd(t, live)
-		node.MustAdd(t, dead)
-		_, vlan := links(t, dead)
-		testbed.Must(t, dead.Destroy())
+		node.MustAdd(t, gone)
+		_, vlan := links(t, gone)
+		testbed.Must(t, gone.Destroy())
 
 		_, err := node.Call("GC", nil).Run()
 		testbed.Must(t, err)

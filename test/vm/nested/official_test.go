@@ -113,8 +113,8 @@ func TestNewSandboxTakesOverOfficialPod(t *testing.T) {
 }
 
 // Later versions of the official plugin mark their links, and would have
-// reclaimed this one, so their replacement must.
-func TestTagOfOfficialMissedDelIsReclaimed(t *testing.T) {
+// freed this one, so their replacement must.
+func TestTagOfOfficialMissedDelIsFreed(t *testing.T) {
 	eachRelease(t, func(t *testing.T, node *testbed.Node) {
 		old := taggedPod(t, node, "old", 10)
 		stale := attachAsOfficial(t, node, old)
