@@ -15,10 +15,9 @@ const cleanTime = 40 * time.Second
 
 // cleanPass runs the gc pass on each state folder, and counts what stays pending.
 func (m *monitor) cleanPass(ctx context.Context, nodes []*port.Node) {
-	doubt := reconcile.CheckInHostNetns(ctx, nodes)
 	pending, oldest := 0, time.Duration(0)
 	for _, n := range nodes {
-		m.clean(ctx, &reconcile.GC{Node: n, Doubt: doubt})
+		m.clean(ctx, &reconcile.GC{Node: n})
 		m.cleaning.beat()
 		ids, _ := n.Store.PendingPorts() // the pass has reported a failure
 		for _, vmi := range ids {

@@ -18,109 +18,121 @@ import (
 // addHousekeeping is how long a pod may be kept waiting for a gc pass.
 const addHousekeeping = time.Second
 
-// HandOver has another plugin, if it has a port, turn that into a pending delete. The port is locked.
+// HandOver is called for each locked port. If the official plugin has attached that port
+// for an earlier sandbox, it leaves a pending delete in that attachment's place.
 type HandOver func(context.Context, *port.Node, *store.Locks, contrail.Pod, store.Port) error
 
 // Add finds a container's interfaces in Contrail, links them to the host, and plugs them
 // into the agent. If it fails, it removes what it has made. All that ends with ctx.
 func Add(ctx context.Context, n *port.Node, request contrail.Request, pod *link.Namespace, handOver HandOver) ([]*port.Port, error) {
-	c := &claim{request: request, node: n, pod: pod, handOver: handOver, locks: store.Locks{Wait: true}}
-	err := c.add(ctx)
-	c.locks.Release()
+	a := &addition{request: request, node: n, pod: pod, handOver: handOver, locks: store.Locks{Wait: true}}
+	err := a.add(ctx)
+	a.locks.Release()
 	if err != nil {
 		return nil, n.Contrail.Explain(ctx, err)
 	}
 	// Only now: this pod's last sandbox is better taken over than removed.
 	reconcile.Housekeep(ctx, n, addHousekeeping)
-	return c.ports, nil
+	return a.ports, nil
 }
 
-func (c *claim) add(ctx context.Context) error {
-	work, cancel := c.leavingTimeToUndo(ctx)
+func (a *addition) add(ctx context.Context) error {
+	work, cancel := a.leavingTimeToUndo(ctx)
 	defer cancel()
-	source, wanted, err := c.node.Contrail.Find(work, c.request)
+	source, wanted, err := a.node.Contrail.Find(work, a.request)
 	if err != nil {
 		return err
 	}
-	if err := c.take(work, wanted); err != nil {
+	earlier, err := a.lock(work, wanted)
+	if err != nil {
+		return err
+	}
+	if err := a.removeEarlier(work, earlier); err != nil {
+		return err
+	}
+	if err := a.pick(wanted); err != nil {
+		return err
+	}
+	if err := a.finishEarlierDeletes(work); err != nil {
 		return err
 	}
 	// The record comes before any change. So the one undo is to remove what it names, just as DEL does.
-	if err := c.writeRecord(false); err != nil {
+	if err := a.writeRecord(); err != nil {
 		return err
 	}
-	if err := c.attach(work, source); err != nil {
-		c.undo(ctx)
+	if err := a.attach(work, source); err != nil {
+		a.undo(ctx)
 		return err
 	}
 	return nil
 }
 
-func (c *claim) leavingTimeToUndo(ctx context.Context) (context.Context, context.CancelFunc) {
+func (a *addition) leavingTimeToUndo(ctx context.Context) (context.Context, context.CancelFunc) {
 	deadline, _ := ctx.Deadline()
-	return context.WithDeadline(ctx, deadline.Add(-min(c.node.Contrail.RemovalTime(), c.node.Config.Timeout/3)))
+	return context.WithDeadline(ctx, deadline.Add(-min(a.node.Contrail.RemovalTime(), a.node.Config.Timeout/3)))
 }
 
-func (c *claim) attach(ctx context.Context, source contrail.Source) error {
-	for _, p := range c.ports {
-		if err := c.create(ctx, source, p); err != nil {
+func (a *addition) attach(ctx context.Context, source contrail.Source) error {
+	for _, p := range a.ports {
+		if err := a.create(ctx, source, p); err != nil {
 			return err
 		}
-		if err := c.linkAndPlug(ctx, p); err != nil {
+		if err := a.linkAndPlug(ctx, p); err != nil {
 			return err
 		}
-		if err := c.request.CheckGiven(p.Stored); err != nil {
+		if err := a.request.CheckGiven(p.Stored); err != nil {
 			return err
 		}
 		if err := p.Configure(ctx); err != nil {
 			return err
 		}
 	}
-	if c.pod.Skipped != nil {
-		c.node.Log.Warn("going on without a setting", "reason", c.pod.Skipped)
+	if a.pod.Skipped != nil {
+		a.node.Log.Warn("going on without a setting", "reason", a.pod.Skipped)
 	}
-	if err := c.awaitReady(ctx); err != nil {
+	if err := a.awaitReady(ctx); err != nil {
 		return err
 	}
-	if err := c.writeRecord(true); err != nil {
+	a.ready = true
+	if err := a.writeRecord(); err != nil {
 		return err
 	}
-	return c.dropReplaced()
+	return a.dropReplaced()
 }
 
 // create has the source make a port's objects in Contrail. What it is refused may
 // be held by this node's stale attachments, as after a reboot, so a refusal counts
 // only once those are gone.
-func (c *claim) create(ctx context.Context, source contrail.Source, p *port.Port) error {
+func (a *addition) create(ctx context.Context, source contrail.Source, p *port.Port) error {
 	wasCreating := p.Stored.Creating
 	err := p.Create(ctx, source)
 	if fault.CodeOf(err) == fault.Unsatisfied {
-		gc := reconcile.GC{Node: c.node, Wait: true}
+		gc := reconcile.GC{Node: a.node, ByRuntime: true, Wait: true}
 		_ = gc.Run(ctx) // what it could not remove shows in the second refusal
 		if ctx.Err() == nil {
 			err = p.Create(ctx, source)
 		}
 	}
 	if p.Stored.Creating != wasCreating { // then a DEL has no late create to wait for
-		err = fault.Join(err, c.writeRecord(false))
+		err = fault.Join(err, a.writeRecord())
 	}
 	return err
 }
 
 // awaitReady returns once the first packet would get through each port.
-func (c *claim) awaitReady(ctx context.Context) error {
+func (a *addition) awaitReady(ctx context.Context) error {
 	var steps []func() error
-	for _, p := range c.ports {
-		steps = append(steps, func() error { return c.awaitPort(ctx, p) })
+	for _, p := range a.ports {
+		steps = append(steps, func() error { return a.awaitPort(ctx, p) })
 	}
 	return poll.Together(steps...)
 }
 
-func (c *claim) undo(ctx context.Context) {
-	n := c.node
+func (a *addition) undo(ctx context.Context) {
+	n := a.node
 	ctx, cancel := context.WithTimeout(ctx, n.Contrail.RemovalTime())
 	defer cancel()
-	if err := n.AllowPending(n.Remove(ctx, c.record)); err != nil {
+	if err := n.AllowPending(n.Remove(ctx, a.record)); err != nil {
 		n.Log.Error("could not undo the ADD; a DEL will", "error", err)
 	}
 }

@@ -65,7 +65,8 @@ func remove(ctx context.Context, n *port.Node, key store.Key) (*store.Record, er
 	return record, n.AllowPending(n.Remove(ctx, record))
 }
 
-// finishPending is for a repeated DEL. It takes up what the earlier one left.
+// finishPending finishes the pending deletes of an attachment that has no record: those
+// that an earlier DEL left, or that took the place of the official plugin's ports.
 func finishPending(ctx context.Context, n *port.Node, key store.Key) error {
 	ids, failures := n.Store.PendingPorts()
 	for _, vmi := range ids {

@@ -18,49 +18,45 @@ const firstPatience = 500 * time.Millisecond
 
 // linkAndPlug returns once the agent has resolved the port, and so knows its addresses.
 // While the kernel makes the link, it prepares the POST and looks at the network.
-func (c *claim) linkAndPlug(ctx context.Context, p *port.Port) error {
+func (a *addition) linkAndPlug(ctx context.Context, p *port.Port) error {
+	way := a.wayOf(p)
 	err := poll.Together(
 		p.Link,
-		func() error {
-			file, _ := c.node.CheckFile(c.request.Key, p.Stored)
-			return c.prepare(ctx, p, file)
-		},
+		func() error { return way.Clear(ctx, way.Look(ctx)) },
 		func() error { return p.ReadForwarding(ctx) },
 	)
 	if err != nil {
 		return err
 	}
-	return c.plug(ctx, p)
+	return a.plug(ctx, p)
 }
 
-// prepare sees to it that a POST will not wedge the port, and writes its file.
-func (c *claim) prepare(ctx context.Context, p *port.Port, file port.FileState) error {
-	unplug := func(ctx context.Context) error { return c.unplug(ctx, p) }
-	if err := reconcile.MakeWay(ctx, c.node, p.Stored, file, unplug); err != nil {
-		return err
+func (a *addition) wayOf(p *port.Port) reconcile.Way {
+	n, key, stored := a.node, a.request.Key, p.Stored
+	return reconcile.Way{
+		Node: n, Key: key, Port: stored,
+		Unplug: func(ctx context.Context) error {
+			return poll.Until(ctx, poll.Local, func() error { return n.Unplug(ctx, stored) })
+		},
+		WriteFile: func(context.Context) error { return n.WriteFile(key, stored) },
 	}
-	return c.node.WriteFile(c.request.Key, p.Stored)
-}
-
-func (c *claim) unplug(ctx context.Context, p *port.Port) error {
-	return poll.Until(ctx, poll.Local, func() error { return c.node.Unplug(ctx, p.Stored) })
 }
 
 // plug posts a port until it is resolved. One that is only slow is never unplugged.
-func (c *claim) plug(ctx context.Context, p *port.Port) error {
+func (a *addition) plug(ctx context.Context, p *port.Port) error {
 	for patience := firstPatience; ; patience *= 2 {
-		err := p.Post(ctx, patience)
+		err := p.PostAndAwait(ctx, patience)
 		unresolved := errors.Is(err, port.ErrUnresolved)
 		if ctx.Err() != nil || !unresolved && !errors.Is(err, port.ErrDiffers) {
-			return c.explain(p, err)
+			return a.explain(p, err)
 		}
-		if unresolved && c.hasFile(p) {
+		if unresolved && a.hasFile(p) {
 			continue
 		}
-		c.node.Log.Warn("plugging again", "vmi", p.Stored.VMI, "reason", err)
-		againErr := fault.Join(poll.Sleep(ctx, patience-firstPatience), c.startOver(ctx, p))
+		a.node.Log.Warn("plugging again", "vmi", p.Stored.VMI, "reason", err)
+		againErr := fault.Join(poll.Sleep(ctx, patience-firstPatience), a.wayOf(p).StartOver(ctx))
 		if againErr != nil && ctx.Err() != nil {
-			return c.explain(p, err)
+			return a.explain(p, err)
 		} else if againErr != nil {
 			return againErr
 		}
@@ -68,36 +64,29 @@ func (c *claim) plug(ctx context.Context, p *port.Port) error {
 }
 
 // hasFile is false after a DELETE that the agent was slow to serve, which takes the file along.
-func (c *claim) hasFile(p *port.Port) bool {
-	file, _ := c.node.CheckFile(c.request.Key, p.Stored)
+func (a *addition) hasFile(p *port.Port) bool {
+	file, _ := a.node.CheckFile(a.request.Key, p.Stored)
 	return file == port.FileIntact
 }
 
-func (c *claim) startOver(ctx context.Context, p *port.Port) error {
-	if err := c.unplug(ctx, p); err != nil {
-		return err
-	}
-	return c.prepare(ctx, p, port.FileIntact)
-}
-
 // awaitPort waits until a port forwards. A late DELETE may come meanwhile.
-func (c *claim) awaitPort(ctx context.Context, p *port.Port) error {
-	p.Ready(ctx)
-	for !c.hasFile(p) {
-		c.node.Log.Warn("the port file was lost during the plug", "vmi", p.Stored.VMI)
-		if err := c.startOver(ctx, p); err != nil {
+func (a *addition) awaitPort(ctx context.Context, p *port.Port) error {
+	p.AwaitReady(ctx)
+	for !a.hasFile(p) {
+		a.node.Log.Warn("the port file was lost during the plug", "vmi", p.Stored.VMI)
+		if err := a.wayOf(p).StartOver(ctx); err != nil {
 			return err
 		}
-		if err := c.plug(ctx, p); err != nil {
+		if err := a.plug(ctx, p); err != nil {
 			return err
 		}
-		p.Ready(ctx)
+		p.AwaitReady(ctx)
 	}
 	return nil
 }
 
-func (c *claim) explain(p *port.Port, err error) error {
-	n := c.node
+func (a *addition) explain(p *port.Port, err error) error {
+	n := a.node
 	switch {
 	case errors.Is(err, port.ErrDiffers):
 		return fault.Advise(fault.New(fault.TryLater, "port %s: %w", p.Stored.VMI, err), "restart the vRouter agent if this persists")

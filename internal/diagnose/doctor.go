@@ -83,9 +83,9 @@ func (c *checkup) checkNode(ctx context.Context, nodes []*port.Node, o Options, 
 	for _, exposure := range n.Contrail.Exposures() {
 		c.warn("TLS", exposure.Problem, exposure.Advice)
 	}
-	var leaks []leak
+	var stale []removal
 	if c.checkFolders(n) { // otherwise gc could remove none of them
-		leaks = c.checkLeaks(ctx, nodes)
+		stale = c.checkStale(ctx, nodes)
 	}
 	if !agentUp {
 		return // every line from here on would only repeat that
@@ -94,9 +94,9 @@ func (c *checkup) checkNode(ctx context.Context, nodes []*port.Node, o Options, 
 	case err != nil:
 		c.fail("ports", err, `check "state-dir"`)
 	case o.Pod == "":
-		c.checkPorts(withoutStale(rows, leaks))
+		c.checkPorts(withoutStale(rows, stale))
 	case apiUp:
-		c.followPod(ctx, n, generation, o, rows, leaks)
+		c.followPod(ctx, n, generation, o, rows, stale)
 	}
 }
 
@@ -187,10 +187,10 @@ func (c *checkup) checkFolders(n *port.Node) bool {
 	return port.CheckWritable(n.Config.StateDir) == nil
 }
 
-func (c *checkup) checkLeaks(ctx context.Context, nodes []*port.Node) []leak {
+func (c *checkup) checkStale(ctx context.Context, nodes []*port.Node) []removal {
 	found, err := runPasses(ctx, nodes, true)
 	counts := map[string]int{}
-	for _, entry := range found.Leaks {
+	for _, entry := range found.Removals {
 		counts[entry.Kind]++
 		if entry.Error != "" {
 			err = errors.New(entry.Error)
@@ -199,20 +199,20 @@ func (c *checkup) checkLeaks(ctx context.Context, nodes []*port.Node) []leak {
 	switch {
 	case err != nil:
 		c.fail("leaks", err, `run this as root, and check "state-dir"`)
-	case len(found.Leaks) > 0:
+	case len(found.Removals) > 0:
 		c.fail("leaks", fmt.Errorf("stale attachments: %d, stale ports: %d, pending deletes: %d",
 			counts[reconcile.StaleAttachment], counts[reconcile.StalePort], counts[reconcile.PendingDelete]),
 			"run opencontrail gc, or leave them to a later ADD or DEL")
 	default:
 		c.pass("leaks", "none, and no delete is pending")
 	}
-	return found.Leaks
+	return found.Removals
 }
 
-// withoutStale drops the rows that are already reported as leaks.
-func withoutStale(rows []row, leaks []leak) []row {
+// withoutStale drops the rows that are already reported as stale.
+func withoutStale(rows []row, stale []removal) []row {
 	return slices.DeleteFunc(slices.Clone(rows), func(r row) bool {
-		return slices.ContainsFunc(leaks, func(l leak) bool { return l.Name == r.key.String() })
+		return slices.ContainsFunc(stale, func(entry removal) bool { return entry.Name == r.key.String() })
 	})
 }
 

@@ -12,15 +12,15 @@ import (
 	"github.com/opencontrail/cni/internal/reconcile"
 )
 
-// leak is a reconcile.Finding as it is printed.
-type leak struct {
+// removal is a reconcile.Finding as it is printed.
+type removal struct {
 	reconcile.Finding
 	Error string `json:"error,omitempty"`
 }
 
-type leakList struct {
-	DryRun bool   `json:"dryRun"`
-	Leaks  []leak `json:"leaks"`
+type removalList struct {
+	DryRun   bool      `json:"dryRun"`
+	Removals []removal `json:"leaks"`
 }
 
 // GC runs the gc pass.
@@ -36,37 +36,36 @@ func GC(ctx context.Context, o Options) (Report, error) {
 	return runPasses(ctx, nodes, o.DryRun)
 }
 
-func runPasses(ctx context.Context, nodes []*port.Node, dryRun bool) (list leakList, failures error) {
-	list = leakList{dryRun, []leak{}}
-	doubt := reconcile.CheckInHostNetns(ctx, nodes)
+func runPasses(ctx context.Context, nodes []*port.Node, dryRun bool) (list removalList, failures error) {
+	list = removalList{dryRun, []removal{}}
 	for i, n := range nodes {
 		if _, err := os.Stat(n.Config.StateDir); i > 0 && err != nil {
 			continue // no pod has been there yet, or this container does not have the folder
 		}
 		ctx, cancel := context.WithTimeout(ctx, n.Config.Timeout)
-		pass := reconcile.GC{Node: n, DryRun: dryRun, Doubt: doubt}
+		pass := reconcile.GC{Node: n, DryRun: dryRun}
 		failures = fault.Join(failures, pass.Run(ctx))
 		cancel()
 		for _, found := range pass.Findings {
-			entry := leak{Finding: found}
+			entry := removal{Finding: found}
 			if found.Err != nil {
 				entry.Error = fault.Message(found.Err)
 			}
-			list.Leaks = append(list.Leaks, entry)
+			list.Removals = append(list.Removals, entry)
 		}
 	}
 	return list, failures
 }
 
-func (l leakList) Sound() bool {
-	return !slices.ContainsFunc(l.Leaks, func(entry leak) bool { return entry.Error != "" })
+func (l removalList) Sound() bool {
+	return !slices.ContainsFunc(l.Removals, func(entry removal) bool { return entry.Error != "" })
 }
 
-func (l leakList) Print(w io.Writer) {
-	if len(l.Leaks) == 0 {
+func (l removalList) Print(w io.Writer) {
+	if len(l.Removals) == 0 {
 		fmt.Fprintln(w, "Nothing to remove.")
 	}
-	for _, entry := range l.Leaks {
+	for _, entry := range l.Removals {
 		if entry.Pod != "" {
 			entry.Name += " (" + entry.Pod + ")"
 		}

@@ -14,7 +14,7 @@ import (
 
 // followPod takes the steps of an ADD for one pod, without their effects, and
 // stops at the first that fails.
-func (c *checkup) followPod(ctx context.Context, n *port.Node, generation vrouter.Generation, o Options, all []row, leaks []leak) {
+func (c *checkup) followPod(ctx context.Context, n *port.Node, generation vrouter.Generation, o Options, all []row, stale []removal) {
 	rows := slices.DeleteFunc(slices.Clone(all), func(r row) bool { return r.owner() != o.Pod && r.ContainerID != o.Pod })
 	if n.Config.Network == nil {
 		found := c.lookUp(ctx, n, generation, o, rows)
@@ -27,7 +27,7 @@ func (c *checkup) followPod(ctx context.Context, n *port.Node, generation vroute
 			}
 		}
 	}
-	if live := withoutStale(rows, leaks); len(live) > 0 {
+	if live := withoutStale(rows, stale); len(live) > 0 {
 		rows = live // an earlier sandbox may still await its DEL
 	}
 	if len(rows) == 0 {

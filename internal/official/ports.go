@@ -124,7 +124,8 @@ func HandOverPort(ctx context.Context, n *port.Node, locks *store.Locks, pod con
 	if err := locks.Take(ctx, wanted.VM); err != nil {
 		return err
 	}
-	return n.AwaitPending(ctx, wanted.VM)
+	_, err := n.AwaitPending(ctx, wanted.VM)
+	return err
 }
 
 // handOver also removes the link and the file, whose names only this package knows.

@@ -18,11 +18,8 @@ func (n *Node) Post(ctx context.Context, key store.Key, p store.Port) error {
 	return n.kind.post(ctx, p.Posted(key))
 }
 
-// Unplug takes a port from the agent, and its file along. The link stays.
+// Unplug takes a port from the agent, which removes its file. The link stays.
 func (n *Node) Unplug(ctx context.Context, p store.Port) error {
-	if err := n.kind.removeFile(p.VMI); err != nil {
-		return err
-	}
 	return n.kind.unplug(ctx, p)
 }
 

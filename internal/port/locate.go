@@ -34,11 +34,11 @@ func (n *Node) FolderOf(ctx context.Context, key store.Key, netns string, named 
 	}
 	label, _ := n.LabelOf(key, netns)
 	folder := store.Store(label.StateDir)
-	if folder == "" && named.Has(key) && n.hasTraceOf(key) {
-		folder = named
-	}
 	if folder == "" || !folder.Has(key) {
-		return n.Store
+		if !named.Has(key) || !n.hasTraceOf(key) {
+			return n.Store
+		}
+		folder = named
 	}
 	_ = n.In(string(folder)).Migrate(ctx) // if this fails, so does reading the record
 	return folder

@@ -62,11 +62,13 @@ func (n *Node) IsAnothers(owner Owner, record *store.Record) bool {
 // IsRunning reports whether a port's ADD has finished, it still has its link, and no DEL has begun.
 func (n *Node) IsRunning(record *store.Record, p store.Port) bool {
 	owner, _ := n.OwnerOf(p.VMI)
-	if !record.Ready || owner.Link == "" || n.IsAnothers(owner, record) {
-		return false
-	}
+	return record.Ready && owner.Link != "" && !n.IsAnothers(owner, record) && !n.IsLeaving(record, p)
+}
+
+// IsLeaving reports whether a port's removal has begun, though its attachment still has a record.
+func (n *Node) IsLeaving(record *store.Record, p store.Port) bool {
 	pending, err := n.Store.Pending(p.VMI)
-	return err != nil || pending.Started != record.Started
+	return err == nil && pending.Started == record.Started
 }
 
 // StateDirs lists the state folders that the host links name.

@@ -23,6 +23,8 @@ type Port struct {
 	Stored    store.Port // as the record has it
 	HostMAC   net.HardwareAddr
 	NeedsIPv6 bool // an IPv6 address was asked for, so IPv4 alone will not do
+	// InheritsCreate means that an earlier ADD's request to create the same objects may still be served.
+	InheritsCreate bool
 
 	node    *Node
 	key     store.Key
@@ -46,6 +48,7 @@ func (n *Node) NewPort(found contrail.Interface, key store.Key, pod *link.Namesp
 func (p *Port) Create(ctx context.Context, source contrail.Source) error {
 	err := source.Create(ctx, &p.found)
 	p.Stored = p.found.Stored()
+	p.Stored.Creating = p.Stored.Creating || p.InheritsCreate
 	return err
 }
 
@@ -68,9 +71,9 @@ func (p *Port) Link() (err error) {
 	return err
 }
 
-// Post gives the port to the agent, and returns once that has resolved it. If
+// PostAndAwait gives the port to the agent, and returns once that has resolved it. If
 // that takes longer than the given patience, the error is ErrUnresolved.
-func (p *Port) Post(ctx context.Context, patience time.Duration) error {
+func (p *Port) PostAndAwait(ctx context.Context, patience time.Duration) error {
 	var posted time.Time
 	return poll.Until(ctx, poll.Soon, func() error {
 		if posted.IsZero() {

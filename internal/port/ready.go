@@ -19,11 +19,11 @@ func (p *Port) ReadForwarding(ctx context.Context) error {
 	return nil
 }
 
-// Ready returns once the pod's first packet would get through, and its neighbours' too.
+// AwaitReady returns once the pod's first packet would get through, and its neighbours' too.
 //
 // Only a network that is known to bridge gets an announcement. On one that only routes,
 // a neighbour has to go on sending to vRouter's MAC, since frames to the pod's are dropped.
-func (p *Port) Ready(ctx context.Context) {
+func (p *Port) AwaitReady(ctx context.Context) {
 	n := p.node
 	var answered bool
 	steps := []func() error{func() error {

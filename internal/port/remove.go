@@ -51,7 +51,7 @@ func (n *Node) Lock(ctx context.Context, locks *store.Locks, key store.Key, othe
 //
 // What is on the node goes even after ctx has ended. See AllowPending.
 func (n *Node) Remove(ctx context.Context, record *store.Record) error {
-	ports, err := n.notAnothers(record)
+	ports, err := n.stillOurs(record)
 	if err != nil {
 		return err
 	}
@@ -75,11 +75,24 @@ func (n *Node) Remove(ctx context.Context, record *store.Record) error {
 // Postpone is Remove for a caller that lacks the locks. The call that finishes
 // each delete will see under the lock whether the port has a new owner by then.
 func (n *Node) Postpone(record *store.Record) error {
-	ports, err := n.notAnothers(record)
+	ports, err := n.stillOurs(record)
 	if err != nil {
 		return err
 	}
 	return n.Store.KeepAsPending(record, ports)
+}
+
+// RemoveFromNode takes away the files and the links of a record's locked ports, once their
+// deletes are pending. It is for a caller that must not wait for Contrail first.
+func (n *Node) RemoveFromNode(record *store.Record) (failures error) {
+	for _, p := range record.Ports {
+		owner, err := n.OwnerOf(p.VMI)
+		if err == nil && !n.IsAnothers(owner, record) {
+			err = fault.Join(n.At(record.Site).kind.removeFile(p.VMI), link.Remove(owner.Link))
+		}
+		failures = fault.Join(failures, err)
+	}
+	return failures
 }
 
 // DropIfReplaced drops an attachment's record if all its ports have gone to other ADDs.
@@ -88,13 +101,14 @@ func (n *Node) DropIfReplaced(key store.Key) error {
 	if err != nil {
 		return nil // gc sees to a corrupt one
 	}
-	if ports, err := n.notAnothers(record); err != nil || len(ports) > 0 {
+	if ports, err := n.stillOurs(record); err != nil || len(ports) > 0 {
 		return err
 	}
 	return n.Store.Forget(record)
 }
 
-func (n *Node) notAnothers(record *store.Record) (ports []store.Port, err error) {
+// stillOurs lists the ports of a record that no other ADD has taken.
+func (n *Node) stillOurs(record *store.Record) (ports []store.Port, err error) {
 	for _, p := range record.Ports {
 		owner, err := n.OwnerOf(p.VMI)
 		if err != nil {
@@ -136,35 +150,34 @@ func (n *Node) FinishPending(ctx context.Context, vmi string) error {
 
 // AwaitPending is FinishPending for an ADD, whose pod a later delete would cut
 // off. A delete that goes to other servers than ADD's cannot, and gets one try.
-func (n *Node) AwaitPending(ctx context.Context, vmi string) error {
+// One that only waits for a late create is left to this ADD, which creates the same objects.
+func (n *Node) AwaitPending(ctx context.Context, vmi string) (inheritsCreate bool, err error) {
 	record := n.Pending(vmi)
 	if record == nil {
-		return nil
+		return false, nil
 	}
 	if !n.Contrail.Shares(record.Site, vmi) {
 		ctx, cancel := context.WithTimeout(ctx, n.Contrail.RemovalTime())
 		defer cancel()
-		return n.AllowPending(n.FinishPending(ctx, vmi))
+		return false, n.AllowPending(n.FinishPending(ctx, vmi))
 	}
-	err := poll.Until(ctx, poll.Local, func() error {
+	err = poll.Until(ctx, poll.Local, func() error {
 		err := n.FinishPending(ctx, vmi)
-		if errors.Is(err, errLateCreate) { // this ADD creates the same objects
+		if errors.Is(err, errLateCreate) {
+			inheritsCreate = true
 			return n.Store.DropPending(vmi)
 		}
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("finish an earlier delete of port %s: %w", vmi, err)
+		return false, fmt.Errorf("finish an earlier delete of port %s: %w", vmi, err)
 	}
-	return nil
+	return inheritsCreate, nil
 }
 
 // finish removes a port from the node, unplugs it, deletes its objects, and drops its pending
 // delete. It fails if something stays on the node. The first result says why the delete stays pending.
 func (n *Node) finish(ctx context.Context, record *store.Record, p store.Port) (pending, err error) {
-	if n.HasLinksOf(record) == No {
-		return nil, fault.Advise(fmt.Errorf("the link of port %s is in another network namespace", p.VMI), "run this on the host's network")
-	}
 	owner, err := n.OwnerOf(p.VMI)
 	if err != nil {
 		return nil, err

@@ -54,10 +54,15 @@ func (v veth) checkFile(want vrouter.Port) (FileState, error) {
 func (v veth) writeFile(posted vrouter.Port) error { return v.files.Write(posted) }
 
 func (v veth) removeFile(vmi string) error {
-	if _, err := os.Lstat(v.files.Path(vmi)); err == nil {
-		store.ForgetUnplug(vmi) // the port is plugged, so the DELETE that follows is no repeat
-	}
+	v.forgetEarlierUnplug(vmi)
 	return v.files.Remove(vmi)
+}
+
+// forgetEarlierUnplug precedes a DELETE. A port that has a file is plugged, so that DELETE is no repeat.
+func (v veth) forgetEarlierUnplug(vmi string) {
+	if _, err := os.Lstat(v.files.Path(vmi)); err == nil {
+		store.ForgetUnplug(vmi)
+	}
 }
 
 func (v veth) post(ctx context.Context, posted vrouter.Port) error {
@@ -66,6 +71,7 @@ func (v veth) post(ctx context.Context, posted vrouter.Port) error {
 }
 
 func (v veth) unplug(ctx context.Context, p store.Port) error {
+	v.forgetEarlierUnplug(p.VMI)
 	if err := v.contrail.Unplug(ctx, p); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/opencontrail/cni/internal/contrail"
@@ -40,8 +41,9 @@ func (f Finding) KindForPeople() string {
 // removalTime bounds one removal, so that a server that hangs leaves time for the others.
 const removalTime = 20 * time.Second
 
-// GC is the one pass over a state folder: it finishes the pending deletes, and removes
-// what is stale. It passes over whatever another call has locked.
+// GC is the one pass over a state folder: it removes what is stale from the node, and
+// then finishes the pending deletes. So a silent server holds up no work on the node.
+// It passes over whatever another call has locked.
 type GC struct {
 	Node *port.Node
 	// Valid, unless nil, is the runtime's list of this config's attachments. The others are stale.
@@ -49,11 +51,13 @@ type GC struct {
 	DryRun bool
 	// Wait also waits for the pending deletes that other calls are finishing.
 	Wait bool
-	// Doubt is the result of CheckInHostNetns. With one, nothing is removed.
-	Doubt error
+	// ByRuntime means that a runtime has started this process, and so on the host's network.
+	ByRuntime bool
 
 	Findings []Finding
 
+	doubt     func() error   // why a link that is not seen may still be there
+	origins   map[string]int // by VMI, the Finding whose removal has made its delete pending
 	silences  silences
 	undecided bool // it has kept something that an ADD or a DEL might know to be stale
 }
@@ -66,12 +70,13 @@ func (g *GC) Run(ctx context.Context) error {
 	if err := g.Node.Migrate(ctx); err != nil {
 		return err
 	}
-	if err := fault.Join(g.finishPending(ctx), g.removeStale(ctx), ctx.Err()); err != nil || g.DryRun {
+	g.doubt, g.origins = sync.OnceValue(func() error { return g.checkSight(ctx) }), map[string]int{}
+	if err := fault.Join(g.removeStale(ctx), g.finishPending(ctx), ctx.Err()); err != nil || g.DryRun {
 		return err
 	}
 	store.TidyRunDir()
 	denied := slices.ContainsFunc(g.Findings, func(f Finding) bool { return f.Err != nil && fault.CodeOf(f.Err) != fault.TryLater })
-	if !denied && !g.undecided && g.Doubt == nil {
+	if !denied && !g.undecided {
 		g.Node.Store.NotePass()
 	}
 	return nil
@@ -95,7 +100,7 @@ func Housekeep(ctx context.Context, n *port.Node, limit time.Duration) {
 	if ctx.Err() != nil || n.Store.PassedLately() || locks.Try("gc") != nil {
 		return
 	}
-	g := GC{Node: n}
+	g := GC{Node: n, ByRuntime: true}
 	if err := fault.Join(g.Run(ctx), g.Err()); err != nil {
 		n.Log.Warn("housekeeping is left to a later call", "reason", err)
 	}
@@ -117,13 +122,29 @@ func (g *GC) finishPending(ctx context.Context) error {
 			}
 			record := n.Pending(vmi)
 			if record == nil {
-				return g.unlessDryRun(func() error { return n.Store.DropPending(vmi) }) // a killed call may have left half of one
+				return g.change(func() error { return n.Store.DropPending(vmi) }) // a killed call may have left half of one
+			}
+			err := g.change(func() error { return g.finish(ctx, record) })
+			if i, ours := g.origins[vmi]; ours {
+				g.Findings[i].Err = fault.Join(g.Findings[i].Err, err)
+				return nil
 			}
 			found.Reason, found.Pod = "an earlier call could not finish it", record.Pod
-			return g.remove(ctx, *found, record, func(ctx context.Context) error { return n.FinishPending(ctx, vmi) })
+			return err
 		})
 	}
 	return err
+}
+
+// finish leaves out Contrail's part of a pending delete if its servers have been silent in this pass.
+func (g *GC) finish(ctx context.Context, pending *store.Record) error {
+	n, vmi := g.Node, pending.Ports[0].VMI
+	if err := n.RemoveFromNode(pending); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, removalTime)
+	defer cancel()
+	return g.silences.ask(contrail.ServersOf(pending.Site, vmi), func() error { return n.FinishPending(ctx, vmi) }, nil)
 }
 
 // handle gives work an empty set of locks, and notes the finding if work gives it a reason or fails.
@@ -139,24 +160,40 @@ func (g *GC) handle(ctx context.Context, found Finding, work func(*store.Locks, 
 	}
 }
 
-// remove runs the removal of a record's ports, unless their servers have been silent in this pass.
-func (g *GC) remove(ctx context.Context, found Finding, record *store.Record, removal func(context.Context) error) error {
-	return g.unlessDryRun(func() error {
-		g.Node.Log.Info("removing", "kind", found.KindForPeople(), "name", found.Name, "reason", found.Reason)
+// remove takes a stale record's ports off the node, and leaves their deletes to finishPending.
+// It is called by the work that handle runs for found.
+func (g *GC) remove(ctx context.Context, found Finding, record *store.Record) error {
+	n := g.Node
+	n.Log.Info("removing", "kind", found.KindForPeople(), "name", found.Name, "reason", found.Reason)
+	if n.Postpone(record) != nil { // Remove needs no room on the disk
 		ctx, cancel := context.WithTimeout(ctx, removalTime)
 		defer cancel()
-		if len(record.Ports) == 0 {
-			return removal(ctx)
-		}
-		return g.silences.ask(contrail.ServersOf(record.Site, record.Ports[0].VMI), func() error { return removal(ctx) }, nil)
-	})
+		return n.Remove(ctx, record)
+	}
+	for _, vmi := range record.VMIs() {
+		g.origins[vmi] = len(g.Findings)
+	}
+	return n.RemoveFromNode(record)
 }
 
-func (g *GC) unlessDryRun(change func() error) error {
-	if g.Doubt != nil || g.DryRun {
-		return g.Doubt
+// change makes a change, unless this is a dry run or the pass may be blind to the links.
+func (g *GC) change(do func() error) error {
+	if err := g.doubt(); err != nil {
+		g.undecided = true
+		return err
 	}
-	return change()
+	if g.DryRun {
+		return nil
+	}
+	return do()
+}
+
+func (g *GC) checkSight(ctx context.Context) error {
+	err := CheckInHostNetns(ctx, []*port.Node{g.Node})
+	if g.ByRuntime && !errors.Is(err, ErrElsewhere) {
+		return nil
+	}
+	return err
 }
 
 // shuffled keeps a removal that always fails from starving the others.

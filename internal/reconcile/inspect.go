@@ -93,7 +93,7 @@ func eachUnrecorded(nodes []*port.Node, visit func(Inspection)) error {
 func (in *Inspector) Inspect(ctx context.Context, n *port.Node, record *store.Record, p store.Port) Inspection {
 	i := Inspection{Record: record, Port: p, node: n.At(record.Site)}
 	if !p.Plug.ThroughVM {
-		i.file, i.File = i.node.CheckFile(record.Key, p)
+		i.fileState, i.File = i.node.CheckFile(record.Key, p)
 	}
 	in.askAgent(ctx, &i)
 	in.checkKernel(&i)

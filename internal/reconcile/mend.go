@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/opencontrail/cni/internal/port"
@@ -27,13 +28,9 @@ const (
 // errOvertaken means that an ADD, a DEL or another DELETE has come since the port was looked at.
 var errOvertaken = errors.New("the port has changed meanwhile")
 
-// evidence is the state of the port's file. One that someone has written again counts as
-// altered, even with the same content.
-func evidence(i Inspection) port.FileState {
-	if i.file == port.FileIntact && i.node.Store.OlderThan(i.Record.Key, i.node.Files.Path(i.Port.VMI)) {
-		return port.FileAltered
-	}
-	return i.file
+func (i Inspection) evidence() Evidence {
+	rewritten := i.node.Store.OlderThan(i.Record.Key, i.node.Files.Path(i.Port.VMI))
+	return Evidence{file: i.fileState, rewritten: rewritten, entry: i.entry}
 }
 
 // plan lists the repairs that a port needs. In nested mode it is the controller that plugs a port.
@@ -41,15 +38,16 @@ func plan(i Inspection) (repairs []string) {
 	if i.Stored != nil || !i.Record.IsStored() || i.Port.VLAN != 0 {
 		return nil
 	}
-	wedged := i.missing && i.file != port.FileGone && mayBeWedged(evidence(i), i.entry)
-	if wedged {
-		repairs = append(repairs, unplug)
+	if i.missing && i.evidence().showsWedge() {
+		return []string{unplug, writeFile, post}
 	}
-	if i.File != nil {
+	// The file is the evidence of a wedge, so it stays until the agent answers. No wedge outlasts the agent.
+	mayBeWedged := i.fileState == port.FileReposted && i.Unknown != nil && !errors.Is(i.Unknown, syscall.ECONNREFUSED)
+	if i.File != nil && !mayBeWedged {
 		repairs = append(repairs, writeFile)
 	}
 	// An entry of which no DELETE is known is only waiting for its config.
-	waiting := i.entry.exists == port.Yes && !wedged && i.file != port.FileGone && !store.MayLinger(i.Port.VMI)
+	waiting := i.entry.exists == port.Yes && i.fileState != port.FileGone && !store.MayLinger(i.Port.VMI)
 	if i.missing && !waiting {
 		repairs = append(repairs, post)
 	}
@@ -62,45 +60,57 @@ type mender struct {
 	done  []string
 }
 
-func (m *mender) mend(ctx context.Context) error {
+func (m *mender) mend(ctx context.Context, planned []string) error {
 	ctx, cancel := context.WithTimeout(ctx, mendTime)
 	defer cancel()
-	n, p := m.found.node, m.found.Port
-	needsPost := slices.Contains(plan(m.found), post)
-	file := evidence(m.found)
-
-	if file == port.FileGone {
-		// A DELETE may have taken it a moment ago. The note outlasts this process, and the file too.
-		store.NoteUnplug(p.VMI)
-		if err := m.locked(ctx, m.writeFile); err != nil {
-			return err
-		}
-		file = port.FileIntact
+	if !slices.Contains(planned, post) {
+		return m.writeFile(ctx)
 	}
-	if needsPost {
-		err := MakeWay(ctx, n, p, file, func(ctx context.Context) error {
-			file = port.FileIntact
-			return m.locked(ctx, m.unplug, m.writeFile)
-		})
-		if err != nil {
-			return err
-		}
+	way := Way{Node: m.found.node, Key: m.found.Record.Key, Port: m.found.Port, Unplug: m.unplug, WriteFile: m.writeFile}
+	if err := way.Clear(ctx, m.found.evidence()); err != nil {
+		return err
 	}
-	steps := []step{m.checkFileIsThere}
-	if file != port.FileIntact {
-		steps = append(steps, m.writeFile)
-	}
-	if needsPost {
-		steps = append(steps, m.post)
-	}
-	return m.locked(ctx, steps...)
+	return m.post(ctx)
 }
 
-type step func(context.Context) error
+func (m *mender) unplug(ctx context.Context) error {
+	return m.locked(ctx, unplug, func(ctx context.Context) error { return m.found.node.Unplug(ctx, m.found.Port) })
+}
 
-// locked runs steps under the attachment's locks, so that no repair brings back a port
-// that a DEL is removing. No wait is among them, since that would hold the DEL up.
-func (m *mender) locked(ctx context.Context, steps ...step) error {
+func (m *mender) writeFile(ctx context.Context) error {
+	n, key := m.found.node, m.found.Record.Key
+	return m.locked(ctx, writeFile, func(context.Context) error {
+		if m.fileIsGone() {
+			store.NoteUnplug(m.found.Port.VMI) // a DELETE may have taken it a moment ago
+		}
+		if err := n.WriteFile(key, m.found.Port); err != nil {
+			return err
+		}
+		return n.Store.Touch(key)
+	})
+}
+
+func (m *mender) post(ctx context.Context) error {
+	return m.locked(ctx, post, func(ctx context.Context) error {
+		if m.fileIsGone() {
+			return errOvertaken
+		}
+		err := m.found.node.Post(ctx, m.found.Record.Key, m.found.Port)
+		if timedOut(err) {
+			return nil // it is still served, and the next look shows that
+		}
+		return err
+	})
+}
+
+func (m *mender) fileIsGone() bool {
+	file, _ := m.found.node.CheckFile(m.found.Record.Key, m.found.Port)
+	return file == port.FileGone
+}
+
+// locked makes one repair under the attachment's locks, so that none brings back a port
+// that a DEL is removing. The waits lie between the repairs, and so hold up no DEL.
+func (m *mender) locked(ctx context.Context, repair string, change func(context.Context) error) error {
 	n := m.found.node
 	ctx, cancel := context.WithTimeout(ctx, lockedTime)
 	defer cancel()
@@ -115,45 +125,9 @@ func (m *mender) locked(ctx context.Context, steps ...step) error {
 	if record.Started != m.found.Record.Started || !n.IsRunning(record, m.found.Port) {
 		return errOvertaken
 	}
-	for _, step := range steps {
-		if err := step(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkFileIsThere keeps a POST from following a DELETE that came during the repair.
-func (m *mender) checkFileIsThere(context.Context) error {
-	if file, _ := m.found.node.CheckFile(m.found.Record.Key, m.found.Port); file == port.FileGone {
-		return errOvertaken
-	}
-	return nil
-}
-
-func (m *mender) unplug(ctx context.Context) error {
-	return m.note(unplug, m.found.node.Unplug(ctx, m.found.Port))
-}
-
-func (m *mender) writeFile(context.Context) error {
-	n, key := m.found.node, m.found.Record.Key
-	if err := n.WriteFile(key, m.found.Port); err != nil {
+	if err := change(ctx); err != nil {
 		return err
 	}
-	return m.note(writeFile, n.Store.Touch(key))
-}
-
-func (m *mender) post(ctx context.Context) error {
-	err := m.found.node.Post(ctx, m.found.Record.Key, m.found.Port)
-	if timedOut(err) {
-		err = nil // it is still served, and the next look shows that
-	}
-	return m.note(post, err)
-}
-
-func (m *mender) note(repair string, err error) error {
-	if err == nil {
-		m.done = append(m.done, repair)
-	}
-	return err
+	m.done = append(m.done, repair)
+	return nil
 }

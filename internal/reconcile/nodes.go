@@ -46,12 +46,13 @@ func Nodes(ctx context.Context, configs []*netconf.Config, others []string, log 
 var ErrElsewhere = fault.Advise(errors.New("the pods' host links are in another network namespace than this command"),
 	"run it on the host's network")
 
-// CheckInHostNetns is for a process that no runtime has started. Outside the host's network
-// namespace, every link would look gone. The error is ErrElsewhere, or says that it cannot tell.
+// CheckInHostNetns verifies that this process is in the host's network namespace.
+// From any other, every link would look gone. The error is ErrElsewhere, or says that it cannot tell.
 func CheckInHostNetns(ctx context.Context, nodes []*port.Node) error {
 	if owners, _ := nodes[0].Owners(); len(owners) > 0 {
 		return nil
 	}
+	var elsewhere bool
 	for _, n := range nodes {
 		keys, _ := n.Store.Keys()
 		for _, key := range keys {
@@ -63,13 +64,16 @@ func CheckInHostNetns(ctx context.Context, nodes []*port.Node) error {
 			case port.Yes:
 				return nil
 			case port.No:
-				return ErrElsewhere
+				elsewhere = true // or the node is a container that has restarted
 			case port.Unknown:
 			}
 		}
 	}
 	if listensHere(ctx, nodes[0].Contrail.Agent.Address()) {
 		return nil
+	}
+	if elsewhere {
+		return ErrElsewhere
 	}
 	return fault.Advise(fault.New(fault.TryLater, "its link may be in another network namespace, since the agent does not listen in this one"),
 		"run this on the host's network, while the agent is up")

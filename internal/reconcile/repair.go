@@ -73,7 +73,7 @@ func (r *Repair) Run(ctx context.Context, nodes []*port.Node) ([]Outcome, error)
 		if r.DryRun {
 			outcome.Repairs = planned
 		} else if planned != nil {
-			repairs.Go(func() { outcome = r.repair(ctx, i) })
+			repairs.Go(func() { outcome = r.repair(ctx, i, planned) })
 		}
 		if r.Progress != nil {
 			r.Progress()
@@ -97,15 +97,18 @@ func (r *Repair) Run(ctx context.Context, nodes []*port.Node) ([]Outcome, error)
 }
 
 // repair mends one port, and watches it. The Outcome is zero if the pod has ended meanwhile.
-func (r *Repair) repair(ctx context.Context, found Inspection) Outcome {
+func (r *Repair) repair(ctx context.Context, found Inspection, planned []string) Outcome {
 	m := mender{found: found}
-	err := m.mend(ctx)
+	err := m.mend(ctx, planned)
 	last := found
 	if err == nil {
 		last = r.settle(ctx, found)
 	}
-	if errors.Is(err, errOvertaken) || !found.node.IsRunning(found.Record, found.Port) {
+	if !found.node.IsRunning(found.Record, found.Port) {
 		return Outcome{}
+	}
+	if errors.Is(err, errOvertaken) {
+		err = nil // no repair has failed, and the port counts as it was found
 	}
 	outcome := outcomeOf(last)
 	outcome.Cause, outcome.Repairs, outcome.Error = outcomeOf(found).Problem, m.done, message(err)

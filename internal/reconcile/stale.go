@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/store"
 )
@@ -54,16 +53,11 @@ func (g *GC) removeIfStale(ctx context.Context, key store.Key) {
 		if found.Reason, err = g.whyStale(record); err != nil || found.Reason == "" {
 			return err
 		}
-		return g.remove(ctx, *found, record, func(ctx context.Context) error {
-			if record.IsStored() {
-				return n.Remove(ctx, record)
-			}
-			// The corrupt file goes last, once its ports are removed or pending.
-			removal := n.Remove(ctx, record)
-			if err := n.AllowPending(removal); err != nil {
+		return g.change(func() error {
+			if err := g.remove(ctx, *found, record); err != nil {
 				return err
 			}
-			return fault.Join(removal, n.Store.Drop(key))
+			return n.Store.Drop(key) // a corrupt file goes last, once its ports are removed or pending
 		})
 	})
 }
@@ -86,6 +80,9 @@ func (g *GC) whyStale(record *store.Record) (string, error) {
 		}
 		if n.IsAnothers(owner, record) {
 			continue
+		}
+		if n.IsLeaving(record, p) {
+			return "its removal has begun", nil
 		}
 		if owner.Link != "" {
 			pod := n.HasPod(record)

@@ -20,11 +20,11 @@ type Inspection struct {
 	// machine, so that only the link itself is checked.
 	Bridged bool
 
-	node     *port.Node // as the port's ADD saw it
-	file     port.FileState
-	missing  bool // the agent lacks the port, or its config
-	inactive bool
-	entry    entry
+	node      *port.Node // as the port's ADD saw it
+	fileState port.FileState
+	missing   bool // the agent lacks the port, or its config
+	inactive  bool
+	entry     entry
 }
 
 // Differences is every difference, or nil.

@@ -62,7 +62,7 @@ func (g *GC) removeFile(ctx context.Context, n *port.Node, vmi string, besideCor
 		file, unread := n.Files.Read(vmi)
 		switch {
 		case errors.Is(unread, fs.ErrNotExist): // it is half-written, or has just gone
-			return g.unlessDryRun(func() error { return n.Files.Remove(vmi) })
+			return g.change(func() error { return n.Files.Remove(vmi) })
 		case unread == nil || g.isOurs(ctx, n, vmi):
 			key, _ := store.ParseKey(file.Owner)
 			record := n.RecoverPort(vmi, key)
@@ -71,10 +71,10 @@ func (g *GC) removeFile(ctx context.Context, n *port.Node, vmi string, besideCor
 				return nil
 			}
 			found.Reason = "it has neither a record nor a link"
-			return g.remove(ctx, *found, record, func(ctx context.Context) error { return n.Remove(ctx, record) })
+			return g.change(func() error { return g.remove(ctx, *found, record) })
 		case besideCorruptRecord && n.Files.IsTorn(vmi):
 			found.Reason = "its file is unreadable, and it has no link"
-			return g.unlessDryRun(func() error { return n.Files.Remove(vmi) })
+			return g.change(func() error { return n.Files.Remove(vmi) })
 		}
 		return nil
 	})

@@ -14,7 +14,11 @@ import (
 // The agent keeps a deleted port's entry for some seconds. A POST in that time revives
 // the entry without its config, and no further POST mends it: the port is wedged. A wedged
 // port looks just like one that a busy agent has yet to resolve, however long one waits.
-// So the evidence is the port's file, which shows whether a DELETE has come.
+// So time is no evidence. These are, and each outlasts the process that saw it:
+//
+//   - The port's file. A DELETE takes it along, and the next POST leaves another program's.
+//   - That file's time, if it is later than the record's.
+//   - The note of a DELETE, from store.NoteUnplug. While it stands, nobody posts.
 
 // entry is what introspect shows of a port.
 type entry struct {
@@ -32,57 +36,85 @@ func existence(unread error) port.Answer {
 	return port.Unknown
 }
 
-func readEntry(ctx context.Context, n *port.Node, vmi string) entry {
-	activity, unread := n.Contrail.Activity(ctx, vmi)
-	return entry{exists: existence(unread), activity: activity}
+// Evidence is what can be seen of the requests that the agent has had for a port.
+type Evidence struct {
+	file      port.FileState
+	rewritten bool // someone has written the file since we did, if only with the same content
+	entry     entry
 }
 
-// mayBeWedged weighs the evidence. A file that is as we wrote it is none.
-func mayBeWedged(file port.FileState, e entry) bool {
-	switch file {
-	case port.FileReposted:
-		return e.exists != port.No
-	case port.FileGone:
-		return e.exists == port.Yes
-	case port.FileAltered:
-		return e.activity.Unconfigured()
-	case port.FileIntact:
+func (e Evidence) showsWedge() bool {
+	if e.file == port.FileReposted {
+		return e.entry.exists != port.No
 	}
-	return false
+	return (e.file == port.FileAltered || e.rewritten) && e.entry.activity.Unconfigured()
 }
 
-// MakeWay returns once a POST would neither wedge a port nor find it wedged. It is for
-// ADD and repair alike, and only for a port that carries no running pod's traffic.
-// file is how the caller found the port's file. MakeWay calls unplug if there is evidence.
-func MakeWay(ctx context.Context, n *port.Node, p store.Port, file port.FileState, unplug func(context.Context) error) error {
-	if file == port.FileIntact && !store.MayLinger(p.VMI) {
-		return nil
+// Way leads a port up to its POST, for ADD and repair alike. It is only for a port that carries no running pod's traffic.
+type Way struct {
+	Node *port.Node
+	Key  store.Key
+	Port store.Port
+	// The caller makes these two changes, under its locks.
+	Unplug, WriteFile func(context.Context) error
+}
+
+// Look is for a caller that has no Inspection of the port.
+func (w Way) Look(ctx context.Context) Evidence {
+	file, _ := w.Node.CheckFile(w.Key, w.Port)
+	return Evidence{file: file, entry: w.readEntry(ctx)}
+}
+
+// Clear returns once the port has its file, and a POST would neither wedge it nor find it wedged.
+func (w Way) Clear(ctx context.Context, found Evidence) error {
+	if found.showsWedge() {
+		return w.StartOver(ctx)
 	}
-	e := readEntry(ctx, n, p.VMI)
-	if mayBeWedged(file, e) {
-		if err := unplug(ctx); err != nil {
+	if found.file == port.FileGone && found.entry.exists == port.Yes {
+		store.NoteUnplug(w.Port.VMI)
+	}
+	if found.file != port.FileIntact {
+		if err := w.WriteFile(ctx); err != nil {
 			return err
 		}
-	} else if e.exists == port.No || !store.MayLinger(p.VMI) {
-		return nil
 	}
-	n.Log.Info("waiting for an earlier entry to leave the agent", "vmi", p.VMI)
-	return awaitDeparture(ctx, n, p.VMI, e)
+	return w.awaitDeparture(ctx, found.entry)
 }
 
-// awaitDeparture waits for as long as introspect shows a deleted entry. Without
-// introspect, it waits out the longest that one is expected to stay.
-func awaitDeparture(ctx context.Context, n *port.Node, vmi string, e entry) error {
+// StartOver is Clear for a port that only a DELETE can mend.
+func (w Way) StartOver(ctx context.Context) error {
+	if err := w.Unplug(ctx); err != nil {
+		return err
+	}
+	if err := w.WriteFile(ctx); err != nil {
+		return err
+	}
+	return w.awaitDeparture(ctx, w.readEntry(ctx))
+}
+
+// awaitDeparture waits, after a DELETE, for as long as introspect shows the deleted
+// entry. Without introspect, it waits out the longest that one is expected to stay.
+func (w Way) awaitDeparture(ctx context.Context, last entry) error {
+	n, vmi := w.Node, w.Port.VMI
+	if last.exists == port.No || !store.MayLinger(vmi) {
+		return nil
+	}
+	n.Log.Info("waiting for an earlier entry to leave the agent", "vmi", vmi)
 	return poll.Until(ctx, poll.Local, func() error {
-		if e.exists == port.Yes {
-			if now := readEntry(ctx, n, vmi); now.exists != port.Unknown {
-				e = now
+		if last.exists == port.Yes {
+			if now := w.readEntry(ctx); now.exists != port.Unknown {
+				last = now
 			}
 		}
-		if e.exists == port.No || !e.activity.Unconfigured() && !store.MayLinger(vmi) {
+		if last.exists == port.No || !last.activity.Unconfigured() && !store.MayLinger(vmi) {
 			return nil
 		}
 		return fault.Advise(fault.New(fault.TryLater, "the agent at %s has not let go of an earlier entry of port %s", n.Contrail.Agent.Address(), vmi),
 			"restart the vRouter agent if this persists")
 	})
+}
+
+func (w Way) readEntry(ctx context.Context) entry {
+	activity, unread := w.Node.Contrail.Activity(ctx, w.Port.VMI)
+	return entry{exists: existence(unread), activity: activity}
 }

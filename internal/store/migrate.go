@@ -36,7 +36,7 @@ type Migration struct {
 	// Complete gives a record the site and the plugs that this node would use today.
 	Complete func(*Record)
 
-	denied bool // this process may not label a link
+	unfinished bool // this process cannot see a link, or may not label it
 }
 
 // Run costs one look at the disk if there is nothing to do. A process that cannot
@@ -60,10 +60,10 @@ func (m *Migration) Run(ctx context.Context) error {
 	for _, key := range keys {
 		failures = fault.Join(failures, m.record(key))
 	}
-	for _, vmi := range owned {
-		failures = fault.Join(failures, m.portWithoutRecord(vmi))
+	for _, owner := range m.ownersWithoutRecord(owned) {
+		failures = fault.Join(failures, m.saveOwner(owner))
 	}
-	if failures != nil || m.denied {
+	if failures != nil || m.unfinished {
 		return failures
 	}
 	return m.removeOldFiles(owned)
@@ -93,7 +93,7 @@ func (m *Migration) record(key Key) error {
 	}
 	thisBoot := record.Started.Boot == m.Now.Boot
 	if thisBoot && record.HostNetns != m.Netns {
-		return fault.New(fault.TryLater, "the links of %s are in another network namespace", key)
+		m.unfinished = true
 	}
 	record.Ports = slices.DeleteFunc(record.Ports, func(p Port) bool { return m.isReplaced(p.VMI, key) })
 	if len(record.Ports) == 0 {
@@ -127,7 +127,7 @@ func (m *Migration) label(vmi string, record *Record) error {
 	label := Label{VMI: vmi, Started: record.Started, Key: record.Key, StateDir: string(m.Store)}
 	err = link.SetLabel(end.Name, label.String())
 	if errors.Is(err, fs.ErrPermission) {
-		m.denied = true
+		m.unfinished = true
 		return nil
 	}
 	return err
@@ -137,42 +137,68 @@ func (m *Migration) label(vmi string, record *Record) error {
 func (m *Migration) pendingDelete(vmi string) error {
 	record, since := m.readSymlink(pending, vmi)
 	if record == nil {
+		// A process that saw no links may have replaced it.
+		if record, err := m.Store.Pending(vmi); err == nil && m.isReplaced(vmi, record.Key) {
+			return m.Store.DropPending(vmi)
+		}
 		return nil
 	}
 	if m.isReplaced(vmi, record.Key) {
 		return m.Store.DropPending(vmi)
 	}
-	return m.writePending(record, since)
-}
-
-func (m *Migration) writePending(record *Record, since time.Time) error {
 	if record.Site.Dir == "" {
 		m.Complete(record)
 	}
-	path := m.Store.path(pending, record.Ports[0].VMI)
+	path := m.Store.path(pending, vmi)
 	if err := m.Store.writeAt(path, record, true); err != nil {
 		return err
 	}
 	return os.Chtimes(path, since, since)
 }
 
-// portWithoutRecord saves what only the owner's symlink says of a port.
-func (m *Migration) portWithoutRecord(vmi string) error {
-	owner, _ := m.readSymlink(oldOwners, vmi)
-	if owner == nil || readOld(m.Store, owner.Key) != nil {
-		return nil
+// ownersWithoutRecord pieces together the attachments of which only owners' symlinks are left.
+func (m *Migration) ownersWithoutRecord(owned []string) map[Key]*Record {
+	owners := map[Key]*Record{}
+	for _, vmi := range owned {
+		owner, _ := m.readSymlink(oldOwners, vmi)
+		_, isPending := m.Store.PendingFor(vmi)
+		if owner == nil || owner.Key == (Key{}) || isPending || readOld(m.Store, owner.Key) != nil {
+			continue
+		}
+		if known := owners[owner.Key]; known != nil {
+			owner.Ports = append(known.Ports, owner.Ports...)
+		}
+		owners[owner.Key] = owner
 	}
-	end, err := link.Named(link.HostName(vmi))
-	_, isPending := m.Store.PendingFor(vmi)
-	switch {
-	case err != nil:
+	return owners
+}
+
+// saveOwner keeps what the symlinks say in the links' labels or, if it sees no link, in
+// a record. It is for gc to decide whether that is stale, since gc knows what it can see.
+func (m *Migration) saveOwner(owner *Record) (failures error) {
+	var linked bool
+	for _, vmi := range owner.VMIs() {
+		end, _ := link.Named(link.HostName(vmi))
+		linked = linked || end.Name != ""
+		failures = fault.Join(failures, m.label(vmi, owner))
+	}
+	if linked || failures != nil {
+		return failures
+	}
+	if owner.Site.Dir == "" {
+		m.Complete(owner)
+	}
+	if err := m.Store.Write(owner, true); err != nil {
 		return err
-	case end.Name != "":
-		return m.label(vmi, owner)
-	case isPending:
-		return nil
 	}
-	return m.writePending(owner, time.Now())
+	m.removeOwners(owner.VMIs()) // or an unfinished migration would bring the record back after gc
+	return nil
+}
+
+func (m *Migration) removeOwners(ports []string) {
+	for _, vmi := range ports {
+		_ = unix.Unlink(m.Store.path(oldOwners, vmi))
+	}
 }
 
 // readSymlink makes a record of an owner or a pending delete, or returns nil if that is no symlink. The text is one of:
@@ -216,9 +242,7 @@ func (m *Migration) readSymlink(folder, vmi string) (record *Record, since time.
 
 // removeOldFiles leaves alone whatever else someone has put in those folders.
 func (m *Migration) removeOldFiles(owned []string) error {
-	for _, vmi := range owned {
-		_ = unix.Unlink(m.Store.path(oldOwners, vmi))
-	}
+	m.removeOwners(owned)
 	isMark := regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.\d+)?$`).MatchString
 	for _, folder := range []string{oldOwners, "swept", "monitored", "unrecorded", "host"} {
 		marks, _ := names(m.Store.path(folder, ""))

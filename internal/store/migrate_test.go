@@ -167,14 +167,15 @@ func TestANestedDualStackRecordOfTheFirstReleaseKeepsEveryMember(t *testing.T) {
 	}
 }
 
-func TestAnOwnerWithNeitherRecordNorLinkBecomesAPendingDelete(t *testing.T) {
+func TestAnOwnerWithNeitherRecordNorLinkBecomesARecord(t *testing.T) {
 	s := storeOf(t, "0de29f4")
 	must(t, os.WriteFile(s.RecordPath(runningKey), nil, 0o644))
 	migrate(t, s)
-	assertPending(t, s, Record{
+	record, err := s.Read(runningKey)
+	assertRecord(t, Record{
 		Key: runningKey, Started: Stamp{"f935a25b-e317-4236-ab1b-3bf7cda9d823", 1154963, 544}, Site: storedSite,
 		Ports: []Port{{VMI: "7b9bbea2-f552-49b8-afc6-7181f94543b9", HostLink: "tape2281e948e35"}},
-	})
+	}, record, err)
 }
 
 func TestAMigratedPendingDeleteKeepsItsAge(t *testing.T) {
@@ -208,8 +209,6 @@ func TestMigrationLeavesOthersFilesAlone(t *testing.T) {
 func TestMigrationFromAnotherNetworkNamespaceKeepsTheOwners(t *testing.T) {
 	s := storeOf(t, "89e213e")
 	migration := Migration{Store: s, Now: Stamp{Boot: "a3bd58ce-2f21-438e-8b87-ecaa68a924d1"}, Netns: 1, Complete: func(r *Record) { r.Site = guessedSite }}
-	if err := migration.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "another network namespace") {
-		t.Errorf("the migration ends with %v", err)
-	}
+	must(t, migration.Run(t.Context()))
 	assertTopLevel(t, s, "attachments host lock owed owners swept")
 }

@@ -147,8 +147,8 @@ func (s Store) OlderThan(key Key, path string) bool {
 	return recordErr == nil && fileErr == nil && file.ModTime().After(record.ModTime())
 }
 
-// Take moves a record here from another state folder.
-func (s Store) Take(from Store, key Key) error {
+// MoveFrom moves a record here from another state folder.
+func (s Store) MoveFrom(from Store, key Key) error {
 	if from == s {
 		return nil
 	}

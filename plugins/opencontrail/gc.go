@@ -15,7 +15,7 @@ func collect(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	pass := reconcile.GC{Node: c.node, Valid: valid}
+	pass := reconcile.GC{Node: c.node, Valid: valid, ByRuntime: true}
 	return fault.Join(pass.Run(ctx), pass.Err())
 }
 

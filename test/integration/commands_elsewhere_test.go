@@ -3,6 +3,7 @@ package integration
 import (
 	"errors"
 	"os"
+	"regexp"
 	"testing"
 
 	"github.com/opencontrail/cni/test/testbed"
@@ -43,4 +44,25 @@ func TestGCWithNoStateFolderRemovesNothingFromAnotherNetworkNamespace(t *testing
 			})
 		})
 	}
+}
+
+// restartNodeContainer makes a sandbox's record look as it does after a restart of a node that
+// is itself a container, as with kind: the boot is the same, and the host's namespace is new.
+func restartNodeContainer(t *testing.T, s *testbed.Sandbox) {
+	t.Helper()
+	testbed.Must(t, s.Destroy())
+	record := readFile(t, recordFile(s))
+	writeFile(t, recordFile(s), regexp.MustCompile(`"hostNetns":\d+`).ReplaceAllString(record, `"hostNetns":4026539999`))
+}
+
+func TestPodComesBackAfterItsNodesContainerRestarts(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		old := attach(t, node, "web")
+		restartNodeContainer(t, old)
+		testbed.Must(t, node.Del(old))
+		node.AssertClean(t)
+		next := node.MustSandbox(t, old.Pod)
+		node.MustAdd(t, next)
+		next.AssertReaches(t, next.Gateways()...)
+	})
 }

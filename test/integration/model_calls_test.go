@@ -106,7 +106,9 @@ func (m *model) delWith(s *modelSandbox, with modelSettings) *modelCall {
 	}
 	c.then = func(*types100.Result) {
 		renamed := with.name != s.cached.name
-		s.recordStays = (with.stateDir != s.folder || renamed) && (isHeld(s) || s.recordStays)
+		// A pod's DEL looks in another folder than the node's only if a link or a port file vouches for it.
+		outOfSight := with.stateDir != s.folder || !m.standalone && s.folder != m.installedFolder && !isWatched(s)
+		s.recordStays = (outOfSight || renamed) && (isHeld(s) || s.recordStays)
 		if renamed { // that DEL was for another attachment, so the link ends with the sandbox
 			testbed.Must(m.t, s.Destroy())
 			s.lost = true
@@ -205,7 +207,7 @@ func (m *model) run(calls ...*modelCall) {
 	}
 }
 
-// overtake starts slow, and keeps its config from it until fast is done. Slow has to succeed.
+// overtake starts slow, and keeps its config from it until fast is done.
 func (m *model) overtake(slow, fast *modelCall) {
 	var output bytes.Buffer
 	cmd := slow.Command()
@@ -217,9 +219,13 @@ func (m *model) overtake(slow, fast *modelCall) {
 	m.note("%s stalls", slow.what)
 	m.run(fast)
 	_, err = stdin.Write(slow.Config)
-	if err := errors.Join(err, stdin.Close(), cmd.Wait()); err != nil {
-		m.t.Fatalf("%s: %v: %s", slow.what, err, &output)
+	testbed.Must(m.t, errors.Join(err, stdin.Close()))
+	if err = cmd.Wait(); err != nil {
+		var failure types.Error
+		testbed.Must(m.t, json.Unmarshal(output.Bytes(), &failure))
+		err = &failure
 	}
+	m.judge(slow, err)
 }
 
 // kill ends a call at a random moment, more often an early one: most of a call's

@@ -116,7 +116,9 @@ func overlapAddAndDel(m *model) {
 
 // overlapAddAndGC starts a GC whose list cannot know of the ADD that follows it.
 func overlapAddAndGC(m *model) {
-	gc := m.gc(m.someSettings(), m.oneIn(2))
+	with := m.someSettings()
+	with.stateDir = m.settings.stateDir // both are held to the config that is installed when they start
+	gc := m.gc(with, m.oneIn(2))
 	gc.then = func(*types100.Result) {} // it passes over whatever the ADD has locked
 	add := m.add(m.newSandbox(m.somePod()))
 	if m.oneIn(2) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/opencontrail/cni/internal/store"
 	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
@@ -55,18 +56,48 @@ func TestMonitorWithoutIntrospectNeverPostsIntoALingeringEntry(t *testing.T) {
 		})
 }
 
+// wedgeBehindOurBack is another program's DELETE, and its POST right after.
+func wedgeBehindOurBack(t *testing.T, node *testbed.Node, s *testbed.Sandbox) {
+	t.Helper()
+	node.Sim.Agent.SetTiming(contrailsim.Timing{Linger: time.Second})
+	body := readFile(t, portFile(s))
+	tellAgent(t, node, "DELETE", "/port/"+s.VMI(), "")
+	tellAgent(t, node, "POST", "/port", body)
+	if !hasWedged(node) {
+		t.Fatal("the port did not wedge")
+	}
+}
+
+func TestAFailedRepairKeepsTheEvidenceOfAWedge(t *testing.T) {
+	eachCase(t, map[string]string{"the look fails": "GET", "the unplug fails": "DELETE"}, func(t *testing.T, node *testbed.Node, method string) {
+		s := attach(t, node, "web")
+		wedgeBehindOurBack(t, node, s)
+		node.Sim.Agent.SetHook(answering(method, "/port/"+s.VMI(), contrailsim.Fault{Status: 500}))
+		byHand(t, 1, "repair")
+		node.Sim.Agent.SetHook(nil)
+		testbed.AssertSays(t, byHand(t, 0, "repair").Stdout, "unplug the wedged port")
+		s.AssertRecovers(t, s.Gateways()...)
+	})
+}
+
+func TestRepairReportsAPortThatItCannotLock(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		s := attach(t, node, "web")
+		tellAgent(t, node, "DELETE", "/port/"+s.VMI(), "")
+		var locks store.Locks
+		defer locks.Release()
+		testbed.Must(t, locks.Try(s.VMI()))
+		testbed.AssertSays(t, byHand(t, 1, "repair").Stdout, "does not have port "+s.VMI())
+	})
+}
+
 // The monitor has seen none of it. Only the agent's own port file tells.
 func TestMonitorCuresAPortThatWasWedgedBeforeItStarted(t *testing.T) {
 	eachCase(t, introspectOnAndOff, func(t *testing.T, node *testbed.Node, introspect string) {
 		node.Configure(t, node.Config.With("vrouter.introspect", introspect))
 		s := attach(t, node, "web")
-		node.Sim.Agent.SetTiming(contrailsim.Timing{Linger: time.Second})
 		body := readFile(t, portFile(s))
-		tellAgent(t, node, "DELETE", "/port/"+s.VMI(), "")
-		tellAgent(t, node, "POST", "/port", body)
-		if !hasWedged(node) {
-			t.Fatal("the port did not wedge")
-		}
+		wedgeBehindOurBack(t, node, s)
 		m := startMonitor(t)
 		awaitResolved(t, node, s)
 		s.AssertRecovers(t, s.Gateways()...)

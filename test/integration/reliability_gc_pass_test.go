@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
 
@@ -105,5 +106,32 @@ func TestGCWithNoStateFolderAndNoAgentSaysToTryLater(t *testing.T) {
 		testbed.Must(t, node.Sim.Agent.Start())
 		testbed.Must(t, gcWithoutList(node))
 		node.AssertClean(t)
+	})
+}
+
+func TestASilentConfigAPIKeepsNoStalePodOnTheNode(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		kubernetes := node.Config
+		web := attach(t, node, "web")
+		node.Configure(t, kubernetes.With("network", podNetwork))
+		c := attachContainer(t, node)
+		node.Sim.API.SetHook(always(contrailsim.Fault{Hang: true}))
+		testbed.Must(t, run(with(node.Call("DEL", c), "timeout", "500ms")))
+		node.Configure(t, kubernetes)
+
+		testbed.Must(t, web.Destroy())
+		housekeep(t, node)
+		testbed.AssertSame(t, "the records and the port files", 0, len(entries(t, recordsDir, testbed.PortsDir)))
+	})
+}
+
+func TestGCClearsTheNodeWhileTheAgentIsSilent(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		node.Configure(t, node.Config.With("timeout", "2s"))
+		pods := attachMany(t, node, "web", 4)
+		node.Sim.Agent.SetHook(always(contrailsim.Fault{Hang: true}))
+		testbed.AssertCNIError(t, node.GC(pods[0]), testbed.CodeTryLater)
+		testbed.AssertSame(t, "the port files", 1, len(entries(t, testbed.PortsDir)))
+		testbed.AssertSame(t, "the pending deletes", 3, len(entries(t, pendingDir)))
 	})
 }

@@ -139,3 +139,30 @@ func TestASecondADDFailsWhileTheFirstWaitsOnTheConfigAPI(t *testing.T) {
 		}
 	}
 }
+
+func TestALateCreateIsDeletedThoughTheContainerHasRunAgain(t *testing.T) {
+	t.Parallel()
+	onBlueNode(t, "the VM", func(t *testing.T, node *testbed.Node) {
+		var held atomic.Bool
+		serve := make(chan struct{})
+		node.Sim.API.SetHook(func(r contrailsim.Request) contrailsim.Fault {
+			if r.Is("POST", "/virtual-machines") && !held.Swap(true) {
+				<-serve
+			}
+			return contrailsim.Fault{}
+		})
+		first := newContainer(t, node)
+		add := start(t, node.Call("ADD", first))
+		testbed.Eventually(t, "the POST", held.Load)
+		add.Kill()
+		testbed.Must(t, node.Del(first))
+
+		again := startedAgain(t, node, first)
+		node.MustAdd(t, again)
+		testbed.Must(t, node.Del(again))
+		close(serve)
+		testbed.Eventually(t, "the late VM", func() bool { return len(created(node, "virtual-machine")) == 1 })
+		outlastLateCreates(t, node)
+		node.AssertClean(t)
+	})
+}

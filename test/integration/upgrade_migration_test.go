@@ -133,3 +133,32 @@ func rollBack(t *testing.T, node *testbed.Node, k upgradeKind) {
 	next.del(t)
 	node.AssertClean(t)
 }
+
+func TestARecordFromAnotherNamespaceHoldsUpNoGC(t *testing.T) {
+	k := upgradeKind{releases: newestContrail}
+	k.onNodes(t, func(t *testing.T, node *testbed.Node) {
+		earlier, stale := k.attachReleased(t, node, "web"), k.attachReleased(t, node, "db")
+		restartNodeContainer(t, earlier.Sandbox)
+		testbed.Must(t, stale.Destroy())
+		upgrade(t, node)
+		testbed.Must(t, gcWithoutList(node))
+		testbed.AssertSame(t, "the records", []string{recordFile(earlier.Sandbox)}, entries(t, recordsDir))
+	})
+}
+
+func TestMigrationThatSeesNoLinksDoomsNoPod(t *testing.T) {
+	k := upgradeKind{releases: newestContrail}
+	k.onNodes(t, func(t *testing.T, node *testbed.Node) {
+		web, shell := k.attachReleased(t, node, "web"), newContainer(t, node)
+		writeFile(t, recordFile(web.Sandbox), "")
+		upgrade(t, node)
+		testbed.Must(t, shell.Do(func() error {
+			_, err := tryByHand("gc", "--dry-run")
+			return err
+		}))
+		testbed.Must(t, gcWithoutList(node))
+		web.AssertReaches(t, web.gateways()...)
+		web.del(t)
+		node.AssertClean(t)
+	})
+}

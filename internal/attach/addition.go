@@ -13,8 +13,8 @@ import (
 	"github.com/opencontrail/cni/internal/store"
 )
 
-// claim is an ADD's hold on its attachment and its ports.
-type claim struct {
+// addition is one ADD: what it holds, and how far it has come.
+type addition struct {
 	request  contrail.Request
 	node     *port.Node
 	pod      *link.Namespace
@@ -23,42 +23,23 @@ type claim struct {
 	locks    store.Locks
 	ports    []*port.Port
 	replaced []store.Key   // the attachments whose links these ports replace
+	ready    bool          // every port forwards
 	record   *store.Record // as it was last written
 }
 
-// take locks the attachment and the chosen ports, and removes what earlier calls
-// left of them. It fails if the attachment works, or a later sandbox has a port.
-func (c *claim) take(ctx context.Context, wanted []contrail.Interface) error {
-	n := c.node
+// lock takes the locks of the attachment and of the wanted ports, and returns the attachment's earlier record.
+func (a *addition) lock(ctx context.Context, wanted []contrail.Interface) (*store.Record, error) {
 	var ids []string
 	for _, vmi := range wanted {
 		ids = append(ids, vmi.Port.ID)
 	}
-	earlier, err := n.Lock(ctx, &c.locks, c.request.Key, ids...)
-	if err != nil {
-		return err
-	}
-	if err := c.removeEarlier(ctx, earlier); err != nil {
-		return err
-	}
-	if err := c.pick(wanted); err != nil {
-		return err
-	}
-	for _, p := range c.ports {
-		if err := c.handOver(ctx, n, &c.locks, c.request.Pod, p.Stored); err != nil {
-			return err
-		}
-		if err := n.AwaitPending(ctx, p.Stored.VMI); err != nil {
-			return err
-		}
-	}
-	n.Log.Info("locked", "ports", len(c.ports))
-	return nil
+	return a.node.Lock(ctx, &a.locks, a.request.Key, ids...)
 }
 
 // removeEarlier removes what a killed ADD, or one from before a reboot, left under the same key.
-func (c *claim) removeEarlier(ctx context.Context, earlier *store.Record) error {
-	n := c.node
+// It fails if that attachment works.
+func (a *addition) removeEarlier(ctx context.Context, earlier *store.Record) error {
+	n := a.node
 	if earlier.Ready && port.InPod(earlier) != port.No {
 		return fault.New(fault.BadEnvironment, "CNI_CONTAINERID %s already has CNI_IFNAME %s, in %s; DEL it first",
 			earlier.ContainerID, earlier.IfName, earlier.Netns)
@@ -69,52 +50,66 @@ func (c *claim) removeEarlier(ctx context.Context, earlier *store.Record) error 
 }
 
 // pick chooses the ports to attach, and refuses any that this call must not take.
-func (c *claim) pick(wanted []contrail.Interface) error {
-	if c.request.One {
+func (a *addition) pick(wanted []contrail.Interface) error {
+	if a.request.One {
 		// If the container has them all, the first explains the refusal.
 		free := max(0, slices.IndexFunc(wanted, func(vmi contrail.Interface) bool {
 			owner, _ := port.OwnerByName(vmi.Port.ID)
-			return owner.Label.Key.ContainerID != c.request.Key.ContainerID
+			return owner.Label.Key.ContainerID != a.request.Key.ContainerID
 		}))
 		wanted = wanted[free : free+1]
 	}
 	for _, vmi := range wanted {
-		if err := c.checkOwner(vmi.Port.ID); err != nil {
+		if err := a.checkOwner(vmi.Port.ID); err != nil {
 			return err
 		}
-		p, err := c.node.NewPort(vmi, c.request.Key, c.pod)
+		p, err := a.node.NewPort(vmi, a.request.Key, a.pod)
 		if err != nil {
 			return err
 		}
-		if err := CheckFree(c.pod, vmi.IfName); err != nil {
+		if err := CheckFree(a.pod, vmi.IfName); err != nil {
 			return err
 		}
-		if err := c.request.CheckGiven(p.Stored); err != nil {
+		if err := a.request.CheckGiven(p.Stored); err != nil {
 			return err
 		}
-		p.NeedsIPv6 = vmi.IfName == c.request.Key.IfName && slices.ContainsFunc(c.request.IPs, netip.Addr.Is6)
-		c.ports = append(c.ports, p)
+		p.NeedsIPv6 = vmi.IfName == a.request.Key.IfName && slices.ContainsFunc(a.request.IPs, netip.Addr.Is6)
+		a.ports = append(a.ports, p)
 	}
 	return nil
 }
 
 // checkOwner lets a port be taken over only from another container's earlier ADD.
-func (c *claim) checkOwner(vmi string) error {
+func (a *addition) checkOwner(vmi string) error {
 	owner, err := port.OwnerByName(vmi)
 	if owner.Link == "" {
 		return err
 	}
 	other := owner.Label
 	switch {
-	case other.Names(c.request.Key): // this attachment's own, from before its container restarted
-	case other.Key.ContainerID == c.request.Key.ContainerID:
+	case other.Names(a.request.Key): // this attachment's own, from before its container restarted
+	case other.Key.ContainerID == a.request.Key.ContainerID:
 		return fault.Advise(fault.New(fault.Unsatisfied, "the container already has VMI %s, through its attachment %s", vmi, other.Key),
 			`a pod gets one interface per network that it asks for; under a meta-plugin, check "interfaces"`)
-	case other.Started.After(c.node.Now):
+	case other.Started.After(a.node.Now):
 		return fault.New(fault.Superseded, "container %s, a later sandbox of this pod, has taken VMI %s", other.Key.ContainerID, vmi)
 	default:
-		c.replaced = append(c.replaced, other.Key)
+		a.replaced = append(a.replaced, other.Key)
 	}
+	return nil
+}
+
+// finishEarlierDeletes returns once no delete is pending that could cut the pod off later.
+func (a *addition) finishEarlierDeletes(ctx context.Context) (err error) {
+	for _, p := range a.ports {
+		if err := a.handOver(ctx, a.node, &a.locks, a.request.Pod, p.Stored); err != nil {
+			return err
+		}
+		if p.InheritsCreate, err = a.node.AwaitPending(ctx, p.Stored.VMI); err != nil {
+			return err
+		}
+	}
+	a.node.Log.Info("locked", "ports", len(a.ports))
 	return nil
 }
 
@@ -127,28 +122,28 @@ func CheckFree(pod *link.Namespace, name string) error {
 }
 
 // writeRecord waits for the disk only if a port leaves something that outlives the machine.
-func (c *claim) writeRecord(ready bool) error {
-	n := c.node
-	record := n.NewRecord(c.request.Key)
-	record.Pod, record.Netns = c.request.Pod.String(), c.pod.Path
-	record.Created, record.Ready = time.Now().UTC().Truncate(time.Second), ready
-	for _, p := range c.ports {
+func (a *addition) writeRecord() error {
+	n := a.node
+	record := n.NewRecord(a.request.Key)
+	record.Pod, record.Netns = a.request.Pod.String(), a.pod.Path
+	record.Created, record.Ready = time.Now().UTC().Truncate(time.Second), a.ready
+	for _, p := range a.ports {
 		record.Ports = append(record.Ports, p.Stored)
 	}
 	if err := n.Store.Write(record, slices.ContainsFunc(record.Ports, contrail.OutlivesNode)); err != nil {
 		return err
 	}
-	if c.record == nil {
+	if a.record == nil {
 		n.Log.Info("recorded", "path", n.Store.RecordPath(record.Key))
 	}
-	c.record = record
+	a.record = record
 	return nil
 }
 
 // dropReplaced drops the records of the earlier sandboxes, since their DEL may never come.
-func (c *claim) dropReplaced() (failures error) {
-	for _, key := range c.replaced {
-		failures = fault.Join(failures, c.node.DropIfReplaced(key))
+func (a *addition) dropReplaced() (failures error) {
+	for _, key := range a.replaced {
+		failures = fault.Join(failures, a.node.DropIfReplaced(key))
 	}
 	return failures
 }
