@@ -63,6 +63,9 @@ type mender struct {
 func (m *mender) mend(ctx context.Context, planned []string) error {
 	ctx, cancel := context.WithTimeout(ctx, mendTime)
 	defer cancel()
+	if m.fileIsGone() {
+		store.NoteUnplug(m.found.Port.VMI) // a DELETE may have taken it a moment ago
+	}
 	if !slices.Contains(planned, post) {
 		return m.writeFile(ctx)
 	}
@@ -80,9 +83,6 @@ func (m *mender) unplug(ctx context.Context) error {
 func (m *mender) writeFile(ctx context.Context) error {
 	n, key := m.found.node, m.found.Record.Key
 	return m.locked(ctx, writeFile, func(context.Context) error {
-		if m.fileIsGone() {
-			store.NoteUnplug(m.found.Port.VMI) // a DELETE may have taken it a moment ago
-		}
 		if err := n.WriteFile(key, m.found.Port); err != nil {
 			return err
 		}

@@ -66,6 +66,7 @@ func (w Way) Look(ctx context.Context) Evidence {
 }
 
 // Clear returns once the port has its file, and a POST would neither wedge it nor find it wedged.
+// The file comes last, since a port that has one counts as plugged.
 func (w Way) Clear(ctx context.Context, found Evidence) error {
 	if found.showsWedge() {
 		return w.StartOver(ctx)
@@ -73,12 +74,10 @@ func (w Way) Clear(ctx context.Context, found Evidence) error {
 	if found.file == port.FileGone && found.entry.exists == port.Yes {
 		store.NoteUnplug(w.Port.VMI)
 	}
-	if found.file != port.FileIntact {
-		if err := w.WriteFile(ctx); err != nil {
-			return err
-		}
+	if err := w.awaitDeparture(ctx, found.entry); err != nil || found.file == port.FileIntact {
+		return err
 	}
-	return w.awaitDeparture(ctx, found.entry)
+	return w.WriteFile(ctx)
 }
 
 // StartOver is Clear for a port that only a DELETE can mend.
@@ -86,10 +85,10 @@ func (w Way) StartOver(ctx context.Context) error {
 	if err := w.Unplug(ctx); err != nil {
 		return err
 	}
-	if err := w.WriteFile(ctx); err != nil {
+	if err := w.awaitDeparture(ctx, w.readEntry(ctx)); err != nil {
 		return err
 	}
-	return w.awaitDeparture(ctx, w.readEntry(ctx))
+	return w.WriteFile(ctx)
 }
 
 // awaitDeparture waits, after a DELETE, for as long as introspect shows the deleted

@@ -165,12 +165,12 @@ func TestA404AloneNeverLeadsToADelete(t *testing.T) {
 		m.await(portsMetric("missing"), 1)
 		m.await("opencontrail_control_node_up", 0)
 		time.Sleep(2 * longestLinger)
+		testbed.AssertSame(t, "repairs", 1, m.Metric(repairsMetric))
 
 		node.Sim.Agent.SetControlNode(true)
 		m.await(portsMetric("ok"), 1)
 		s.AssertRecovers(t, podGateway)
 		testbed.AssertSame(t, "DELETEs", 0, node.Sim.Agent.Count("DELETE", "/"))
-		testbed.AssertSame(t, "repairs", 1, m.Metric(repairsMetric))
 	})
 }
 

@@ -45,7 +45,7 @@ func TestMonitorWithoutIntrospectNeverPostsIntoALingeringEntry(t *testing.T) {
 			m.await(portsMetric("ok"), 1)
 			node.Sim.Agent.ClearRequests()
 			tellAgent(t, node, "DELETE", "/port/"+s.VMI(), "")
-			testbed.Eventually(t, "the port file", func() bool { return exists(portFile(s)) })
+			testbed.Eventually(t, "the monitor to notice", func() bool { return store.MayLinger(s.VMI()) })
 			if c.second {
 				m.Kill()
 				startMonitor(t)
