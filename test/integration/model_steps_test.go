@@ -104,8 +104,9 @@ func overlapAdds(m *model) {
 func overlapAddAndDel(m *model) {
 	old := m.one(isLive)
 	calls := []*modelCall{m.del(old), m.add(m.newSandbox(old.pod))}
-	if m.standalone {
-		// The new container may be given the address that the DEL frees.
+	if m.standalone || old.folder != m.settings.stateDir {
+		// The new container may be given the address that the DEL frees. The new
+		// sandbox may take the link and the file that lead the DEL to its folder.
 		old.phase = phaseUnsure
 	}
 	if m.oneIn(2) {
