@@ -75,6 +75,8 @@ func (v veth) unplug(ctx context.Context, p store.Port) error {
 	if err := v.contrail.Unplug(ctx, p); err != nil {
 		return err
 	}
-	store.NoteUnplug(p.VMI)
+	if !store.MayLinger(p.VMI) { // a repeated DELETE does not prolong the lingering
+		store.NoteUnplug(p.VMI)
+	}
 	return nil
 }

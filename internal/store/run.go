@@ -26,13 +26,8 @@ const (
 // Linger is the longest that the agent is expected to keep a deleted port's entry. 5.9 s was seen.
 const Linger = 10 * time.Second
 
-// NoteUnplug notes that the agent has had a port's DELETE just now. A repeated
-// DELETE does not prolong the lingering, so an earlier note stands.
-func NoteUnplug(vmi string) {
-	if !MayLinger(vmi) {
-		markNow(filepath.Join(unpluggedDir, vmi))
-	}
-}
+// NoteUnplug notes that the agent has had a port's DELETE just now, or may have.
+func NoteUnplug(vmi string) { markNow(filepath.Join(unpluggedDir, vmi)) }
 
 // MayLinger reports whether NoteUnplug was called for a port within Linger.
 func MayLinger(vmi string) bool { return markedWithin(filepath.Join(unpluggedDir, vmi), Linger) }

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"os"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -54,6 +55,23 @@ func TestMonitorWithoutIntrospectNeverPostsIntoALingeringEntry(t *testing.T) {
 			s.AssertRecovers(t, s.Gateways()...)
 			testbed.AssertSame(t, "the DELETEs", 1, node.Sim.Agent.Count("DELETE", "/"))
 		})
+}
+
+func TestMonitorWithoutIntrospectCountsTheLingerFromTheLatestLoss(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		node.Configure(t, node.Config.With("vrouter.introspect", "off"))
+		s := attach(t, node, "web")
+		node.Sim.Agent.SetTiming(realLinger)
+		m := startMonitor(t)
+		testbed.Must(t, os.Remove(portFile(s)))
+		m.awaitLog("repaired", "write the port file")
+		testbed.SetAge(t, unplugNotes, longestLinger-2*time.Second)
+
+		node.Sim.Agent.ClearRequests()
+		tellAgent(t, node, "DELETE", "/port/"+s.VMI(), "")
+		testbed.Eventually(t, "the monitor's POST", func() bool { return node.Sim.Agent.Count("POST", "/port") > 0 })
+		s.AssertRecovers(t, s.Gateways()...)
+	})
 }
 
 // wedgeBehindOurBack is another program's DELETE, and its POST right after.
