@@ -49,6 +49,9 @@ func awaitConfig(b *testing.B, pods []*testbed.Sandbox) {
 }
 
 func discard(b *testing.B, pods []*testbed.Sandbox) {
+	// On emulated processors a burst of DELs can outlast their wait for the agent, and stay pending.
+	_, err := node.Call("GC", nil).Run()
+	testbed.Must(b, err)
 	for _, s := range pods {
 		// Removed sooner, its address would go to the next pod while the neighbour still has its MAC.
 		b.Cleanup(func() { node.Sim.RemovePod(s.Pod.UID) })
