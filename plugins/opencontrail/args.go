@@ -19,11 +19,12 @@ func parseArgs(text string) (args, error) {
 	for pair := range strings.SplitSeq(text, ";") {
 		key, value, ok := strings.Cut(pair, "=")
 		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-		if !ok && key != "" {
+		switch {
+		case !ok && key != "":
 			err = fault.New(fault.BadEnvironment, "CNI_ARGS: %.80q is not KEY=VALUE", pair)
-		} else if value != "" && pairs[key] != "" && (key == "IP" || key == "MAC") {
+		case value != "" && pairs[key] != "" && (key == "IP" || key == "MAC"):
 			pairs[key] += "," + value // a second request does not cancel the first
-		} else if value != "" {
+		case value != "":
 			pairs[key] = value
 		}
 	}

@@ -37,11 +37,6 @@ func overwrite(t *testing.T, content string, paths ...string) {
 	}
 }
 
-func currentBootID(t *testing.T) string {
-	t.Helper()
-	return strings.TrimSpace(readFile(t, "/proc/sys/kernel/random/boot_id"))
-}
-
 // entries lists the paths in the folders, temporary files included.
 func entries(t *testing.T, dirs ...string) []string {
 	t.Helper()
