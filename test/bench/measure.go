@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencontrail/cni/test/bench/firstpacket"
 	"github.com/opencontrail/cni/test/testbed"
 )
 
@@ -50,11 +51,11 @@ func (b *bench) burst(r *results) error {
 			return err
 		}
 		start := time.Now()
-		err = atOnce(pods, (*pod).attach)
+		err = firstpacket.AtOnce(pods, (*pod).attach)
 		if err := r.burst[which].take(milliseconds(time.Since(start)), err); err != nil {
 			return err
 		}
-		return errors.Join(verify(which, pods[burstSize-1]), atOnce(pods, (*pod).detach), b.discard(pods...))
+		return errors.Join(verify(which, pods[burstSize-1]), firstpacket.AtOnce(pods, (*pod).detach), b.discard(pods...))
 	})
 }
 
@@ -116,7 +117,7 @@ func (b *bench) fullNode(r *results) error {
 			return err
 		}
 		for batch := range slices.Chunk(more, burstSize) {
-			if err := atOnce(batch, (*pod).attach); err != nil {
+			if err := firstpacket.AtOnce(batch, (*pod).attach); err != nil {
 				return err
 			}
 		}

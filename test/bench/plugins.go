@@ -6,9 +6,9 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
+	"github.com/opencontrail/cni/test/bench/firstpacket"
 	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
@@ -137,7 +137,7 @@ func verify(which int, p *pod) error {
 // discard removes deleted pods. The kernel frees a namespace in the background,
 // which would be charged to whichever call came next.
 func (b *bench) discard(pods ...*pod) error {
-	err := atOnce(pods, func(p *pod) error {
+	err := firstpacket.AtOnce(pods, func(p *pod) error {
 		b.node.Sim.RemovePod(p.Pod.UID)
 		return p.Destroy()
 	})
@@ -152,16 +152,6 @@ func timed(call *testbed.Call) (float64, error) {
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-
-func atOnce(pods []*pod, do func(*pod) error) error {
-	errs := make([]error, len(pods))
-	var group sync.WaitGroup
-	for i, p := range pods {
-		group.Go(func() { errs[i] = do(p) })
-	}
-	group.Wait()
-	return errors.Join(errs...)
-}
 
 func (p *pod) attach() error {
 	_, err := p.add.Run()

@@ -124,7 +124,7 @@ func (b *Bench) measure(c Case, p Plugin) error {
 	} else {
 		published <- nil
 	}
-	if err := errors.Join(atOnce(pods, (*pod).start), <-published); err != nil {
+	if err := errors.Join(AtOnce(pods, (*pod).start), <-published); err != nil {
 		return err
 	}
 	if b.runs == nil {
@@ -133,7 +133,7 @@ func (b *Bench) measure(c Case, p Plugin) error {
 	for _, pod := range pods {
 		b.runs[series{c.Name, p.Name}] = append(b.runs[series{c.Name, p.Name}], pod.run)
 	}
-	return errors.Join(atOnce(pods, (*pod).stop), b.Deleted(sandboxes))
+	return errors.Join(AtOnce(pods, (*pod).stop), b.Deleted(sandboxes))
 }
 
 func (b *Bench) publish(sandboxes []*testbed.Sandbox) (failures error) {
@@ -189,7 +189,8 @@ func (p *pod) stop() error {
 	return err
 }
 
-func atOnce(pods []*pod, do func(*pod) error) error {
+// AtOnce does the same to every pod, side by side.
+func AtOnce[Pod any](pods []Pod, do func(Pod) error) error {
 	errs := make([]error, len(pods))
 	var group sync.WaitGroup
 	for i, p := range pods {
