@@ -30,6 +30,9 @@ func TestMonitorRepairs(t *testing.T) {
 			link, err := web.HostLink("eth0")
 			testbed.Must(t, err)
 			harm(t, portFor(t, web, link.Attrs().Name))
+			await(t, "the pod is cut off", func() bool { // the agent answers a DELETE before it serves it
+				return web.PingUntilAnswered(web.Gateways()[0], time.Second) != nil
+			})
 			web.AssertCannotReach(t, web.Gateways()[0])
 
 			monitor, err := testbed.StartMonitor(2 * time.Second)
