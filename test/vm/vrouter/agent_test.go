@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/vishvananda/netlink"
@@ -79,7 +80,7 @@ func installVRouter() error {
 		return fmt.Errorf("make %s and vhost0: %w", fabricLink, err)
 	}
 	return errors.Join(addAddress(&netlink.Handle{}, vhost, vhostAddress), netlink.RouteAdd(&netlink.Route{Gw: net.ParseIP(fabricRouter)}),
-		os.WriteFile("/etc/hosts", []byte(hosts), 0o644), os.MkdirAll(testbed.PortsDir, 0o755), os.WriteFile(agentConfig, []byte(agentSettings), 0o644))
+		os.WriteFile("/etc/hosts", []byte(hosts), 0o644), os.MkdirAll(testbed.PortsDir, 0o755))
 }
 
 func addAddress(handle *netlink.Handle, link netlink.Link, prefix string) error {
@@ -97,7 +98,11 @@ type realAgent struct {
 }
 
 // start returns once the agent is connected to the control node and takes ports.
-func (a *realAgent) start() error {
+// The settings are more lines for its config file, under their own [SECTION] lines.
+func (a *realAgent) start(settings ...string) error {
+	if err := os.WriteFile(agentConfig, []byte(agentSettings+strings.Join(settings, "\n")+"\n"), 0o644); err != nil {
+		return err
+	}
 	log, err := os.OpenFile(agentLog, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return err
@@ -115,7 +120,7 @@ func (a *realAgent) start() error {
 		close(ended)
 	}()
 	for deadline := time.Now().Add(2 * time.Minute); a.running() && time.Now().Before(deadline); time.Sleep(pollEvery) {
-		if connected() && listening(agentAddress) {
+		if control.Serves("node1") && listening(agentAddress) {
 			return nil
 		}
 	}
@@ -139,6 +144,14 @@ func (a *realAgent) kill() error {
 	err := a.process.Kill()
 	<-a.ended
 	return err
+}
+
+// restartAgent gives the agent more lines in its config file, until the test ends.
+func restartAgent(t testing.TB, settings ...string) {
+	t.Helper()
+	testbed.Must(t, agent.kill())
+	t.Cleanup(func() { testbed.Must(t, errors.Join(agent.kill(), agent.start())) })
+	testbed.Must(t, agent.start(settings...))
 }
 
 func listening(address string) bool {

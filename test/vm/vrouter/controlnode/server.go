@@ -1,9 +1,6 @@
-// Package controlnode stands in for Contrail's control node, towards one real
-// vRouter agent. It sends the simulator's config objects over XMPP, and ignores
-// the routes that the agent publishes, which pods on one node do not need.
-//
-// A port's security groups are sent with their ACLs, so the agent filters by them.
-// Network policies, tags and firewall policies are not simulated.
+// Package controlnode stands in for Contrail's control node, towards real vRouter
+// agents. It sends the simulator's config objects over XMPP, and ignores the routes
+// that an agent publishes, which pods on one node do not need.
 package controlnode
 
 import (
@@ -23,24 +20,29 @@ const Address = "127.0.0.1:5269"
 // Server is a control node. Start and Stop must not be called concurrently.
 type Server struct {
 	sim     *contrailsim.Sim
-	changed chan struct{}
+	extra   []contrailsim.Document
 	stop    context.CancelFunc
 	running sync.WaitGroup
+
+	mu       sync.Mutex
+	sessions map[*session]bool
 }
 
-// New returns a stopped control node that serves the simulator's config.
-func New(sim *contrailsim.Sim) *Server {
-	s := &Server{sim: sim, changed: make(chan struct{}, 1), stop: func() {}}
+// New returns a stopped control node that serves the simulator's config and the extra
+// documents. An extra document replaces the simulator's object of the same uuid.
+func New(sim *contrailsim.Sim, extra ...contrailsim.Document) *Server {
+	s := &Server{sim: sim, extra: extra, stop: func() {}, sessions: map[*session]bool{}}
 	sim.OnChange(func() {
-		select {
-		case s.changed <- struct{}{}:
-		default:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for session := range s.sessions {
+			session.configChanged.raise()
 		}
 	})
 	return s
 }
 
-// Start listens, and serves one connection at a time.
+// Start listens for agents.
 func (s *Server) Start() error {
 	listener, err := net.Listen("tcp", Address)
 	if err != nil {
@@ -57,16 +59,64 @@ func (s *Server) Start() error {
 			if err != nil {
 				return
 			}
-			if err := s.serve(ctx, conn); ctx.Err() == nil && !errors.Is(err, io.EOF) {
-				log.Printf("control node: the agent's connection ended: %v", err)
-			}
+			s.running.Go(func() {
+				err := s.serve(ctx, conn)
+				if ctx.Err() == nil && !errors.Is(err, io.EOF) {
+					log.Printf("control node: the connection from %s ended: %v", conn.RemoteAddr(), err)
+				}
+			})
 		}
 	})
 	return nil
 }
 
-// Stop drops the agent's connection, and refuses new ones until Start.
+// Stop drops the agents' connections, and refuses new ones until Start.
 func (s *Server) Stop() {
 	s.stop()
 	s.running.Wait()
+}
+
+// Serves reports whether the agent of this name is connected, and has been sent config.
+func (s *Server) Serves(agent string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for session := range s.sessions {
+		if session.agent == agent && session.configured.Load() {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Server) join(session *session) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sessions[session] = true
+}
+
+func (s *Server) leave(session *session) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.sessions, session)
+}
+
+// config returns every config object as of now.
+func (s *Server) config() documents {
+	all := s.sim.Documents()
+	for _, d := range s.extra {
+		all[d.UUID] = d
+	}
+	return all
+}
+
+// signal wakes a session. Raised twice before the session looks, it wakes it once.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
 }

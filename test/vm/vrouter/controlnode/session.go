@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -35,7 +36,19 @@ type topic struct {
 // subscriptions are the topics that the agent has asked for.
 type subscriptions map[string]bool
 
-// serve keeps the agent's config equal to its part of the simulator's.
+// session is one agent's connection.
+type session struct {
+	agent         string
+	conn          net.Conn
+	configChanged signal
+	configured    atomic.Bool
+
+	// Only the goroutine that serves the session uses the rest.
+	subscribed subscriptions
+	sentConfig graph
+}
+
+// serve keeps an agent's config equal to its part of the whole.
 func (s *Server) serve(ctx context.Context, conn net.Conn) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -46,35 +59,43 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) error {
 	if err != nil {
 		return err
 	}
+	peer := &session{agent: agent, conn: conn, configChanged: newSignal(), subscribed: subscriptions{}}
+	s.join(peer)
+	defer s.leave(peer)
 	requests := make(chan request)
 	go func() { cancel(readRequests(ctx, decoder, requests)) }()
 
-	subscribed, sent := subscriptions{}, graph{}
-	for ticks := time.Tick(keepalive); ; {
+	ticks := time.Tick(keepalive)
+	for err == nil {
 		select {
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			err = context.Cause(ctx)
 		case <-ticks:
-			if _, err := io.WriteString(conn, " "); err != nil {
-				return err
-			}
-			continue
+			_, err = io.WriteString(conn, " ")
 		case r := <-requests:
-			subscribed[r.Subscribe.Name] = true
-			delete(subscribed, r.Unsubscribe.Name)
-		case <-s.changed:
+			peer.subscribed[r.Subscribe.Name] = true
+			delete(peer.subscribed, r.Unsubscribe.Name)
+			peer.configChanged.raise()
+		case <-peer.configChanged:
+			err = peer.sendConfig(s.config())
 		}
-		wanted, err := graphFor(s.sim.Documents(), subscribed)
-		if err != nil {
-			return err
-		}
-		if changes := wanted.since(sent); changes != "" {
-			if _, err := fmt.Fprintf(conn, configStanza, agent, changes); err != nil {
-				return err
-			}
-		}
-		sent = wanted
 	}
+	return err
+}
+
+func (s *session) sendConfig(all documents) error {
+	wanted, err := graphFor(all, s.subscribed)
+	if err != nil {
+		return err
+	}
+	changes := wanted.since(s.sentConfig)
+	if changes == "" {
+		return nil
+	}
+	s.sentConfig = wanted
+	_, err = fmt.Fprintf(s.conn, configStanza, s.agent, changes)
+	s.configured.Store(true)
+	return err
 }
 
 // openStream answers the agent's opening tag, and returns the agent's name.
