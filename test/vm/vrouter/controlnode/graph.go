@@ -57,7 +57,9 @@ func (g graph) addRef(from, to node, attr json.RawMessage) (err error) {
 		kind, attr = typeVMI+"-sub-interface", nil
 	case from.kind == typeVMI && to.kind == typeRoutingInstance:
 		attr = json.RawMessage(`{"direction": "both"}`) // without it the agent ignores the ref
-	case to.kind != typeIPAM:
+	case from.kind == typeRoutingInstance && to.kind == typeRoutingInstance:
+		return nil // it says which routes to import, which is not the agent's business
+	case !slices.Contains([]string{typeIPAM, typeFirewallPolicy, typeFirewallRule}, to.kind):
 		attr = nil
 	}
 	if attr == nil {

@@ -8,26 +8,42 @@ import (
 
 const (
 	typeRouter          = "virtual-router"
+	typeSystemConfig    = "global-system-config"
+	typeVRouterConfig   = "global-vrouter-config"
 	typeVM              = "virtual-machine"
 	typeVMI             = "virtual-machine-interface"
 	typeInstanceIP      = "instance-ip"
+	typeFloatingIP      = "floating-ip"
 	typeNetwork         = "virtual-network"
 	typeIPAM            = "network-ipam"
 	typeRoutingInstance = "routing-instance"
 	typeSecurityGroup   = "security-group"
 	typeACL             = "access-control-list"
+	typeTag             = "tag"
+	typePolicySet       = "application-policy-set"
+	typePolicyScope     = "policy-management"
+	typeFirewallPolicy  = "firewall-policy"
+	typeFirewallRule    = "firewall-rule"
 )
 
 // documents are config objects by uuid.
 type documents map[string]contrailsim.Document
 
 // follows says, for an object that the agent gets, which of its neighbours it gets too.
+// It is a part of the real control node's white list, in ifmap_graph_walker.cc.
 var follows = map[string][]string{
-	typeRouter:        {typeVM},
-	typeVM:            {typeVMI},
-	typeVMI:           {typeVMI, typeInstanceIP, typeNetwork, typeRoutingInstance, typeSecurityGroup},
-	typeNetwork:       {typeIPAM, typeRoutingInstance},
-	typeSecurityGroup: {typeACL},
+	typeRouter:         {typeVM, typeVMI, typeSystemConfig},
+	typeSystemConfig:   {typeVRouterConfig},
+	typeVM:             {typeVMI},
+	typeVMI:            {typeVMI, typeInstanceIP, typeFloatingIP, typeNetwork, typeRoutingInstance, typeSecurityGroup, typeTag},
+	typeFloatingIP:     {typeInstanceIP},
+	typeInstanceIP:     {typeNetwork},
+	typeNetwork:        {typeIPAM, typeRoutingInstance, typeACL, typeTag},
+	typeSecurityGroup:  {typeACL},
+	typeTag:            {typePolicySet},
+	typePolicySet:      {typeFirewallPolicy, typePolicyScope},
+	typeFirewallPolicy: {typeFirewallRule},
+	typeFirewallRule:   {typeTag},
 }
 
 // visibleTo returns what hangs off the agent's virtual-router, and off the VMs
