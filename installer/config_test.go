@@ -17,6 +17,7 @@ func envName(flag string) string {
 func TestEveryKeyReachesTheConfigByFlagAndByVariable(t *testing.T) {
 	values := map[string]string{
 		"vrouter.ip": "192.0.2.1", "vrouter.port": "9092", "vrouter.introspect": "9085", "gateway-wait": "1s", "project": "d:mine",
+		"vrouter.cert-file": "/srv/node.crt", "vrouter.key-file": "/srv/node.key",
 		"apiserver.address": "192.0.2.10,api.example:8083", "apiserver.port": "8443", "apiserver.default-domain": "ours",
 		"apiserver.tls": "true", "apiserver.ca-file": `/etc/"ca" $HOME.pem`, "apiserver.credentials-file": "/etc/keystone.json",
 		"dir": "/srv/ports", "state-dir": "/srv/state", "timeout": "30s", "cluster-name": "east",

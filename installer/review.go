@@ -91,7 +91,8 @@ func asFlag(key netconf.Key, value string) string {
 	}
 }
 
-// settingsOf gives each of netconf.Keys as its flag would.
+// settingsOf gives each of netconf.Keys as its flag would. The usual cluster name and MTU
+// count as not set, since the official plugin's installer writes them whatever the site has.
 func settingsOf(c *netconf.Config) map[string]string {
 	var groups []string
 	for _, group := range c.SecurityGroups {
@@ -100,14 +101,19 @@ func settingsOf(c *netconf.Config) map[string]string {
 	if c.Unfiltered {
 		groups = []string{"none"}
 	}
-	gatewayWait := "off"
-	if c.GatewayWait > 0 {
-		gatewayWait = c.GatewayWait.String()
+	gatewayWait := c.GatewayWait.String()
+	switch c.GatewayWait {
+	case netconf.UntilAnswered:
+		gatewayWait = "auto"
+	case 0:
+		gatewayWait = "off"
 	}
 	return map[string]string{
 		"vrouter.ip":                 c.VRouter.IP,
 		"vrouter.port":               fmt.Sprint(c.VRouter.Port),
 		"vrouter.introspect":         cmp.Or(c.Introspect, "off"),
+		"vrouter.cert-file":          c.CertFile,
+		"vrouter.key-file":           c.KeyFile,
 		"apiserver.port":             "", // reviewAPIServer names these two
 		apiserverKey:                 "",
 		"apiserver.default-domain":   c.APIServer.DefaultDomain,
@@ -118,9 +124,9 @@ func settingsOf(c *netconf.Config) map[string]string {
 		"state-dir":                  c.StateDir,
 		"timeout":                    fmt.Sprintf("%gs", c.Timeout.Seconds()),
 		"gateway-wait":               gatewayWait,
-		"cluster-name":               c.ClusterName,
+		"cluster-name":               cmp.Or(c.ClusterName, netconf.UsualCluster),
 		"docker-socket":              c.DockerSocket,
-		"mtu":                        fmt.Sprint(c.MTU),
+		"mtu":                        fmt.Sprint(cmp.Or(c.MTU, netconf.UsualMTU)),
 		"lookup":                     string(c.Lookup),
 		"network":                    strings.Join(c.Network, ":"),
 		"project":                    strings.Join(c.Project, ":"),

@@ -88,7 +88,7 @@ func run(o options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
 	m := newMonitor(o, slog.New(slog.NewTextHandler(os.Stderr, nil)))
-	if err := calls.Listen(m.noteCall); err != nil {
+	if err := calls.Listen(m.noteCall, m.noteWait); err != nil {
 		m.log.Error("the plugin's calls will not be counted", "error", err)
 	}
 	m.log.Info("started", "version", version, "listen", listener.Addr().String(), "interval", o.interval)

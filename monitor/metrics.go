@@ -92,6 +92,10 @@ func (m *monitor) noteCall(call calls.Call) {
 	}
 }
 
+func (m *monitor) noteWait(wait calls.Wait) {
+	m.log.Info("a call is waiting", "verb", wait.Verb, "pod", wait.Pod, "container", wait.Container, "reason", wait.Reason)
+}
+
 func oneIf(condition bool) float64 {
 	if condition {
 		return 1

@@ -30,6 +30,7 @@ func keepDefaultRoute(n *port.Node, left *store.Record, netns string) error {
 			if n.IsRunning(record, p) && pod.CheckHolds(p.HostLink) == nil {
 				podLink, err := pod.Link(p.IfName)
 				if err == nil {
+					podLink.SendLimit = p.SendLimit
 					_, err = podLink.AddRoutes(p.DefaultRoutes())
 				}
 				failures = fault.Join(failures, err)

@@ -20,12 +20,8 @@ const firstPatience = 500 * time.Millisecond
 // While the kernel makes the link, it prepares the POST and looks at the network.
 func (a *addition) linkAndPlug(ctx context.Context, p *port.Port) error {
 	way := a.wayOf(p)
-	err := poll.Together(
-		p.Link,
-		func() error { return way.Clear(ctx, way.Look(ctx)) },
-		func() error { return p.ReadForwarding(ctx) },
-	)
-	if err != nil {
+	p.ReadForwarding(ctx)
+	if err := poll.Together(p.Link, func() error { return way.Clear(ctx, way.Look(ctx)) }); err != nil {
 		return err
 	}
 	return a.plug(ctx, p)
@@ -50,7 +46,7 @@ func (a *addition) plug(ctx context.Context, p *port.Port) error {
 		if ctx.Err() != nil || !unresolved && !errors.Is(err, port.ErrDiffers) {
 			return a.explain(p, err)
 		}
-		if unresolved && a.hasFile(p) {
+		if unresolved && p.CheckFile() == nil {
 			continue
 		}
 		a.node.Log.Warn("plugging again", "vmi", p.Stored.VMI, "reason", err)
@@ -63,26 +59,21 @@ func (a *addition) plug(ctx context.Context, p *port.Port) error {
 	}
 }
 
-// hasFile is false after a DELETE that the agent was slow to serve, which takes the file along.
-func (a *addition) hasFile(p *port.Port) bool {
-	file, _ := a.node.CheckFile(a.request.Key, p.Stored)
-	return file == port.FileIntact
-}
-
 // awaitPort waits until a port forwards. A late DELETE may come meanwhile.
 func (a *addition) awaitPort(ctx context.Context, p *port.Port) error {
-	p.AwaitReady(ctx)
-	for !a.hasFile(p) {
-		a.node.Log.Warn("the port file was lost during the plug", "vmi", p.Stored.VMI)
+	for {
+		err := p.AwaitReady(ctx)
+		if !errors.Is(err, port.ErrFileLost) {
+			return err
+		}
+		a.node.Log.Warn("plugging again", "vmi", p.Stored.VMI, "reason", err)
 		if err := a.wayOf(p).StartOver(ctx); err != nil {
 			return err
 		}
 		if err := a.plug(ctx, p); err != nil {
 			return err
 		}
-		p.AwaitReady(ctx)
 	}
-	return nil
 }
 
 func (a *addition) explain(p *port.Port, err error) error {

@@ -1,4 +1,4 @@
-// Package calls tells the monitor of the plugin's calls, one datagram for each.
+// Package calls tells the monitor of the plugin's calls, one datagram for each end or wait.
 //
 // The socket has an abstract name, so it belongs to the host's network namespace
 // and not to a folder: every config reaches it, and a killed monitor leaves nothing.
@@ -26,20 +26,47 @@ type Call struct {
 	Error     string        `json:"error,omitempty"`
 }
 
-// Report never waits. A monitor that is absent, stopped or behind loses the call.
+// Wait is why a call has not ended yet.
+type Wait struct {
+	Verb      string `json:"verb"`
+	Pod       string `json:"pod,omitempty"`
+	Container string `json:"container,omitempty"`
+	Reason    string `json:"reason"`
+}
+
+// message has one of the two.
+type message struct {
+	*Call
+	Wait *Wait `json:"wait,omitempty"`
+}
+
+// Report tells how a call ended.
 func Report(call Call) {
+	call.Error = shorten(call.Error)
+	send(message{Call: &call})
+}
+
+// ReportWait tells what a call is waiting for.
+func ReportWait(wait Wait) {
+	wait.Pod, wait.Reason = shorten(wait.Pod), shorten(wait.Reason)
+	send(message{Wait: &wait})
+}
+
+func shorten(text string) string { return text[:min(len(text), 4<<10)] }
+
+// send never waits. A monitor that is absent, stopped or behind loses the message.
+func send(m message) {
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return
 	}
 	defer unix.Close(fd)
-	call.Error = call.Error[:min(len(call.Error), 4<<10)]
-	data, _ := json.Marshal(call) // none of its types can fail
+	data, _ := json.Marshal(m) // none of its types can fail
 	_ = unix.Sendto(fd, data, 0, &unix.SockaddrUnix{Name: socket})
 }
 
-// Listen hands each reported call to receive, from a goroutine of its own.
-func Listen(receive func(Call)) error {
+// Listen hands on each report, from a goroutine of its own.
+func Listen(ended func(Call), waiting func(Wait)) error {
 	conn, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: socket})
 	if err != nil {
 		return err
@@ -54,9 +81,13 @@ func Listen(receive func(Call)) error {
 		data, control := make([]byte, 32<<10), make([]byte, unix.CmsgSpace(unix.SizeofUcred))
 		for {
 			n, controlSize, _, _, err := conn.ReadMsgUnix(data, control)
-			var call Call
-			if err == nil && fromOurUser(control[:controlSize]) && json.Unmarshal(data[:n], &call) == nil {
-				receive(call)
+			var m message
+			switch {
+			case err != nil || !fromOurUser(control[:controlSize]) || json.Unmarshal(data[:n], &m) != nil:
+			case m.Call != nil:
+				ended(*m.Call)
+			case m.Wait != nil:
+				waiting(*m.Wait)
 			}
 		}
 	}()

@@ -90,6 +90,8 @@ func Ours(path, dir string) (files []File) {
 	for i, file := range files {
 		if file.Err == nil && file.Bare {
 			files[i] = file.Inherit(dir)
+		} else {
+			files[i] = file.tunedBy([]File{file})
 		}
 	}
 	return files

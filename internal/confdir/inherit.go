@@ -26,10 +26,11 @@ func ParseFolderList(data []byte) []string {
 // for "", in the runtime's folder. On a node that has none, the config stays as it is.
 // If the node's is broken, Err says so, and Config has as much as could be read.
 func (f File) Inherit(dir string) File {
-	var installed []File
-	for _, dir := range installedDirs(dir) {
-		installed = append(installed, oursIn(dir)...)
-	}
+	installed := installedIn(dir)
+	return f.inherit(installed).tunedBy(installed)
+}
+
+func (f File) inherit(installed []File) File {
 	if slices.ContainsFunc(installed, f.isCopyOf) {
 		return f
 	}
@@ -45,6 +46,13 @@ func (f File) Inherit(dir string) File {
 		f.Err = fmt.Errorf("%w, and %s has another value; remove the key here, or change it there", f.Err, f.Node.Path)
 	}
 	return f
+}
+
+func installedIn(dir string) (installed []File) {
+	for _, dir := range installedDirs(dir) {
+		installed = append(installed, oursIn(dir)...)
+	}
+	return installed
 }
 
 // installedDirs lists the folders that may hold the node's config, the likeliest first.
@@ -75,7 +83,7 @@ func (f File) isCopyOf(file File) bool {
 // standalone one. A bare file counts, so that one which the runtime passes over never
 // decides. A bare delegate leaves it to the files, if there are any.
 func nodeConfig(installed []File) *File {
-	installed = slices.DeleteFunc(installed, func(f File) bool { return errors.Is(f.Err, ErrNone) })
+	installed = slices.DeleteFunc(slices.Clone(installed), func(f File) bool { return errors.Is(f.Err, ErrNone) })
 	if len(installed) == 0 {
 		return nil
 	}

@@ -14,6 +14,8 @@ type Subnet struct {
 	Gateway netip.Addr // unset on a routed network
 	DNS     []netip.Addr
 	Routes  []Route
+	// OnRequest means that Contrail gives an address from it only if that very address is asked for.
+	OnRequest bool
 }
 
 // Route is a host route that a network wants its members to have.
@@ -68,11 +70,17 @@ func (c *Client) subnetsOf(ctx context.Context, network networkJSON, vmi Interfa
 		if i := slices.IndexFunc(ipams, func(ipam ipamJSON) bool { return ipam.UUID == ref.UUID }); i >= 0 {
 			ipam = ipams[i]
 		}
-		for _, entry := range slices.Concat(ref.Attr.Subnets, ipam.Flat.Subnets) {
-			if subnet := entry.subnet(vmi, ref.Attr.HostRoutes, ipam.Management); subnet.Prefix.IsValid() {
-				subnets = append(subnets, subnet)
+		add := func(entries []subnetJSON, onRequest bool) {
+			for _, entry := range entries {
+				subnet := entry.subnet(vmi, ref.Attr.HostRoutes, ipam.Management)
+				subnet.OnRequest = onRequest
+				if subnet.Prefix.IsValid() {
+					subnets = append(subnets, subnet)
+				}
 			}
 		}
+		add(ref.Attr.Subnets, network.AllocationMode == "flat-subnet-only")
+		add(ipam.Flat.Subnets, network.AllocationMode == "user-defined-subnet-only")
 	}
 	return subnets, nil
 }
@@ -86,8 +94,9 @@ type networkJSON struct {
 			Subnets    []subnetJSON   `json:"ipam_subnets"`
 		} `json:"attr"`
 	} `json:"network_ipam_refs"`
-	PortSecurity *bool `json:"port_security_enabled"` // on unless set
-	Properties   struct {
+	AllocationMode string `json:"address_allocation_mode"`
+	PortSecurity   *bool  `json:"port_security_enabled"` // on unless set
+	Properties     struct {
 		Mode ForwardingMode `json:"forwarding_mode"`
 	} `json:"virtual_network_properties"`
 }

@@ -20,10 +20,16 @@ type agentSource struct {
 	agent *vrouter.Client
 	pod   Pod
 	key   string
-	early []vrouter.Interface // an answer that came with the agent's release, for the first Look
+	early earlyAnswer // for the first Look
 }
 
-func (c *Contrail) agentSource(generation vrouter.Generation, pod Pod, uidErr error, early []vrouter.Interface) (Source, error) {
+// earlyAnswer is what came with the agent's release.
+type earlyAnswer struct {
+	key        string
+	interfaces []vrouter.Interface
+}
+
+func (c *Contrail) agentSource(generation vrouter.Generation, pod Pod, uidErr error, early earlyAnswer) (Source, error) {
 	switch {
 	case generation == vrouter.NoLookup:
 		return nil, fault.Advise(fault.New(fault.BadConfig, "the agent at %s is release 3.x, which cannot look pods up", c.Agent.Address()),
@@ -37,11 +43,12 @@ func (c *Contrail) agentSource(generation vrouter.Generation, pod Pod, uidErr er
 			"K8S_POD_UID %.80q is a static pod's, and an agent of release %s finds pods only by the API server's UID", pod.UID, generation),
 			"give the pod hostNetwork, or create it through the API server")
 	}
-	key := pod.VMName(c.Config.ClusterName)
 	if generation == vrouter.LookupByUUID {
-		key = pod.UID
+		return &agentSource{agent: c.Agent, pod: pod, key: pod.UID}, nil
 	}
-	return &agentSource{agent: c.Agent, pod: pod, early: early, key: key}, nil
+	return c.inAnyCluster(pod, func(cluster string) Source {
+		return &agentSource{agent: c.Agent, pod: pod, early: early, key: pod.VMName(cluster)}
+	}), nil
 }
 
 func (s *agentSource) String() string { return string(netconf.LookupAgent) + ", by the key " + s.key }
@@ -57,24 +64,21 @@ func (s *agentSource) pace() poll.Pace {
 
 func (s *agentSource) Look(ctx context.Context) ([]Interface, error) {
 	var err error
-	configured := s.early
-	s.early = nil
-	if configured == nil {
+	early := s.early
+	s.early = earlyAnswer{}
+	configured := early.interfaces
+	if configured == nil || early.key != s.key {
 		configured, err = s.agent.VMConfig(ctx, s.key)
 	}
 	if errors.Is(err, vrouter.ErrNotFound) {
-		byName := `, that "cluster-name" matches its own,`
-		if s.key == s.pod.UID {
-			byName = ""
-		}
-		return nil, fault.Advise(fault.New(fault.TryLater, "the agent at %s is up but %w for %s", s.agent.Address(), ErrNoConfig, s.key),
-			"check that kube-manager runs%s and that this node's name matches its vRouter's", byName)
+		missing := fault.New(fault.TryLater, "the agent at %s is up but %w for %s", s.agent.Address(), ErrNoConfig, s.key)
+		return nil, fault.Advise(missingPod{missing}, "check that kube-manager runs, and that this node's name matches its vRouter's")
 	} else if err != nil {
 		return nil, err
 	}
 	var found roster
 	for _, vmi := range configured {
-		port := vrouter.Port{ID: vmi.ID, VMID: vmi.VMID, NetworkID: vmi.NetworkID, MAC: vmi.MAC, Type: vrouter.NamespacePort}
+		port := vrouter.Port{ID: vmi.ID, VMID: vmi.VMID, NetworkID: vmi.NetworkID, MAC: vmi.MAC}
 		if err := s.pod.checkOwns(port, vmi.Annotations); err != nil {
 			return nil, err
 		}

@@ -29,6 +29,20 @@ type apiSource struct {
 	rightsChecked bool
 }
 
+func (c *Contrail) apiSource(generation vrouter.Generation, pod Pod) (Source, error) {
+	api, err := c.API()
+	if err != nil {
+		return nil, err
+	}
+	sourceIn := func(cluster string) Source {
+		return &apiSource{api: api, generation: generation, domain: c.Config.APIServer.DefaultDomain, cluster: cluster, pod: pod}
+	}
+	if pod.hasUUID() || generation == vrouter.NoLookup {
+		return sourceIn(""), nil // neither goes by the cluster's name
+	}
+	return c.inAnyCluster(pod, sourceIn), nil
+}
+
 func (s *apiSource) pace() poll.Pace { return poll.Shared }
 
 func (s *apiSource) String() string {
@@ -130,9 +144,10 @@ func (s *apiSource) interfacesOfVM(ctx context.Context) ([]configapi.Interface, 
 	}
 	advice := "check that kube-manager runs"
 	if !s.pod.hasUUID() {
-		advice += `, and that "cluster-name" matches its own; before release 2008 it finds a pod only by the API server's UID`
+		advice += "; before release 2008 it finds a pod only by the API server's UID"
 	}
-	return nil, fault.Advise(fault.New(fault.TryLater, "the %s is up but has no VMI of VM %s", s.api, s.vmKey()), "%s", advice)
+	missing := fault.New(fault.TryLater, "the %s is up but has no VMI of VM %s", s.api, s.vmKey())
+	return nil, fault.Advise(missingPod{missing}, "%s", advice)
 }
 
 func (s *apiSource) listInterfaces(ctx context.Context) ([]configapi.Interface, error) {
@@ -183,7 +198,7 @@ func describe(ctx context.Context, api *configapi.Client, vmi configapi.Interfac
 	}
 	found := Interface{
 		Port: vrouter.Port{
-			ID: vmi.UUID, VMID: vm.UUID, NetworkID: network.UUID, ProjectID: vmi.ParentUUID, MAC: mac, Type: vrouter.VMPort,
+			ID: vmi.UUID, VMID: vm.UUID, NetworkID: network.UUID, ProjectID: vmi.ParentUUID, MAC: mac,
 		},
 		Network: strings.Join(network.To, ":"),
 	}

@@ -78,7 +78,7 @@ func (c *Contrail) Exposures() []configapi.Exposure {
 
 // Interface is a VMI that a container should get.
 type Interface struct {
-	Port    vrouter.Port // what to plug, less the link's name, the addresses and the owner
+	Port    vrouter.Port // what to plug, less the link's name, the addresses and the owner; Find sets its type
 	Network string       // for people
 	VLAN    int
 
@@ -117,55 +117,6 @@ type Source interface {
 type managed struct{}
 
 func (managed) Create(context.Context, *Interface) error { return nil }
-
-// Find waits until Contrail has a container's interfaces, and picks the call's. The
-// manager races the runtime, so "not yet" is the normal first answer.
-func (c *Contrail) Find(ctx context.Context, request Request) (Source, []Interface, error) {
-	for _, exposure := range c.Exposures() {
-		c.Log.Warn(exposure.Problem, "advice", exposure.Advice)
-	}
-	source, err := c.Source(ctx, request)
-	if err != nil {
-		return nil, nil, err
-	}
-	found, err := poll.For(ctx, source.pace(), func() ([]Interface, error) { return source.Look(ctx) })
-	if err != nil {
-		return nil, nil, err
-	}
-	c.Log.Info("found", "source", source.String(), "interfaces", len(found))
-	found, err = choose(found, request.Key, request.One)
-	return source, found, err
-}
-
-// Source picks the source that fits the config and the agent's release.
-func (c *Contrail) Source(ctx context.Context, request Request) (Source, error) {
-	if c.Config.Network == nil {
-		if err := request.Pod.validate(); err != nil {
-			return nil, err
-		}
-	}
-	var early []vrouter.Interface
-	generation, err := poll.For(ctx, poll.Local, func() (generation vrouter.Generation, err error) {
-		if c.UsesAPI(vrouter.LookupByName) {
-			return c.Agent.Generation(ctx)
-		}
-		generation, early, err = c.Agent.Detect(ctx, request.Pod.VMName(c.Config.ClusterName))
-		return generation, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if c.Config.Network != nil {
-		api, err := c.API()
-		return &standaloneSource{Contrail: c, api: api, request: request}, err
-	}
-	pod, uidErr := c.withUID(ctx, request, generation)
-	if c.UsesAPI(generation) {
-		api, err := c.API()
-		return &apiSource{api: api, generation: generation, domain: c.Config.APIServer.DefaultDomain, cluster: c.Config.ClusterName, pod: pod}, err
-	}
-	return c.agentSource(generation, pod, uidErr, early)
-}
 
 // UsesAPI reports whether ADD needs the config API, given the agent's release.
 func (c *Contrail) UsesAPI(generation vrouter.Generation) bool {

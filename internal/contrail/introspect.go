@@ -15,32 +15,8 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// These are short, because nothing fails for want of an answer.
-const (
-	introspectTimeout = time.Second
-	fallbackTimeout   = 2 * time.Second // for the config API, in introspect's place
-)
-
-// ErrNoIntrospect means that the agent's introspect pages cannot be read.
-var ErrNoIntrospect = errors.New("the agent's introspect pages cannot be read")
-
-// introspect's only errors are vrouter.ErrNotFound and ErrNoIntrospect. If the pages
-// did not answer in time, the second comes with context.DeadlineExceeded.
-func introspect[T any](ctx context.Context, c *Contrail, ask func(context.Context, *vrouter.Introspect) (T, error)) (answer T, err error) {
-	if c.Config.Introspect == "" {
-		return answer, fmt.Errorf(`%w: "vrouter.introspect" is off`, ErrNoIntrospect)
-	}
-	ctx, cancel := context.WithTimeout(ctx, introspectTimeout)
-	defer cancel()
-	answer, err = ask(ctx, vrouter.NewIntrospect(c.Config.Introspect))
-	switch {
-	case err == nil || errors.Is(err, vrouter.ErrNotFound):
-		return answer, err
-	case errors.Is(err, context.DeadlineExceeded):
-		return answer, fmt.Errorf("%w: %s gives no answer in time: %w", ErrNoIntrospect, c.Config.Introspect, context.DeadlineExceeded)
-	}
-	return answer, fmt.Errorf("%w: %s", ErrNoIntrospect, err.Error()) // as text, since it is no failure of the agent's API
-}
+// fallbackTimeout is for the config API, in introspect's place. Nothing fails for want of its answer.
+const fallbackTimeout = 2 * time.Second
 
 // Activity says whether a port carries traffic, and if not, why.
 func (c *Contrail) Activity(ctx context.Context, vmi string) (vrouter.Activity, error) {

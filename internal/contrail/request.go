@@ -96,6 +96,6 @@ func (p Pod) checkVM(vm string) error {
 	if !p.hasUUID() || vm == p.UID {
 		return nil
 	}
-	return fault.Advise(fault.New(fault.TryLater, "Contrail has another pod of this name: its VM is %s, and this pod's UID is %s", vm, p.UID),
-		"unless this pod has been deleted, check that the Kubernetes manager runs")
+	another := fault.New(fault.TryLater, "Contrail has another pod of this name: its VM is %s, and this pod's UID is %s", vm, p.UID)
+	return fault.Advise(missingPod{another}, "unless this pod has been deleted, check that the Kubernetes manager runs")
 }

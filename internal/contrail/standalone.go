@@ -119,13 +119,16 @@ func (s *standaloneSource) adviseProject(err error) error {
 	return fault.Advise(err, `set "project" to that of the user in "apiserver.credentials-file", and check that user's RBAC rules`)
 }
 
+// planAddresses wants an address of each family in which Contrail picks one, and those that are requested.
 func (s *standaloneSource) planAddresses(subnets []configapi.Subnet) error {
+	if len(subnets) == 0 {
+		return fault.Advise(fault.New(fault.Unsatisfied, "network %s has no subnet", s.networkName()), "add one in Contrail")
+	}
 	s.wanted = map[string]string{}
 	for _, subnet := range subnets {
-		s.wanted[familyOf(subnet.Prefix.Addr())] = ""
-	}
-	if len(s.wanted) == 0 {
-		return fault.Advise(fault.New(fault.Unsatisfied, "network %s has no subnet", s.networkName()), "add one in Contrail")
+		if !subnet.OnRequest {
+			s.wanted[familyOf(subnet.Prefix.Addr())] = ""
+		}
 	}
 	for _, addr := range s.request.IPs {
 		if _, ok := subnetOf(subnets, addr); !ok {
@@ -136,6 +139,10 @@ func (s *standaloneSource) planAddresses(subnets []configapi.Subnet) error {
 			return fault.New(fault.Unsatisfied, "both %s and %s are requested, and an interface gets one address of each family", other, addr)
 		}
 		s.wanted[familyOf(addr)] = addr.String()
+	}
+	if len(s.wanted) == 0 {
+		return fault.Advise(fault.New(fault.Unsatisfied, "the address_allocation_mode of network %s rules out all of its subnets", s.networkName()),
+			"change that in Contrail, or ask for a fixed address")
 	}
 	return nil
 }

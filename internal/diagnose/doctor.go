@@ -77,8 +77,12 @@ func (c *checkup) checkNode(ctx context.Context, nodes []*port.Node, o Options, 
 	c.checkPodman(ctx, o, file)
 	generation, agentUp := c.checkAgent(ctx, nodes)
 	if agentUp {
-		c.checkControlNode(ctx, n)
+		c.checkControlNode(ctx, n, generation)
+		if err := n.Contrail.CheckPlatform(ctx, generation); err != nil {
+			c.fail("agent", err, "")
+		}
 	}
+	c.checkMTU(n)
 	apiUp := c.checkAPI(ctx, n, generation, agentUp)
 	for _, exposure := range n.Contrail.Exposures() {
 		c.warn("TLS", exposure.Problem, exposure.Advice)
@@ -136,15 +140,30 @@ func countRunning(nodes []*port.Node) int {
 	return len(containers)
 }
 
-func (c *checkup) checkControlNode(ctx context.Context, n *port.Node) {
+func (c *checkup) checkControlNode(ctx context.Context, n *port.Node, generation vrouter.Generation) {
 	switch address, err := n.Contrail.ControlNode(ctx); {
 	case errors.Is(err, contrail.ErrNoIntrospect):
 		c.warn("control", "neither the control node nor whether ports are active was checked: "+err.Error(),
-			`if the pages are served elsewhere without TLS, set "vrouter.introspect"`)
+			`if the pages are served elsewhere, set "vrouter.introspect"`)
+		c.warnUnknown(n, generation)
 	case err != nil:
 		c.fail("control", fmt.Errorf("%w, so new pods get no network", err), "")
 	default:
 		c.pass("control", "the agent is connected to control node %.80q", address)
+	}
+}
+
+// warnUnknown says what ADD has to do without, on a node whose introspect cannot be read.
+func (c *checkup) warnUnknown(n *port.Node, generation vrouter.Generation) {
+	if n.Config.ClusterName == "" && n.Config.Network == nil && generation == vrouter.LookupByName {
+		name, _ := n.Contrail.LikelyCluster()
+		c.warn("unknown", fmt.Sprintf("the cluster's name: ADD takes it to be %.80q", name), `set "cluster-name" if kube-manager has another`)
+	}
+	if len(n.Config.APIServer.Addresses) == 0 {
+		c.warn("unknown", "which networks are layer 2: a pod starts even if its gateway is silent", `mend introspect, or set "apiserver.address"`)
+	}
+	if n.Contrail.UsesAPI(generation) {
+		c.warn("unknown", "whether vRouter runs in DPDK, where this config's containers would get no network", "mend introspect")
 	}
 }
 

@@ -71,13 +71,13 @@ func (c *checkup) lookUp(ctx context.Context, n *port.Node, generation vrouter.G
 		}
 		pod.UID = rows[len(rows)-1].VM
 	}
-	source, err := n.Contrail.Source(ctx, contrail.Request{Pod: pod})
+	source, _, err := n.Contrail.Source(ctx, contrail.Request{Pod: pod})
 	if err != nil {
 		c.fail("lookup", err, "name the pod as namespace/name")
 		return nil
 	}
-	c.pass("lookup", "source: %s", source)
 	found, err := source.Look(ctx)
+	c.pass("lookup", "source: %s", source) // the look may have found another cluster's name
 	if err != nil {
 		c.fail("lookup", err, "read the Kubernetes manager's log")
 		return nil

@@ -15,6 +15,8 @@ import (
 type PodLink struct {
 	ns   *Namespace
 	link netlink.Link
+	// SendLimit, unless 0, is the MTU of the routes that are added. The link still receives up to its own.
+	SendLimit int
 }
 
 // Link looks a link up once, for all that is then done to it.
@@ -23,7 +25,7 @@ func (ns *Namespace) Link(name string) (PodLink, error) {
 	if err != nil {
 		return PodLink{}, fmt.Errorf("look up link %s: %w", name, err)
 	}
-	return PodLink{ns, link}, nil
+	return PodLink{ns: ns, link: link}, nil
 }
 
 func (l PodLink) String() string { return l.link.Attrs().Name }
@@ -37,6 +39,9 @@ func (l PodLink) AddAddress(ctx context.Context, prefix netip.Prefix) (err error
 	}
 	if err != nil {
 		return fmt.Errorf("add %s to %s: %w", prefix, l, err)
+	}
+	if err := l.limitSubnet(prefix); err != nil {
+		return fmt.Errorf("limit the MTU of the route to %s on %s: %w", prefix.Masked(), l, err)
 	}
 	return nil
 }
@@ -53,7 +58,7 @@ func (l PodLink) AddRoutes(routes []Route) ([]Route, error) {
 		if route.Via.IsValid() && slices.ContainsFunc(existing, func(r Route) bool { return r.To == route.To }) {
 			continue
 		}
-		if err := l.ns.addRoute(l.link, route); err != nil {
+		if err := l.addRoute(route); err != nil {
 			return nil, fmt.Errorf("add the %s to %s: %w", route, l, err)
 		}
 		added = append(added, route)
@@ -61,14 +66,16 @@ func (l PodLink) AddRoutes(routes []Route) ([]Route, error) {
 	return added, nil
 }
 
-func (ns *Namespace) addRoute(link netlink.Link, route Route) error {
-	request := &netlink.Route{LinkIndex: link.Attrs().Index, Dst: IPNet(route.To), Gw: route.Via.AsSlice()}
+func (l PodLink) addRoute(route Route) error {
+	request := &netlink.Route{
+		LinkIndex: l.link.Attrs().Index, Dst: IPNet(route.To), Gw: route.Via.AsSlice(), MTU: RouteMTU(l.SendLimit, route.To),
+	}
 	if route.Via.IsValid() {
-		return ns.netlink.RouteAdd(request)
+		return l.ns.netlink.RouteAdd(request)
 	}
 	// Two links on one network each need their own route to its gateway.
 	request.Scope = netlink.SCOPE_LINK
-	return ns.netlink.RouteAppend(request)
+	return l.ns.netlink.RouteAppend(request)
 }
 
 // routes lists the pod's routes in filter's table and on its link; zero means any.

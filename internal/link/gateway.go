@@ -11,17 +11,19 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/poll"
 )
 
-// AwaitGateway asks for a gateway's MAC through the link until it answers,
-// or ctx ends.
+// ErrCannotAsk is AwaitGateway's only error, and says nothing of the gateway.
+var ErrCannotAsk = errors.New("could not ask for gateway")
+
+// AwaitGateway asks for a gateway's MAC through the link, and reports whether it
+// has answered before ctx ended.
 //
 // The pod's kernel does the asking, by ARP or neighbour discovery. That fills the
 // cache that the pod's first packet needs, and takes no packet socket, whose
 // closing blocks for tens of milliseconds, at the process's exit too.
-func (l PodLink) AwaitGateway(ctx context.Context, gateway netip.Addr) error {
+func (l PodLink) AwaitGateway(ctx context.Context, gateway netip.Addr) (bool, error) {
 	ns := l.ns
 	entry := &netlink.Neigh{LinkIndex: l.link.Attrs().Index, Family: unix.AF_INET, IP: gateway.AsSlice(), Flags: netlink.NTF_USE}
 	if gateway.Is6() {
@@ -29,23 +31,20 @@ func (l PodLink) AwaitGateway(ctx context.Context, gateway netip.Addr) error {
 	}
 	var asked time.Time
 	start := time.Now()
-	err := poll.Until(ctx, poll.Soon, func() error {
+	for range poll.Attempts(ctx, poll.Soon) {
 		// Each request is a broadcast, so a long wait asks less often.
 		if asked.IsZero() || time.Since(asked) > max(askEvery, time.Since(start)/10) && !ns.resolved(entry) {
 			asked = time.Now()
 			if err := errors.Join(ns.forget(entry), ns.netlink.NeighSet(entry)); err != nil {
-				return fmt.Errorf("ask for gateway %s: %w", gateway, err)
+				return false, fmt.Errorf("%w %s: %w", ErrCannotAsk, gateway, err)
 			}
 		}
 		if ns.resolved(entry) { // an answer from the kernel is there at once
-			return nil
+			return true, nil
 		}
-		return fault.New(fault.TryLater, "gateway %s does not answer on %s", gateway, l)
-	})
-	if err != nil {
-		_ = ns.forget(entry)
 	}
-	return err
+	_ = ns.forget(entry)
+	return false, nil
 }
 
 // askEvery leaves vRouter time to answer. A late answer counts for the next request.

@@ -58,7 +58,7 @@ func (ns *Namespace) Verify(want Expected) error {
 			differ("lacks the %s", route)
 		}
 	}
-	return fault.Join(differences...)
+	return fault.Join(append(differences, ns.checkRouteMTUs(podEnd))...)
 }
 
 func endUp(handle *netlink.Handle, title, name string) (netlink.Link, error) {

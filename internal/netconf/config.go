@@ -23,6 +23,15 @@ const (
 // MaxSize is the largest config that is accepted, in bytes.
 const MaxSize = 1 << 20
 
+// What holds where a key is not set, and the node does not tell otherwise.
+const (
+	UsualCluster = "k8s"
+	UsualMTU     = 1500
+)
+
+// UntilAnswered is the default "gateway-wait": ADD fails if a gateway that should answer does not.
+const UntilAnswered time.Duration = -1
+
 // Lookup says where a pod's interfaces are looked up.
 type Lookup string
 
@@ -62,16 +71,18 @@ type Config struct {
 	APIServer APIServer
 	// Introspect is the host:port of the agent's introspect pages, or empty if they are not to be read.
 	Introspect string
+	// CertFile and KeyFile are the node's certificate, for introspect pages that ask for one.
+	CertFile, KeyFile string
 
 	Dir         string // the agent's port files
 	OfficialDir string // the official plugin's files
 	StateDir    string
 
 	Timeout      time.Duration
-	GatewayWait  time.Duration // how long ADD waits for the gateway's answer; 0 for not at all
-	ClusterName  string
+	GatewayWait  time.Duration // UntilAnswered, or how long ADD waits before it goes on without an answer
+	ClusterName  string        // empty if it is to be found
 	DockerSocket string
-	MTU          int
+	MTU          int // 0 if it is to follow from the node's links
 	Lookup       Lookup
 
 	// Network is domain, project and name. When it is set, the plugin creates

@@ -23,6 +23,8 @@ var nodeSettings = []struct {
 	{[]string{"vrouter.ip", "vrouter-ip"}, func(c *Config) string { return c.VRouter.IP }},
 	{[]string{"vrouter.port", "vrouter-port"}, func(c *Config) string { return strconv.Itoa(c.VRouter.Port) }},
 	{[]string{"vrouter.introspect"}, func(c *Config) string { return c.Introspect }},
+	{[]string{"vrouter.cert-file"}, func(c *Config) string { return c.CertFile }},
+	{[]string{"vrouter.key-file"}, func(c *Config) string { return c.KeyFile }},
 	{[]string{"apiserver.address", "apiserver.port"}, func(c *Config) string { return strings.Join(c.APIServer.Addresses, ",") }},
 	{[]string{"apiserver.credentials-file"}, func(c *Config) string { return c.APIServer.CredentialsFile }},
 	{[]string{"apiserver.tls"}, func(c *Config) string { return strconv.FormatBool(c.APIServer.TLS) }},

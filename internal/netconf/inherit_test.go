@@ -38,6 +38,7 @@ func TestEachKeyIsTheNodesOrTheDefinitions(t *testing.T) {
 		"lookup": "agent", "network": "a:b:d", "project": "a:c", "security-groups": "web", "interfaces": "one", "log.level": "warn",
 	}
 	nodes := map[string]string{
+		"vrouter.cert-file": "/srv/node.crt", "vrouter.key-file": "/srv/node.key",
 		"vrouter.ip": "192.0.2.1", "vrouter.port": "1", "vrouter.introspect": "2",
 		"apiserver.address": "192.0.2.1", "apiserver.port": "1", "apiserver.tls": "true",
 		"apiserver.ca-file": "/x", "apiserver.credentials-file": "/x",

@@ -25,8 +25,9 @@ func defaults() netconf.Config {
 		VRouter:   netconf.VRouter{IP: "127.0.0.1", Port: 9091},
 		APIServer: netconf.APIServer{Port: 8082, DefaultDomain: "default-domain"},
 		Dir:       "/var/lib/contrail/ports", OfficialDir: "/var/lib/contrail/ports/vm", StateDir: "/var/lib/contrail/cni",
-		Introspect: "127.0.0.1:8085", GatewayWait: 2 * time.Second,
-		Timeout: time.Minute, ClusterName: "k8s", DockerSocket: "/var/run/docker.sock", MTU: 1500,
+		Introspect: "127.0.0.1:8085", GatewayWait: netconf.UntilAnswered,
+		CertFile: "/etc/contrail/ssl/certs/server.pem", KeyFile: "/etc/contrail/ssl/private/server-privkey.pem",
+		Timeout: time.Minute, DockerSocket: "/var/run/docker.sock",
 		Lookup: "auto", Interfaces: "auto", VIFType: "veth", ParentInterface: "eth0",
 		LogFile: "/var/log/contrail/cni/opencontrail.log", LogLevel: slog.LevelInfo,
 	}
@@ -58,7 +59,7 @@ func TestParse(t *testing.T) {
 		"saved on Windows": {[]byte(notepad), nested},
 		"flat dialect": {sample(t, "10-contrail.conf"), func(c *config) {
 			c.CNIVersion, c.Name, c.Type = "0.3.1", "contrail-k8s-cni", "contrail-k8s-cni"
-			c.Timeout, c.MetaPlugin = 75*time.Second, "multus"
+			c.Timeout, c.MetaPlugin, c.ClusterName, c.MTU = 75*time.Second, "multus", "k8s", 1500
 		}},
 		"nested key wins": {
 			withContrail(`"vrouter-port": 1, "vrouter": {"port": 2}, "vrouter-ip": "::1", "config-dir": "/a/vm", "dir": "/b/ports",
@@ -231,7 +232,7 @@ func FuzzParse(f *testing.F) {
 			if err != nil {
 				continue
 			}
-			if c.Timeout <= 0 || c.MTU < 68 || c.Dir[0] != '/' || c.StateDir[0] != '/' || !netconf.IsIdentifier(c.Name) ||
+			if c.Timeout <= 0 || c.MTU != 0 && c.MTU < 68 || c.Dir[0] != '/' || c.StateDir[0] != '/' || !netconf.IsIdentifier(c.Name) ||
 				strings.ContainsAny(c.VRouter.Address()+strings.Join(c.APIServer.Addresses, ""), "/?#@ ") {
 				t.Errorf("accepted %+v", c)
 			}

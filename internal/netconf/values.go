@@ -146,7 +146,7 @@ func setIntrospect(c *Config, text string) (err error) {
 		return nil
 	}
 	if strings.ContainsAny(text, "/@") {
-		return errors.New("give PORT, HOST or HOST:PORT, not a URL; pages behind TLS cannot be read, so for those give off")
+		return errors.New("give PORT, HOST or HOST:PORT, not a URL; TLS is detected")
 	}
 	if _, notPort := strconv.ParseFloat(text, 64); notPort == nil {
 		text = net.JoinHostPort(c.VRouter.IP, text)
@@ -210,11 +210,15 @@ func parseTime(text string) (time.Duration, error) {
 }
 
 func setGatewayWait(c *Config, text string) (err error) {
+	if strings.EqualFold(text, "auto") {
+		c.GatewayWait = UntilAnswered
+		return nil
+	}
 	if isOff(text) {
 		text = "0"
 	}
 	if c.GatewayWait, err = parseTime(text); err != nil || c.GatewayWait < 0 || c.GatewayWait > maxTimeout {
-		return fmt.Errorf(`%.80q is neither off nor a time up to 24h, such as "2s"`, text)
+		return fmt.Errorf(`%.80q is not auto, off or a time up to 24h, such as "2s"`, text)
 	}
 	return nil
 }

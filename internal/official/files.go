@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/opencontrail/cni/internal/wholefile"
@@ -30,6 +31,12 @@ type file struct {
 
 // id is the uuid under which the agent can be asked for the port.
 func (f file) id() string { return cmp.Or(f.VMI, f.VM) }
+
+// pod is namespace/name, or as much of it as the VM's name has. That may begin with the cluster's.
+func (f file) pod() string {
+	parts := strings.Split(f.VMName, "__")
+	return strings.Join(parts[max(0, len(parts)-2):], "/")
+}
 
 // linkName is how the official plugin names a link. Before 5.1 a pod has one, named after its VM.
 func (f file) linkName(prefix string) string {

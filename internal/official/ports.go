@@ -40,7 +40,7 @@ func (f file) record(n *port.Node) *store.Record {
 	}
 	return &store.Record{
 		Key:   store.Key{ContainerID: f.ContainerID, IfName: f.IfName},
-		Pod:   strings.Replace(strings.TrimPrefix(f.VMName, n.Config.ClusterName+"__"), "__", "/", 1),
+		Pod:   f.pod(),
 		Netns: f.Netns, Site: store.SiteOf(n.Config), Ready: true, Ports: []store.Port{p},
 	}
 }
@@ -66,19 +66,23 @@ func Complete(p store.Port, held vrouter.PortState) store.Port {
 func filesOf(n *port.Node, request contrail.Request) []file {
 	entries := dirOf(n).entries()
 	if pod := request.Pod; pod.UID != "" && pod.Name != "" && pod.Namespace != "" {
-		// Under any cluster name: that plugin took it from a file on disk, which this call's config may not repeat.
-		entries = slices.DeleteFunc(entries, func(name string) bool { return name != pod.UID && !strings.HasSuffix(name, pod.VMName("")) })
+		entries = only(entries, pod, pod.UID)
 	}
 	return slices.DeleteFunc(dirOf(n).read(entries...), func(f file) bool {
 		return f.ContainerID != request.Key.ContainerID || request.One && f.IfName != request.Key.IfName
 	})
 }
 
+// only keeps the entries that are named after a pod's VM, by its uuid or in any cluster.
+func only(entries []string, pod contrail.Pod, vm string) []string {
+	return slices.DeleteFunc(entries, func(name string) bool { return name != vm && !strings.HasSuffix(name, pod.VMName("")) })
+}
+
 // HandOverContainer precedes a DEL. It turns the container's ports into pending
 // deletes of the call's attachment, which that DEL then finishes.
 func HandOverContainer(ctx context.Context, n *port.Node, request contrail.Request) (failures error) {
 	// Such a file does not say whose port it was, and the agent cannot replay it either.
-	for _, path := range dirOf(n).torn(request.Pod.VMName(n.Config.ClusterName), request.Pod.UID) {
+	for _, path := range dirOf(n).torn(only(dirOf(n).entries(), request.Pod, request.Pod.UID)...) {
 		n.Log.Warn("removing an unreadable file of the official plugin", "path", path)
 		failures = fault.Join(failures, dirOf(n).remove(path, n.Config.MetaPlugin))
 	}
@@ -106,7 +110,7 @@ func handOverUnlessTaken(ctx context.Context, n *port.Node, f file, key store.Ke
 // HandOverPort is for an ADD that has locked a port. If the official plugin has
 // that, it becomes a pending delete.
 func HandOverPort(ctx context.Context, n *port.Node, locks *store.Locks, pod contrail.Pod, wanted store.Port) error {
-	for _, f := range dirOf(n).read(pod.VMName(n.Config.ClusterName), wanted.VM) {
+	for _, f := range dirOf(n).read(only(dirOf(n).entries(), pod, wanted.VM)...) {
 		if f.id() != wanted.VMI && f.id() != wanted.VM {
 			continue
 		}

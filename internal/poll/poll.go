@@ -40,22 +40,34 @@ func Until(ctx context.Context, pace Pace, attempt func() error) error {
 }
 
 // For is Until for an attempt that has a result.
-func For[T any](ctx context.Context, pace Pace, attempt func() (T, error)) (T, error) {
-	var reason error
-	var pause time.Duration
-	for start := time.Now(); ; {
+func For[T any](ctx context.Context, pace Pace, attempt func() (T, error)) (result T, reason error) {
+	start := time.Now()
+	for range Attempts(ctx, pace) {
 		began := time.Now()
-		result, err := attempt()
-		if err == nil || fault.CodeOf(err) != fault.TryLater {
+		var err error
+		if result, err = attempt(); err == nil || fault.CodeOf(err) != fault.TryLater {
 			return result, err
 		}
 		// An attempt that the deadline cut short says less than the one before it.
 		if reason == nil || !expired(ctx) || time.Since(began) > time.Second {
 			reason = err
 		}
-		pause = pace.next(pause, time.Since(start))
-		if Sleep(ctx, pause) != nil {
-			return result, fmt.Errorf("gave up after %v: %w", time.Since(start).Round(100*time.Millisecond), reason)
+		if time.Since(start) > noticeable {
+			tell(ctx, reason)
+		}
+	}
+	return result, fmt.Errorf("gave up after %v: %w", time.Since(start).Round(100*time.Millisecond), reason)
+}
+
+// Attempts runs a loop's body at least once, and again after each pause while ctx lasts.
+func Attempts(ctx context.Context, pace Pace) func(yield func() bool) {
+	return func(yield func() bool) {
+		var pause time.Duration
+		for start := time.Now(); yield(); {
+			pause = pace.next(pause, time.Since(start))
+			if Sleep(ctx, pause) != nil {
+				return
+			}
 		}
 	}
 }
@@ -87,4 +99,11 @@ func Together(steps ...func() error) error {
 	errs[0] = steps[0]()
 	group.Wait()
 	return fault.Join(errs...)
+}
+
+// Background starts work that is needed later, and returns a function that waits for its result.
+func Background[T any](work func() (T, error)) func() (T, error) {
+	result := sync.OnceValues(work)
+	go func() { _, _ = result() }()
+	return result
 }

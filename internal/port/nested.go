@@ -20,6 +20,7 @@ import (
 // is only ever read, and there are no port files.
 type nested struct {
 	mounts uint64 // the inode of this process's mount namespace
+	parent string // the link that carries the VLANs
 }
 
 func (nested) accept(vmi *contrail.Interface) error {

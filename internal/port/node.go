@@ -47,6 +47,7 @@ type kind interface {
 	// hasPod says whether a port whose host link exists still has a pod.
 	hasPod(*store.Record) Answer
 	folders() []string
+	sizes() (Sizes, error)
 }
 
 // Answer is to a question that cannot always be settled.
@@ -74,7 +75,7 @@ func (n Node) with(cluster *contrail.Contrail) *Node {
 	n.Store, n.Files = store.Store(n.Config.StateDir), vrouter.PortDir(n.Config.Dir)
 	n.kind = veth{files: n.Files, contrail: cluster}
 	if n.Config.VIFType == netconf.Macvlan {
-		n.kind = nested{mounts: n.Mounts}
+		n.kind = nested{mounts: n.Mounts, parent: n.Config.ParentInterface}
 	}
 	return &n
 }

@@ -3,6 +3,7 @@ package port
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"time"
@@ -22,6 +23,7 @@ var ErrUnresolved = errors.New("the port stays unresolved")
 type Port struct {
 	Stored    store.Port // as the record has it
 	HostMAC   net.HardwareAddr
+	MTU       int
 	NeedsIPv6 bool // an IPv6 address was asked for, so IPv4 alone will not do
 	// InheritsCreate means that an earlier ADD's request to create the same objects may still be served.
 	InheritsCreate bool
@@ -32,8 +34,7 @@ type Port struct {
 	pod     *link.Namespace
 	podLink link.PodLink
 
-	forwarding    vrouter.Forwarding // of its network
-	forwardingErr error              // why that is not known
+	forwarding func() (vrouter.Forwarding, error) // waits for ReadForwarding
 }
 
 // NewPort changes nothing.
@@ -54,11 +55,15 @@ func (p *Port) Create(ctx context.Context, source contrail.Source) error {
 
 // Link connects the pod to the host, in place of an earlier sandbox. Its label makes this
 // ADD the port's owner. Both ends are up, since the agent activates only a link with carrier.
-func (p *Port) Link() (err error) {
+func (p *Port) Link() error {
 	n, stored := p.node, p.Stored
+	sizes, err := n.Sizes()
+	if err != nil {
+		return err
+	}
 	label := store.Label{VMI: stored.VMI, Started: n.Now, Key: p.key, StateDir: n.Config.StateDir}
 	p.HostMAC, err = p.pod.Create(link.Spec{
-		HostName: stored.HostLink, PodName: stored.IfName, MAC: p.found.Port.MAC, MTU: n.Config.MTU,
+		HostName: stored.HostLink, PodName: stored.IfName, MAC: p.found.Port.MAC, MTU: sizes.MTU,
 		Label: label.String(), VLAN: stored.VLAN, Parent: n.Config.ParentInterface,
 	})
 	if errors.Is(err, link.ErrNoParent) {
@@ -68,6 +73,7 @@ func (p *Port) Link() (err error) {
 	}
 	n.Log.Info("linked", "vmi", stored.VMI, "hostLink", stored.HostLink, "podLink", stored.IfName, "mac", stored.MAC)
 	p.podLink, err = p.pod.Link(stored.IfName)
+	p.MTU, p.podLink.SendLimit = sizes.MTU, sizes.SendLimit
 	return err
 }
 
@@ -77,7 +83,7 @@ func (p *Port) PostAndAwait(ctx context.Context, patience time.Duration) error {
 	var posted time.Time
 	return poll.Until(ctx, poll.Soon, func() error {
 		if posted.IsZero() {
-			if err := p.node.Post(ctx, p.key, p.Stored); err != nil {
+			if err := p.post(ctx); err != nil {
 				return err
 			}
 			posted = time.Now()
@@ -90,6 +96,12 @@ func (p *Port) PostAndAwait(ctx context.Context, patience time.Duration) error {
 		}
 		return err
 	})
+}
+
+func (p *Port) post(ctx context.Context) error {
+	agent := p.node.Contrail.Agent.Address()
+	defer poll.Waiting(ctx, fmt.Errorf("the agent at %s has not answered the POST of port %s", agent, p.Stored.VMI))()
+	return p.node.Post(ctx, p.key, p.Stored)
 }
 
 // resolve reads the port once. It takes the agent's addresses if the port has none yet.
@@ -114,6 +126,7 @@ func (p *Port) resolve(ctx context.Context) error {
 // IPv6 does without, unless that leaves it no address.
 func (p *Port) Configure(ctx context.Context) error {
 	stored := &p.Stored
+	stored.SendLimit = p.podLink.SendLimit
 	for i, address := range stored.Addresses {
 		err := p.podLink.AddAddress(ctx, address.Prefix)
 		if errors.Is(err, link.ErrNoIPv6) && i > 0 && !p.NeedsIPv6 { // IPv4 comes first
@@ -144,9 +157,13 @@ func (p *Port) addRoutes(routes ...link.Route) error {
 // routeSubnet gives a /128 a way to its peers: through the gateway, unless the default
 // route leads there already, or directly on a layer 2 network, whose gateway is silent.
 func (p *Port) routeSubnet(ctx context.Context, address link.Address) error {
-	layer2 := p.forwarding.Bridges && !p.forwarding.Routes
+	if address.Prefix.Bits() < 128 {
+		return nil
+	}
+	mode, _ := p.forwarding()
+	layer2 := mode.Bridges && !mode.Routes
 	hasDefault := slices.ContainsFunc(p.Stored.Routes, func(r link.Route) bool { return r.To == address.Default() })
-	if address.Prefix.Bits() < 128 || hasDefault && !layer2 {
+	if hasDefault && !layer2 {
 		return nil
 	}
 	subnet, err := p.node.Contrail.Subnet(ctx, p.Stored.Plug.NetworkID, address.Prefix.Addr())

@@ -20,6 +20,7 @@ type Port struct {
 	Addresses []link.Address `json:"addresses,omitempty"`
 	Unused    netip.Addr     `json:"unusedAddress,omitzero"` // Contrail's IPv6 address, for a pod that lacks it
 	Routes    []link.Route   `json:"routes,omitempty"`
+	SendLimit int            `json:"sendLimit,omitempty"` // the MTU of those routes, if it is below the link's
 	Plug      Plug           `json:"plug"`
 	// Creating means that a request to create the port's objects may be under way in Contrail.
 	Creating bool `json:"creating,omitempty"`

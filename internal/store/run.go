@@ -15,12 +15,14 @@ import (
 //	locks/<name>       a lock, while it is held
 //	unplugged/<vmi>    its time is that of the port's last DELETE
 //	gc/<hash>          its time is that of the last gc pass over a state folder
+//	learned/<topic>    a symbolic link, whose target is what a call last found out about the agent
 const RunDir = "/run/opencontrail-cni"
 
 const (
 	locksDir     = RunDir + "/locks"
 	unpluggedDir = RunDir + "/unplugged"
 	passesDir    = RunDir + "/gc"
+	learnedDir   = RunDir + "/learned"
 )
 
 // Linger is the longest that the agent is expected to keep a deleted port's entry. 5.9 s was seen.
@@ -47,6 +49,24 @@ func (s Store) PassedLately() bool { return markedWithin(s.passMark(), time.Minu
 func (s Store) passMark() string {
 	sum := sha256.Sum256([]byte(s))
 	return fmt.Sprintf("%s/%x", passesDir, sum[:8])
+}
+
+// Learned returns what Learn was last given for a topic, or "". It only says what to try first.
+func Learned(topic string) string {
+	answer, _ := os.Readlink(filepath.Join(learnedDir, topic))
+	return answer
+}
+
+// Learn spares later calls the finding out, so it cannot fail this one. A link is
+// made whole in one step, so callers need no lock.
+func Learn(topic, answer string) {
+	if Learned(topic) == answer {
+		return
+	}
+	path := filepath.Join(learnedDir, topic)
+	_ = os.MkdirAll(learnedDir, 0o755)
+	_ = os.Remove(path)
+	_ = os.Symlink(answer, path)
 }
 
 // TidyRunDir removes the locks of killed calls, and the notes that have expired.

@@ -9,6 +9,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -66,10 +67,11 @@ func (e *Error) Unwrap() error { return e.Cause }
 // Client talks to one agent. It is safe for concurrent use.
 type Client struct {
 	address string
+	tls     *tls.Config // only introspect has TLS
 }
 
 // NewClient returns a client for the agent at host:port.
-func NewClient(address string) *Client { return &Client{address} }
+func NewClient(address string) *Client { return &Client{address: address} }
 
 // Address is the agent's host:port.
 func (c *Client) Address() string { return c.address }
@@ -137,6 +139,9 @@ func (c *Client) exchange(ctx context.Context, request *http.Request) (status in
 	conn, err := dialer.DialContext(ctx, "tcp", c.address)
 	if err != nil {
 		return 0, nil, err
+	}
+	if c.tls != nil {
+		conn = tls.Client(conn, c.tls) // the first write shakes hands
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()

@@ -4,25 +4,33 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 )
 
 // Introspect reads an agent's introspect pages, which tell what the port API
-// does not. Sites may move them or put them behind TLS, so expect ErrUnreachable
-// and ErrBadReply from an agent that is well. It is safe for concurrent use.
+// does not. Sites may move or close them, so expect ErrUnreachable and
+// ErrBadReply from an agent that is well. It is safe for concurrent use.
 type Introspect struct {
 	client Client
 }
 
 // NewIntrospect returns a reader of the pages at host:port. Agents usually serve them on port 8085.
-func NewIntrospect(address string) *Introspect { return &Introspect{Client{address}} }
+func NewIntrospect(address string) *Introspect { return &Introspect{Client{address: address}} }
+
+// NewIntrospectTLS is NewIntrospect for pages behind TLS. Those hang up on plain HTTP, and the
+// agent logs an error each time. Plain pages leave the start of a handshake unanswered.
+func NewIntrospectTLS(address string, config *tls.Config) *Introspect {
+	return &Introspect{Client{address: address, tls: config}}
+}
 
 // Activity says whether a port carries traffic.
 type Activity struct {
@@ -59,6 +67,48 @@ func (i *Introspect) Activity(ctx context.Context, id string) (Activity, error) 
 	// Words such as "ipv4_inactive" follow every reason, and only repeat the verdict.
 	reasons := slices.DeleteFunc(words[1:], func(word string) bool { return strings.HasSuffix(word, "_inactive") })
 	return Activity{words[0] == "Active", reasons}, nil
+}
+
+// InKernel reports whether vRouter is the kernel's module, and does not run in DPDK or on a
+// network card. It goes by the transport of the fabric's link. The agent's status names the
+// platform too, but only from half a minute after its start.
+func (i *Introspect) InKernel(ctx context.Context) (bool, error) {
+	type entry struct {
+		Transport string `xml:"transport"`
+	}
+	const page = "/Snh_ItfReq?type=physical"
+	entries, err := readPage[entry](ctx, i, page, "ItfResp", "ItfSandeshData")
+	if len(entries) == 0 {
+		return false, cmp.Or(err, i.fail(page, ErrNotFound, nil))
+	}
+	return !slices.Contains(entries, entry{Transport: "PMD"}), nil
+}
+
+// VM is a virtual machine whose config the agent has.
+type VM struct {
+	ID, Name string
+}
+
+// VMs lists those whose name holds the given text, whether or not they have a port.
+func (i *Introspect) VMs(ctx context.Context, part string) ([]VM, error) {
+	page := "/Snh_ShowIFMapAgentReq?table_name=virtual-machine&node_sub_string=" + url.QueryEscape(part)
+	objects, err := readPage[string](ctx, i, page, "ShowIFMapAgentResp", "element")
+	var vms []VM
+	for _, object := range objects { // each is indented text
+		vm := VM{ID: lineAfter(object, "\tUuid : "), Name: lineAfter(object, "\tname:")}
+		deleted := !strings.Contains(object, "\nAdjacencies:")
+		if vm.Name != "" && !deleted {
+			vms = append(vms, vm)
+		}
+	}
+	return vms, err
+}
+
+// lineAfter returns the rest of the first line that holds the label.
+func lineAfter(text, label string) string {
+	_, rest, _ := strings.Cut(text, label)
+	line, _, _ := strings.Cut(rest, "\n")
+	return line
 }
 
 // ControlNode is one of the servers from which an agent gets config and routes.

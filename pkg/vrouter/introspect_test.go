@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -73,6 +74,20 @@ func TestControlNodesOfRecordedAgents(t *testing.T) {
 		got, err := pages(t, c.page).ControlNodes(t.Context())
 		if diff := cmp.Diff(c.want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestVMsOfARecordedAgent(t *testing.T) {
+	page := recorded(t, "vm-by-name")
+	deleted := regexp.MustCompile(`Adjacencies:[^<]*`).ReplaceAllString(page, "")
+	for page, want := range map[string][]vrouter.VM{
+		page:    {{ID: "9c115e9f-0b36-4fd0-befb-4ff8991fba72", Name: "k8s__default__unplugged"}},
+		deleted: nil,
+	} {
+		got, err := pages(t, page).VMs(t.Context(), "__default__unplugged")
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%v\n%s", err, diff)
 		}
 	}
 }

@@ -54,6 +54,8 @@ func (c *call) read(v verb) error {
 	// Its author can add "network", but has no say in CNI_ARGS.
 	if !file.Standalone() || c.request.Pod.Namespace != "" {
 		file = file.Inherit("")
+	} else if c.command == "ADD" {
+		file = file.Tuned()
 	}
 	if err := c.refusal(file, ownErr); err != nil {
 		return err

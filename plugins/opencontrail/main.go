@@ -18,6 +18,7 @@ import (
 
 	"github.com/opencontrail/cni/internal/calls"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/poll"
 )
 
 // version is set by the linker.
@@ -91,6 +92,9 @@ func serve(c *call) error {
 func (c *call) run(work func(context.Context, *call) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), c.node.Config.Timeout)
 	defer cancel()
+	if c.command == "ADD" { // the other verbs give up within seconds
+		ctx = poll.WithListener(ctx, c.reportWait)
+	}
 	start := time.Now()
 	if err := c.node.Migrate(ctx); err != nil { // on a full disk, a DEL still finds its port by the link
 		c.node.Log.Warn("could not migrate what an earlier release stored", "error", err)
@@ -104,4 +108,11 @@ func (c *call) run(work func(context.Context, *call) error) error {
 	}
 	c.node.Log.Log(ctx, c.routineLevel(), "done", "took", time.Since(start))
 	return nil
+}
+
+// reportWait tells the log and the monitor, whose own log is the one that kubectl shows.
+func (c *call) reportWait(reason error) {
+	text := fault.Message(reason)
+	c.node.Log.Info("waiting", "reason", text)
+	calls.ReportWait(calls.Wait{Verb: c.command, Pod: c.request.Pod.String(), Container: c.request.Key.ContainerID, Reason: text})
 }

@@ -110,9 +110,10 @@ func lookInContrail(config *netconf.Config) error {
 	if _, err := cluster.API(); err != nil {
 		return err
 	}
-	source, err := cluster.Source(ctx, contrail.Request{})
+	source, generation, err := cluster.Source(ctx, contrail.Request{})
 	if err == nil {
 		_, err = source.Look(ctx)
+		err = cmp.Or(err, cluster.CheckPlatform(ctx, generation))
 	}
 	if err == nil || fault.CodeOf(err) == fault.BadConfig {
 		return err

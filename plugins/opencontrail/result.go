@@ -49,11 +49,12 @@ func hasNull(r *current.Result) bool {
 // printResult adds the ports to result, primary first, since 0.2.0 keeps only
 // the first address of each family.
 func printResult(result *current.Result, ports []*port.Port, netns string, config *netconf.Config) error {
-	mtu := 0
-	if hasMTU, _ := cniversion.GreaterThanOrEqualTo(config.CNIVersion, "1.1.0"); hasMTU {
-		mtu = config.MTU
-	}
+	hasMTU, _ := cniversion.GreaterThanOrEqualTo(config.CNIVersion, "1.1.0")
 	for _, p := range ports {
+		var mtu, sendLimit int
+		if hasMTU {
+			mtu, sendLimit = p.MTU, p.Stored.SendLimit
+		}
 		podEnd := current.Int(len(result.Interfaces))
 		result.Interfaces = append(result.Interfaces,
 			&current.Interface{Name: p.Stored.IfName, Mac: p.Stored.MAC, Mtu: mtu, Sandbox: netns},
@@ -69,7 +70,9 @@ func printResult(result *current.Result, ports []*port.Port, netns string, confi
 		}
 		for _, route := range p.Stored.Routes {
 			if route.Via.IsValid() { // in a result, a route without a gateway does not mean on-link
-				result.Routes = append(result.Routes, &types.Route{Dst: *link.IPNet(route.To), GW: route.Via.AsSlice()})
+				result.Routes = append(result.Routes, &types.Route{
+					Dst: *link.IPNet(route.To), GW: route.Via.AsSlice(), MTU: link.RouteMTU(sendLimit, route.To),
+				})
 			}
 		}
 	}

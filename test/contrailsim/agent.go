@@ -38,6 +38,7 @@ type Agent struct {
 
 	sim      *Sim
 	dir      string
+	dpdk     bool
 	starting sync.Mutex
 
 	// Guarded by sim.mu.
@@ -75,13 +76,13 @@ type operation struct {
 }
 
 func newAgent(s *Sim, opts Options) *Agent {
-	a := &Agent{sim: s, dir: cmp.Or(opts.PortsDir, "/var/lib/contrail/ports"), timing: opts.Timing, agentMemory: newMemory()}
+	a := &Agent{sim: s, dir: cmp.Or(opts.PortsDir, "/var/lib/contrail/ports"), dpdk: opts.DPDK, timing: opts.Timing, agentMemory: newMemory()}
 	a.Server = &Server{addrs: []string{cmp.Or(opts.Agent, "127.0.0.1:9091")}, handle: a.route, agentLike: true}
 	host, port, _ := net.SplitHostPort(a.Addr())
 	if port != "0" {
 		port = "8085"
 	}
-	a.Introspect = &Server{addrs: []string{cmp.Or(opts.Introspect, net.JoinHostPort(host, port))}, handle: a.introspect}
+	a.Introspect = &Server{addrs: []string{cmp.Or(opts.Introspect, net.JoinHostPort(host, port))}, handle: a.introspect, agentLike: true}
 	return a
 }
 

@@ -162,7 +162,8 @@ func (a *Agent) program(id string) {
 	if path == nil {
 		return
 	}
-	if ok && r.vmi.ref(kindRoutingInstance) != nil {
+	vhostUser := a.dpdk && r.vif != nil && r.post != nil && r.post.Type == typeVM // then the link is never attached
+	if ok && r.vmi.ref(kindRoutingInstance) != nil && !vhostUser {
 		port := datapath.Port{ID: id, Link: r.name, VLAN: r.vlan, Network: r.network.id, MAC: strings.ToLower(r.mac)}
 		path.Plug(port, r.addresses(), a.timing.Activate)
 	} else {

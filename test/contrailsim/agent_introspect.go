@@ -3,18 +3,30 @@ package contrailsim
 import (
 	"fmt"
 	"html"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 )
 
-// introspect serves three of the agent's pages, each with a few of its fields.
+// introspect serves a few of the agent's pages, each with a few of its fields.
 func (a *Agent) introspect(req Request) reply {
 	query, _ := url.ParseQuery(req.Query)
 	var page string
 	switch req.Path {
 	case "/Snh_ItfReq":
-		page = paged("ItfResp", list("itf_list", "ItfSandeshData", a.interfaceEntry(query.Get("uuid"))...))
+		entries := a.interfaceEntry(query.Get("uuid"))
+		if query.Get("type") == "physical" {
+			entries = []string{a.fabricEntry()}
+		}
+		page = paged("ItfResp", list("itf_list", "ItfSandeshData", entries...))
+	case "/Snh_ShowIFMapAgentReq":
+		var objects []string
+		if query.Get("table_name") == kindVM {
+			objects = a.vmObjects(query.Get("node_sub_string"))
+		}
+		page = element("ShowIFMapAgentResp", "sandesh", list("table_data", "element", objects...))
 	case "/Snh_VnListReq":
 		page = paged("VnListResp", list("vn_list", "VnSandeshData", a.networkEntry(query.Get("uuid"))...))
 	case "/Snh_SandeshUVECacheReq":
@@ -53,6 +65,39 @@ func (a *Agent) networkEntry(id string) []string {
 	}
 	return []string{strings.Join(fields, "")}
 }
+
+func (a *Agent) fabricEntry() string {
+	transport := "Ethernet"
+	if a.dpdk {
+		transport = "PMD"
+	}
+	return text("name", "fabric0") + text("type", "eth") + text("transport", transport)
+}
+
+// vmObjects describes each VM whose config the agent has, and whose name holds the text.
+func (a *Agent) vmObjects(part string) (objects []string) {
+	a.sim.mu.Lock()
+	defer a.sim.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(a.sim.store.byID)) {
+		if vm := a.sim.store.byID[id]; vm.kind == kindVM && a.knows(vm) && strings.Contains(vm.fullName(), part) {
+			objects = append(objects, html.EscapeString(fmt.Sprintf(vmObject, vm.fullName(), id)))
+		}
+	}
+	return objects
+}
+
+const vmObject = `
+		type:virtual-machine
+			name:%[1]s
+
+			id-perms
+				uuid
+					Uuid : %[2]s
+
+			display-name:%[1]s
+
+Adjacencies:
+`
 
 func (a *Agent) controlNodeEntry() string {
 	a.sim.mu.Lock()

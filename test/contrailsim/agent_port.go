@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	typeVM        = 0
 	typeNamespace = 1
 	typeRemote    = 2
 

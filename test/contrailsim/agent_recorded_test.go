@@ -185,3 +185,18 @@ func TestAgentLeavesSomeRequestsUnanswered(t *testing.T) {
 		conn.Close()
 	}
 }
+
+func TestVMsAreListedAsRecorded(t *testing.T) {
+	recorded, err := os.ReadFile("testdata/vm-by-name.xml")
+	testbed.Must(t, err)
+	c := start(t, contrailsim.Options{})
+	c.pod(contrailsim.Pod{Namespace: "default", Name: "unplugged", UID: "9c115e9f-0b36-4fd0-befb-4ff8991fba72"})
+	page, _ := c.do(c.Agent.Introspect, "GET /Snh_ShowIFMapAgentReq?table_name=virtual-machine&node_sub_string=__default__unp", "")
+	object := regexp.MustCompile(`(?s)<element>(.+)</element>`).FindStringSubmatch(page)
+	if object == nil {
+		t.Fatalf("the page lists no VM: %s", page)
+	}
+	for line := range strings.Lines(object[1]) {
+		testbed.AssertSays(t, string(recorded), "\n"+line)
+	}
+}

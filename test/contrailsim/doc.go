@@ -17,7 +17,8 @@
 //     404, and a POST meanwhile wedges the port. Introspect has the true state. Only type 0
 //     subscribes to config. A port outlives its config. A restart replays the port files
 //     whose link exists. Introspect lists a network, with its forwarding mode, only while
-//     the agent knows a VM on it.
+//     the agent knows a VM on it. It may be behind TLS, and ask for a client certificate.
+//     With DPDK, a type 0 port is never attached.
 //   - Managers: Each release's names and annotations. Late config, interfaces that arrive
 //     one by one, a pod recreated under its old name, static pods, a pod not linked to its
 //     vRouter, the 3.x addr-alloc helper. One instance-ip for each VMI, unless a network
@@ -25,8 +26,8 @@
 //     order of writes, in which a VMI briefly has no index. From release 4.1, an l3 pod
 //     network, and security groups for each namespace that let everything through.
 //   - Config API: Lookups, reads, lists, creates, deletes and ref-update on the objects
-//     that the agent sees too. Flat-subnet IPAMs, host routes, DHCP options, taken
-//     addresses, full pools and a quota of interfaces. A freed address is reused at once. A
+//     that the agent sees too. Flat-subnet IPAMs, allocation modes, host routes, DHCP
+//     options, taken addresses, full pools and a quota of interfaces. A freed address is reused at once. A
 //     bad ref gives 400, 404 or 500. A 409 names one type of referrer at a time. Each project
 //     but default-project has a security group "default", and each group has the ACLs that
 //     the schema transformer derives. AddForeignVM makes an OpenStack VM beside the pods.
@@ -35,7 +36,8 @@
 //     left out. Members do not see kube-manager's VMIs; admins and the global read-only
 //     role do. GET /obj-perms.
 //   - Datapath: One Linux bridge for each virtual network. A link is on it only while its
-//     port is plugged and has config, and hears answers only at the interface's MAC.
+//     port is plugged and has config, and hears answers only at the interface's MAC. The
+//     node has a link vhost0, which carries nothing and has the MTU of a usual fabric.
 //
 // # Forwarding modes
 //
@@ -61,13 +63,13 @@
 // testdata/agent.jsonl and testdata/*.xml are replies of OpenSDN master's vRouter
 // agent (tf-controller fbb63bc), running with its kernel module (tf-vrouter e6e94a6).
 // Tests compare the simulated agent's with them. The control node was a stand-in, except
-// for the pages that are named after a forwarding mode.
+// for vm-by-name.xml and the pages that are named after a forwarding mode.
 //
 // Those pages, objects.jsonl, config-security-groups.jsonl and config-name-clash.jsonl come
 // from a two-node cluster of the same version, with a real control node, schema transformer
 // and Kubernetes API server. A test holds the newest manager's objects to objects.jsonl,
-// property by property, and names each property that it leaves out. /obj-perms and the
-// flooding of neighbour advertisements follow the source, and were not recorded.
+// property by property, and names each property that it leaves out. /obj-perms, DPDK,
+// allocation modes and the flooding of neighbour advertisements follow the source, and were not recorded.
 //
 // Tests replay the other config-*.jsonl files and keystone.jsonl against the
 // simulator, and compare the status, the type, the text of each bare error, and the fields

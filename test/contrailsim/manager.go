@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,8 @@ import (
 
 // Pod is a pod as the manager sees it. Only Name is required.
 type Pod struct {
+	// Cluster is set for a pod of another cluster that shares the vRouter, as nested ones do. It only names the VM.
+	Cluster   string `json:"cluster,omitempty"`
 	Namespace string `json:"namespace"` // default "default"
 	Name      string `json:"name"`
 	UID       string `json:"uid"` // the VM's uuid; default random
@@ -75,7 +78,7 @@ func (p Pod) RuntimeUID() string {
 	return p.UID
 }
 
-func (p Pod) key() string { return p.Namespace + "/" + p.Name }
+func (p Pod) key() string { return path.Join(p.Cluster, p.Namespace, p.Name) }
 
 type podState struct {
 	Pod

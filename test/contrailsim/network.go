@@ -23,6 +23,10 @@ type Network struct {
 	NoPortSecurity bool
 	// Flat keeps the subnets on the IPAM and only a stub on the network.
 	Flat bool
+	// UserDefined are further subnets of a Flat network, which it keeps on its ref to another IPAM.
+	UserDefined []Subnet
+	// AllocationMode is the address_allocation_mode of a Flat network; by default flat-subnet-only.
+	AllocationMode string
 	// HostRoutes sit on the network's ref to its IPAM, and IPAMRoutes on the IPAM.
 	HostRoutes, IPAMRoutes []Route
 	// IPAM is the IPAM's name in the project; by default the network's, with "-ipam".
@@ -108,7 +112,7 @@ func (s *Sim) storeNetwork(n Network) (*object, error) {
 		}
 		entry := p.entry()
 		if n.Flat {
-			p.id, entry.UUID = stub, ""
+			p.id, p.flat, entry.UUID = stub, true, ""
 		}
 		if n.byKubeManager {
 			entry.EnableDHCP, entry.AllocUnit = true, 1
@@ -148,11 +152,29 @@ func (s *Sim) storeNetwork(n Network) (*object, error) {
 	if n.Flat {
 		ipam.props["ipam_subnet_method"] = encode("flat-subnet")
 		ipam.props["ipam_subnets"] = encode(ipamSubnets{entries})
-		network.props["address_allocation_mode"] = encode("flat-subnet-only")
+		network.props["address_allocation_mode"] = encode(cmp.Or(n.AllocationMode, "flat-subnet-only"))
 		entries = []subnetType{{UUID: stub}}
 	}
 	s.store.link(network, ipam, encode(ipamAttr{entries, newRouteTable(n.HostRoutes)}))
-	return network, nil
+	return network, s.addUserDefined(network, n.UserDefined)
+}
+
+func (s *Sim) addUserDefined(network *object, subnets []Subnet) error {
+	if len(subnets) == 0 {
+		return nil
+	}
+	var entries []subnetType
+	for _, subnet := range subnets {
+		p, err := newPool(subnet)
+		if err != nil {
+			return err
+		}
+		network.pools, entries = append(network.pools, p), append(entries, p.entry())
+	}
+	name := network.fqName
+	ipam := s.store.ensure(kindIPAM, network.parent, name[0], name[1], name[2]+"-user-defined")
+	s.store.link(network, ipam, encode(ipamAttr{entries, nil}))
+	return nil
 }
 
 // AddProject creates a project in the default domain, and returns its uuid.

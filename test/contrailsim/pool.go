@@ -13,6 +13,7 @@ import (
 type pool struct {
 	Subnet
 	id          string
+	flat        bool       // it is on an IPAM
 	first, last netip.Addr // usable
 	start       netip.Addr // the end from which addresses are handed out
 	used        map[netip.Addr]bool
@@ -92,9 +93,13 @@ func poolOf(network *object, addr netip.Addr) *pool {
 }
 
 // allocate takes an address from the first pool with room. An empty family or
-// subnet uuid matches any pool.
+// subnet uuid matches any pool that the network's address_allocation_mode allows.
 func allocate(network *object, family, subnet string) (netip.Addr, *pool) {
+	mode := property[string](network, "address_allocation_mode")
 	for _, p := range network.pools {
+		if subnet == "" && (mode == "flat-subnet-only" && !p.flat || mode == "user-defined-subnet-only" && p.flat) {
+			continue
+		}
 		if (family == "" || family == familyOf(p.Prefix.Addr())) && (subnet == "" || subnet == p.id) {
 			if addr, ok := p.take(); ok {
 				return addr, p

@@ -1,6 +1,7 @@
 package contrailsim
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -98,7 +99,7 @@ func (s *Sim) publishVM(state *podState) {
 	case s.Release == R32:
 		vm.fqName = []string{defaultDomain, state.Namespace, state.Name}
 	case s.Release == R2008:
-		vm.fqName = []string{s.cluster + "__" + state.Namespace + "__" + state.Name}
+		vm.fqName = []string{cmp.Or(state.Cluster, s.cluster) + "__" + state.Namespace + "__" + state.Name}
 	default:
 		vm.fqName = []string{state.Name + "__" + state.UID}
 	}

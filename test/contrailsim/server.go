@@ -25,7 +25,7 @@ const logLimit = 100_000
 // server, which cannot misbehave as the agent's does.
 type Server struct {
 	handle func(Request) reply
-	tls    *tls.Config
+	tls    *tls.Config // changed only while stopped
 	// agentLike makes every reason phrase "OK", ignores "Connection: close", loses
 	// a pipelined request, and leaves a malformed one unanswered.
 	agentLike bool
@@ -34,7 +34,9 @@ type Server struct {
 	addrs []string
 	hook  Hook
 	log   []Request
-	stop  func() // nil while stopped
+	// failedHandshakes counts the connections that ended before TLS was set up.
+	failedHandshakes int
+	stop             func() // nil while stopped
 }
 
 type reply struct {
@@ -122,7 +124,7 @@ func (s *Server) Start() error {
 		}
 		s.addrs[i] = listener.Addr().String()
 		listeners = append(listeners, listener.(*net.TCPListener))
-		go s.accept(ctx, listener)
+		go s.accept(ctx, listener, s.tls)
 	}
 	s.stop = stop
 	return nil
@@ -147,18 +149,21 @@ func shutDown(listener *net.TCPListener) {
 	listener.Close()
 }
 
-func (s *Server) accept(ctx context.Context, listener net.Listener) {
+func (s *Server) accept(ctx context.Context, listener net.Listener, config *tls.Config) {
 	for ctx.Err() == nil {
 		conn, err := listener.Accept()
 		if err != nil {
 			continue
 		}
-		if s.tls != nil {
-			conn = tls.Server(conn, s.tls)
+		if config != nil {
+			conn = tls.Server(conn, config)
 		}
 		go func() {
 			defer conn.Close()
 			defer context.AfterFunc(ctx, func() { conn.Close() })()
+			if !s.shakeHands(conn) {
+				return
+			}
 			reader := bufio.NewReader(conn)
 			for {
 				if s.serve(ctx, conn, reader) != nil {
@@ -167,6 +172,24 @@ func (s *Server) accept(ctx context.Context, listener net.Listener) {
 			}
 		}()
 	}
+}
+
+func (s *Server) shakeHands(conn net.Conn) bool {
+	secured, hasTLS := conn.(*tls.Conn)
+	if !hasTLS || secured.Handshake() == nil {
+		return true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failedHandshakes++
+	return false
+}
+
+// FailedHandshakes counts what the real agent logs an error for, such as plain HTTP to a server with TLS.
+func (s *Server) FailedHandshakes() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.failedHandshakes
 }
 
 var errHangUp = errors.New("the server ends the connection")

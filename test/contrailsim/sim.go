@@ -47,6 +47,7 @@ type Options struct {
 	// own is L3, but has no mode in release 3.2.
 	PodForwarding Forwarding
 	Timing        Timing
+	DPDK          bool // vRouter runs in DPDK
 
 	TLS      bool         // serve the config API and Keystone with a generated CA
 	Keystone *Credentials // make the config API demand a token for this user
@@ -75,7 +76,7 @@ type Sim struct {
 	router         *object // this node's virtual-router
 	defaultNetwork string
 	pods           map[string]*podState // by UID
-	podsByName     map[string]*podState // the published ones, by namespace/name
+	podsByName     map[string]*podState // the published ones, by Pod.key
 }
 
 // Start starts a simulator. It is listening when Start returns.
@@ -115,6 +116,11 @@ func (s *Sim) start(opts Options) (err error) {
 			return err
 		}
 	}
+	if !opts.NoDatapath && opts.Trunk == "" {
+		if err := addVHost(); err != nil {
+			return err
+		}
+	}
 	for _, network := range opts.Networks {
 		if _, err := s.AddNetwork(network); err != nil {
 			return err
@@ -146,7 +152,7 @@ func (s *Sim) Settle() error {
 	return s.datapath.Settle()
 }
 
-// Close stops the servers and removes the simulator's links. Port files stay.
+// Close stops the servers and removes the simulator's links. Port files stay, and so does VHost.
 func (s *Sim) Close() error {
 	s.Agent.Stop()
 	s.API.Stop()

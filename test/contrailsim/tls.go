@@ -14,11 +14,7 @@ import (
 
 // newTLS makes a CA, and a server certificate from it for the given addresses.
 func newTLS(addrs []string) (config *tls.Config, caPEM []byte, err error) {
-	ca := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "contrailsim CA"},
-		IsCA:    true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-	}
-	signer, err := sign(ca, nil)
+	signer, err := newCA()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -38,9 +34,7 @@ func newTLS(addrs []string) (config *tls.Config, caPEM []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	// Contrail pins TLS 1.2.
-	config = &tls.Config{Certificates: []tls.Certificate{*server}, MinVersion: tls.VersionTLS12, MaxVersion: tls.VersionTLS12}
-	return config, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signer.Leaf.Raw}), nil
+	return serving(server), pemOf(signer), nil
 }
 
 // sign gives the template a new key. With no signer, it signs itself.
@@ -59,4 +53,58 @@ func sign(template *x509.Certificate, signer *tls.Certificate) (*tls.Certificate
 	}
 	leaf, err := x509.ParseCertificate(der)
 	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}, err
+}
+
+// NodeCertificate is a node's own certificate and its key, in PEM.
+type NodeCertificate struct{ Cert, Key []byte }
+
+// SecureIntrospect restarts introspect behind TLS, with a new certificate that names the node and
+// none of its addresses. With clientCert, a client has to show one from the same CA, as the result is.
+func (a *Agent) SecureIntrospect(clientCert bool) (NodeCertificate, error) {
+	ca, err := newCA()
+	if err != nil {
+		return NodeCertificate{}, err
+	}
+	node, err := sign(&x509.Certificate{Subject: pkix.Name{CommonName: "node1"}, DNSNames: []string{"node1"}}, ca)
+	if err != nil {
+		return NodeCertificate{}, err
+	}
+	key, err := x509.MarshalPKCS8PrivateKey(node.PrivateKey)
+	if err != nil {
+		return NodeCertificate{}, err
+	}
+	config := serving(node)
+	if clientCert {
+		config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
+		config.ClientCAs.AddCert(ca.Leaf)
+	}
+	certificate := NodeCertificate{Cert: pemOf(node), Key: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})}
+	return certificate, a.Introspect.restartWith(config)
+}
+
+// OpenIntrospect restarts introspect in plain HTTP.
+func (a *Agent) OpenIntrospect() error { return a.Introspect.restartWith(nil) }
+
+func (s *Server) restartWith(config *tls.Config) error {
+	s.Stop()
+	s.mu.Lock()
+	s.tls = config
+	s.mu.Unlock()
+	return s.Start()
+}
+
+func newCA() (*tls.Certificate, error) {
+	return sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: "contrailsim CA"},
+		IsCA:    true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	}, nil)
+}
+
+// serving pins TLS 1.2, as Contrail does.
+func serving(certificate *tls.Certificate) *tls.Config {
+	return &tls.Config{Certificates: []tls.Certificate{*certificate}, MinVersion: tls.VersionTLS12, MaxVersion: tls.VersionTLS12}
+}
+
+func pemOf(certificate *tls.Certificate) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Leaf.Raw})
 }

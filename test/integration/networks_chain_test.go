@@ -60,7 +60,9 @@ func TestTuningAndBandwidthRunAfterUs(t *testing.T) {
 		}{{"0.3.1", nil}, {"0.4.0", nil}, {"1.0.0", []string{"dual", "six"}}, {"1.1.0", nil}} {
 			t.Run(tc.version, func(t *testing.T) {
 				web := node.MustPod(t, "web-"+tc.version, tc.networks...)
-				runtime, chain := node.LibCNI(), node.Config.Version(tc.version).Chain(tuning, bandwidth).List()
+				installed := node.Config.Version(tc.version).Chain(tuning, bandwidth)
+				node.ReplaceInstalled(t, installed)
+				runtime, chain := node.LibCNI(), installed.List()
 				_, err := runtime.AddNetworkList(t.Context(), chain, web.Runtime())
 				testbed.Must(t, err)
 

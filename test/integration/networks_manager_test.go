@@ -25,7 +25,7 @@ func TestTheConfigAPIFindsAPodByItsVMsName(t *testing.T) {
 
 		node.Configure(t, node.Config.With("cluster-name", "east").With("timeout", "1s"))
 		_, err := node.Add(static)
-		testbed.AssertCNIError(t, err, testbed.CodeTryLater, "east__kube-system__etcd-node1", "cluster-name")
+		testbed.AssertCNIError(t, err, testbed.CodeTryLater, `"cluster-name" is "east"`, `"k8s"`)
 		node.AssertClean(t)
 	})
 }

@@ -30,6 +30,7 @@ func TestReplacingDisturbsNoPod(t *testing.T) {
 		gc.Config = gc.Config.Patch(`{"cni.dev/valid-attachments": []}`)
 		mustRun(t, gc)
 		output(t, s.Plugin(), "gc")
+		setFabricMTU(t, 9000) // the site's config sets an "mtu" of 1500
 		output(t, s.Plugin(), "doctor")
 
 		testbed.AssertSame(t, "port files", files, filesUnder(t, testbed.PortsDir))

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -171,23 +170,4 @@ func TestAgentsThatCanCrashArePolledGently(t *testing.T) {
 			t.Errorf("/vm-cfg was asked %d times in a second", count)
 		}
 	}, contrailsim.R51)
-}
-
-func TestSilentGatewayIsOnlyAWarning(t *testing.T) {
-	onNode(t, func(node *testbed.Node) {
-		const warning = "does not answer on eth0"
-		web, db := node.MustPod(t, "web"), node.MustPod(t, "db")
-		testbed.Must(t, node.Sim.MakeLayer2(web.Pod.Interfaces[0].NetworkID))
-		testbed.Must(t, run(with(node.Call("ADD", web), "gateway-wait", "off")))
-		if strings.Contains(node.Log(), warning) {
-			t.Error("ADD waited, although that is switched off")
-		}
-		node.MustAdd(t, db)
-		if !strings.Contains(node.Log(), warning) {
-			t.Error("the log has no warning")
-		}
-		db.AssertReaches(t, web.IPs()...)
-		testbed.Must(t, errors.Join(node.Del(web), node.Del(db)))
-		node.AssertClean(t)
-	})
 }

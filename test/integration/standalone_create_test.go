@@ -202,3 +202,28 @@ func TestEachRefusalHasItsOwnMessageAndLeavesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestTheAllocationModeDecidesAContainersFamilies(t *testing.T) {
+	network := func(name, mode string) contrailsim.Network {
+		return contrailsim.Network{
+			Name: name, Flat: true, AllocationMode: mode,
+			Subnets: contrailsim.Subnets("10.4.0.0/24"), UserDefined: contrailsim.Subnets("fd00:4::/64"),
+		}
+	}
+	closed := contrailsim.Network{Name: "closed", Flat: true, AllocationMode: "user-defined-subnet-only", Subnets: contrailsim.Subnets("10.5.0.0/24")}
+	opts := withNetworks(network("flat", "flat-subnet-only"), network("user", "user-defined-subnet-only"), network("both", "flat-subnet-preferred"), closed)
+	onNodeWith(t, opts, func(node *testbed.Node) {
+		add := func(network string) *testbed.Call {
+			return with(node.Call("ADD", newContainer(t, node)), "network", "default-domain:default-project:"+network)
+		}
+		for network, want := range map[string][]string{
+			"flat": {"10.4.0.252"}, "user": {"fd00:4::ffff:ffff:ffff:fffc"}, "both": {"10.4.0.252", "fd00:4::ffff:ffff:ffff:fffc"},
+		} {
+			testbed.AssertSame(t, "the addresses on "+network, want, texts(testbed.AddressesIn(mustRun(t, add(network)))))
+		}
+		fixed := add("flat")
+		fixed.Args = "IP=fd00:4::9"
+		testbed.AssertSame(t, "with a fixed address", []string{"10.4.0.251", "fd00:4::9"}, texts(testbed.AddressesIn(mustRun(t, fixed))))
+		testbed.AssertCNIError(t, run(add("closed")), testbed.CodeUnsatisfied, "address_allocation_mode")
+	})
+}

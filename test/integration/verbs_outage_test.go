@@ -69,7 +69,7 @@ func TestAPodThatNeverAppearsIsReportedByItsKey(t *testing.T) {
 		contrailsim.R32:   {apiAddress + " is up", "default-domain:demo:web", "kube-network-manager"},
 		contrailsim.R41:   {agentAddress + " is up", uid, "kube-manager"},
 		contrailsim.R51:   {agentAddress + " is up", uid, "kube-manager"},
-		contrailsim.R2008: {agentAddress + " is up", "k8s__demo__web", "kube-manager", "cluster-name"},
+		contrailsim.R2008: {agentAddress + " is up", "k8s__demo__web", "kube-manager"},
 	}
 	testbed.EachRelease(t, testbed.Options{}, func(t *testing.T, node *testbed.Node) {
 		node.Configure(t, node.Config.With("timeout", shortTimeout))

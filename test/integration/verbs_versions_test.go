@@ -97,7 +97,7 @@ func TestResultHasTheShapeOfTheVersionAskedFor(t *testing.T) {
 	)
 	shapes := map[string]string{
 		"": ip4, "0.1.0": ip4, "0.2.0": ip4, "0.3.0": from03, "0.3.1": from03, "0.4.0": from03, "1.0.0": from10,
-		"1.1.0": strings.ReplaceAll(from10, `"mac"`, `"mtu": 1500, "mac"`),
+		"1.1.0": strings.NewReplacer(`"mac"`, `"mtu": 1500, "mac"`, `"dst"`, `"mtu": 1450, "dst"`).Replace(from10),
 	}
 	opts := withNetworks(contrailsim.Network{Name: "blue", Subnets: contrailsim.Subnets("10.1.0.0/24")})
 	testbed.Run(t, opts, func(node *testbed.Node) {

@@ -120,6 +120,10 @@ spec:
             # The monitor takes the same locks as the plugin's calls on the node.
             - name: cni-locks
               mountPath: /run/opencontrail-cni
+            # Introspect may ask for the node's certificate.
+            - name: contrail-ssl
+              mountPath: /etc/contrail/ssl
+              readOnly: true
       volumes:
         - name: cni-bin
           hostPath:
@@ -140,4 +144,8 @@ spec:
         - name: cni-locks
           hostPath:
             path: /run/opencontrail-cni
+            type: DirectoryOrCreate
+        - name: contrail-ssl
+          hostPath:
+            path: /etc/contrail/ssl
             type: DirectoryOrCreate

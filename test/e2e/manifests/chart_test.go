@@ -247,12 +247,18 @@ func TestBothContainersSeeTheNodesFolders(t *testing.T) {
 		for _, path := range []string{"/srv/ports", "/srv/state", "/srv/log", "/run/opencontrail-cni"} {
 			sees(1, path, path, true)
 		}
-		for _, path := range []string{"/etc/contrail/ca.pem", "/etc/contrail/cni.json", preset.ConfDir + "/opencontrail.d"} {
+		for _, path := range []string{
+			"/etc/contrail/ca.pem", "/etc/contrail/cni.json", preset.ConfDir + "/opencontrail.d", "/srv/certs/node.crt", "/srv/keys/node.key",
+		} {
 			sees(1, path, path, false)
 		}
 	}
 
 	pod := pod(t, render(t, "config: {dir: /srv/agent/ports/}\nextraHostPaths: [{path: /var/lib/blue}]"))
+	for _, path := range []string{"/etc/contrail/ssl/certs/server.pem", "/etc/contrail/ssl/private/server-privkey.pem"} {
+		got, _ := onNode(pod, 1, path)
+		same(t, "the monitor's "+path, path, got)
+	}
 	for _, path := range []string{"/srv/agent/cni", "/var/lib/blue"} {
 		if got, writable := onNode(pod, 1, path); got != path || !writable {
 			t.Errorf("the monitor cannot write the state folder %s", path)

@@ -1,6 +1,6 @@
 # Every config key, none at its default.
 config:
-  vrouter: {ip: 192.0.2.1, port: 9191, introspect: "192.0.2.1:8185"}
+  vrouter: {ip: 192.0.2.1, port: 9191, introspect: "192.0.2.1:8185", cert-file: /srv/certs/node.crt, key-file: /srv/keys/node.key}
   apiserver:
     address: [192.0.2.10, "[2001:db8::10]:9100"]
     port: 8182

@@ -61,7 +61,7 @@ a writable one that is mounted anyway. As JSON: each path, and whether it is rea
 {{- define "opencontrail.otherFolders" -}}
 {{- $flags := include "opencontrail.configFlags" . | fromJson }}
 {{- $wanted := dict }}
-{{- range list "apiserver-ca-file" "apiserver-credentials-file" }}
+{{- range list "apiserver-ca-file" "apiserver-credentials-file" "vrouter-cert-file" "vrouter-key-file" }}
   {{- with get $flags . }}{{ $_ := set $wanted (dir .) true }}{{ end }}
 {{- end }}
 {{- range .Values.extraHostPaths }}

@@ -4,7 +4,8 @@
 {{- $flags := include "opencontrail.configFlags" . | fromJson }}
 {{- $logDir := get $flags "log-dir" | default "/var/log/contrail/cni" | clean }}
 {{- $lockDir := "/run/opencontrail-cni" }}
-{{- $others := omit (include "opencontrail.otherFolders" . | fromJson) $binDir $confDir $logDir $lockDir "/opt/cni/bin" "/etc/cni/net.d" }}
+{{- $sslDir := "/etc/contrail/ssl" }}
+{{- $others := omit (include "opencontrail.otherFolders" . | fromJson) $binDir $confDir $logDir $lockDir $sslDir "/opt/cni/bin" "/etc/cni/net.d" }}
 {{- $uninstall := .Values.uninstall.enabled }}
 {{- $monitor := .Values.monitor.enabled }}
 {{- $exposed := or .Values.monitor.expose .Values.podMonitor.enabled }}
@@ -178,6 +179,8 @@ spec:
             {{- end }}
             {{- /* The monitor takes the same locks as the plugin's calls on the node. */}}
             - {name: cni-locks, mountPath: {{ $lockDir }}}
+            {{- /* Introspect may ask for the node's certificate. */}}
+            - {name: contrail-ssl, mountPath: {{ $sslDir }}, readOnly: true}
             {{- range $i, $path := keys $others | sortAlpha }}
             - {name: host-{{ $i }}, mountPath: {{ toJson $path }}, readOnly: {{ get $others $path }}}
             {{- end }}
@@ -193,6 +196,8 @@ spec:
           {{- include "opencontrail.hostPath" $logDir | nindent 10 }}
         - name: cni-locks
           {{- include "opencontrail.hostPath" $lockDir | nindent 10 }}
+        - name: contrail-ssl
+          {{- include "opencontrail.hostPath" $sslDir | nindent 10 }}
         {{- range $i, $path := keys $others | sortAlpha }}
         - name: host-{{ $i }}
           {{- include "opencontrail.hostPath" $path | nindent 10 }}

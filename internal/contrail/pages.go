@@ -1,0 +1,104 @@
+package contrail
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/opencontrail/cni/internal/store"
+	"github.com/opencontrail/cni/pkg/vrouter"
+)
+
+// This file is how introspect's pages are reached: in plain HTTP or behind TLS. The agent
+// logs an error for each plain request to pages behind TLS, so the node remembers which worked.
+
+// introspectTimeout is short, because nothing fails for want of an answer.
+const introspectTimeout = time.Second
+
+// ErrNoIntrospect means that the agent's introspect pages cannot be read.
+var ErrNoIntrospect = errors.New("the agent's introspect pages cannot be read")
+
+const plainScheme, tlsScheme = "http", "https"
+
+// introspect's only errors are vrouter.ErrNotFound and ErrNoIntrospect. If the pages
+// did not answer in time, the second comes with context.DeadlineExceeded.
+func introspect[T any](ctx context.Context, c *Contrail, ask func(context.Context, *vrouter.Introspect) (T, error)) (answer T, err error) {
+	if c.Config.Introspect == "" {
+		return answer, fmt.Errorf(`%w: "vrouter.introspect" is off`, ErrNoIntrospect)
+	}
+	err = c.inEitherScheme(func(pages *vrouter.Introspect) (err error) {
+		ctx, cancel := context.WithTimeout(ctx, introspectTimeout)
+		defer cancel()
+		answer, err = ask(ctx, pages)
+		return err
+	})
+	switch {
+	case isAnswer(err):
+		return answer, err
+	case errors.Is(err, context.DeadlineExceeded):
+		return answer, fmt.Errorf("%w: %s gives no answer in time: %w", ErrNoIntrospect, c.Config.Introspect, context.DeadlineExceeded)
+	}
+	return answer, fmt.Errorf("%w: %s", ErrNoIntrospect, err.Error()) // as text, since it is no failure of the agent's API
+}
+
+func isAnswer(err error) bool { return err == nil || errors.Is(err, vrouter.ErrNotFound) }
+
+// request is one question to the pages.
+type request func(*vrouter.Introspect) error
+
+func (c *Contrail) inEitherScheme(ask request) error {
+	topic := "introspect-" + c.Config.Introspect
+	if store.Learned(topic) == tlsScheme {
+		hasTLS, tlsErr := c.overTLS(ask)
+		if hasTLS || errors.Is(tlsErr, syscall.ECONNREFUSED) {
+			return tlsErr
+		}
+		plainErr := ask(vrouter.NewIntrospect(c.Config.Introspect))
+		if !isAnswer(plainErr) {
+			return tlsErr
+		}
+		store.Learn(topic, plainScheme)
+		return plainErr
+	}
+	plainErr := ask(vrouter.NewIntrospect(c.Config.Introspect))
+	if isAnswer(plainErr) || errors.Is(plainErr, syscall.ECONNREFUSED) || errors.Is(plainErr, context.DeadlineExceeded) {
+		return plainErr
+	}
+	hasTLS, tlsErr := c.overTLS(ask)
+	if !hasTLS {
+		return plainErr
+	}
+	store.Learn(topic, tlsScheme)
+	return tlsErr
+}
+
+// overTLS also reports whether the server has answered the handshake, even if only to refuse us.
+func (c *Contrail) overTLS(ask request) (hasTLS bool, err error) {
+	var asked bool
+	var unloaded error
+	err = ask(vrouter.NewIntrospectTLS(c.Config.Introspect, &tls.Config{
+		// The certificate names the node, and never 127.0.0.1. Nor would checking it gain anything:
+		// no secret is sent, and the same agent's port API has no TLS at all.
+		InsecureSkipVerify: true,
+		VerifyConnection: func(tls.ConnectionState) error {
+			hasTLS = true
+			return nil
+		},
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			asked = true
+			var certificate tls.Certificate
+			certificate, unloaded = tls.LoadX509KeyPair(c.Config.CertFile, c.Config.KeyFile)
+			return &certificate, nil // the server may do without
+		},
+	}))
+	switch {
+	case isAnswer(err) || !asked:
+		return hasTLS, err
+	case unloaded != nil:
+		return true, fmt.Errorf(`%s asks for a client certificate, and "vrouter.cert-file" and "vrouter.key-file" give none: %w`, c.Config.Introspect, unloaded)
+	}
+	return true, fmt.Errorf(`with the client certificate %s, from "vrouter.cert-file": %w`, c.Config.CertFile, err)
+}

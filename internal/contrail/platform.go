@@ -1,0 +1,45 @@
+package contrail
+
+import (
+	"context"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/pkg/vrouter"
+)
+
+// portType is how the agent is to be given the ports of this config's source.
+//
+// A port from the config API is a VM's, so that the agent asks for its config. Outside the
+// kernel, vRouter takes a VM's port for vhost-user, and never attaches the veth. There the
+// port has to be a namespace's, whose config comes only if kube-manager has sent it.
+func (c *Contrail) portType(ctx context.Context, generation vrouter.Generation) (vrouter.PortType, error) {
+	if !c.UsesAPI(generation) {
+		return vrouter.NamespacePort, nil
+	}
+	if inKernel, unknown := c.inKernel(ctx); inKernel || unknown != nil {
+		return vrouter.VMPort, nil
+	}
+	return vrouter.NamespacePort, c.checkOutsideKernel(generation)
+}
+
+func (c *Contrail) inKernel(ctx context.Context) (bool, error) {
+	return introspect(ctx, c, func(ctx context.Context, pages *vrouter.Introspect) (bool, error) { return pages.InKernel(ctx) })
+}
+
+func (c *Contrail) checkOutsideKernel(generation vrouter.Generation) error {
+	what := `a container of a config with "network"`
+	if c.Config.Network == nil {
+		if generation != vrouter.NoLookup {
+			return nil
+		}
+		what = "a pod on release 3.x"
+	}
+	return fault.Advise(fault.New(fault.BadConfig, "the vRouter at %s runs in DPDK or on a network card, where it cannot attach %s", c.Agent.Address(), what),
+		"use a node whose vRouter is the kernel module")
+}
+
+// CheckPlatform verifies that this node's kind of vRouter can attach this config's containers, as far as it can be seen.
+func (c *Contrail) CheckPlatform(ctx context.Context, generation vrouter.Generation) error {
+	_, err := c.portType(ctx, generation)
+	return err
+}

@@ -1,0 +1,21 @@
+package contrailsim
+
+import (
+	"errors"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// VHost is the node's own link to the fabric. Here it carries nothing, and only has an MTU.
+const VHost = "vhost0"
+
+// addVHost leaves alone one that is there, since several simulators may share a node.
+func addVHost() error {
+	attrs := netlink.NewLinkAttrs()
+	attrs.Name, attrs.MTU = VHost, 1500
+	if err := netlink.LinkAdd(&netlink.Bridge{LinkAttrs: attrs}); !errors.Is(err, unix.EEXIST) {
+		return err
+	}
+	return nil
+}
