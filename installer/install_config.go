@@ -174,7 +174,7 @@ func (s *setup) planBesideSiteConfigs(p *plan, n *node, want *renderedConfig) er
 		return err
 	}
 	if n.lacksNetwork(configs) {
-		p.warnf("%s has no config for the cluster, so it gets ours; see that the settings match the site's, such as --cluster-name", n.confDir)
+		p.warnf("%s has no config for the cluster, so it gets ours; see that the settings match the site's, such as --vrouter-port", n.confDir)
 		return s.planConfig(p, n, want)
 	}
 	if err := checkSiteConfigs(n, configs); err != nil {

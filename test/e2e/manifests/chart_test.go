@@ -298,9 +298,9 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"binDir: opt/cni":                "binDir",
 		"workerOnly: true":               "workerOnly",
 		"kubeManager: {enabled: true}":   "kubeManager.image is required",
-		"kubeManager: {enabled: true, image: a, env: {KUBERNETES_CLUSTER_NAME: prod}}": "set config.cluster-name",
-		"ca: {secretName: a}\nconfig: {apiserver: {ca-file: /a/b}}":                    "not both",
-		"monitor: {enabled: false}\npodMonitor: {enabled: true}":                       "need monitor.enabled",
+		"kubeManager: {enabled: true, image: a, env: {KUBERNETES_CLUSTER_NAME: prod}}\nconfig: {cluster-name: east}": "differs from config.cluster-name",
+		"ca: {secretName: a}\nconfig: {apiserver: {ca-file: /a/b}}":                                                  "not both",
+		"monitor: {enabled: false}\npodMonitor: {enabled: true}":                                                     "need monitor.enabled",
 	}
 	var schema schemaNode
 	must(t, json.Unmarshal(read(t, chart+"/values.schema.json"), &schema))

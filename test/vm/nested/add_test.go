@@ -146,3 +146,15 @@ func TestOrdinaryVeth(t *testing.T) {
 		delAll(t, node, web, db)
 	})
 }
+
+func TestWithoutAnMTUAPodTakesTheNodesUpTo1500(t *testing.T) {
+	eachRelease(t, func(t *testing.T, node *testbed.Node) {
+		for i, c := range []struct{ node, pod int }{{1400, 1400}, {9000, 1500}} {
+			testbed.Must(t, netlink.LinkSetMTU(hostLink(t, parent), c.node))
+			sandbox := taggedPod(t, node, fmt.Sprint("mtu-", c.node), 10+i)
+			node.MustAdd(t, sandbox)
+			pod, _ := links(t, sandbox)
+			testbed.AssertSame(t, "the pod's MTU", c.pod, pod.Attrs().MTU)
+		}
+	})
+}

@@ -9,7 +9,7 @@ imagePullSecrets: []
 # The plugin's config keys, nested as in its config file. Quote text that looks
 # like a number. Folders that they name are mounted in the pod. For example:
 #   config:
-#     cluster-name: prod
+#     timeout: 90s
 #     apiserver: {address: [192.0.2.10, 192.0.2.11]}
 config: {}
 

@@ -3,8 +3,8 @@
 {{- $env := deepCopy $manager.env }}
 {{- if not (hasKey $env "CLOUD_ORCHESTRATOR") }}{{ $_ := set $env "CLOUD_ORCHESTRATOR" "kubernetes" }}{{ end }}
 {{- $cluster := get .Values.config "cluster-name" }}
-{{- if and (hasKey $env "KUBERNETES_CLUSTER_NAME") (ne (get $env "KUBERNETES_CLUSTER_NAME" | toString) ($cluster | default "k8s")) }}
-  {{- fail "kubeManager.env.KUBERNETES_CLUSTER_NAME differs from the plugin's; set config.cluster-name, which serves both" }}
+{{- if and $cluster (hasKey $env "KUBERNETES_CLUSTER_NAME") (ne (get $env "KUBERNETES_CLUSTER_NAME" | toString) $cluster) }}
+  {{- fail "kubeManager.env.KUBERNETES_CLUSTER_NAME differs from config.cluster-name; remove one of the two" }}
 {{- end }}
 {{- with $cluster }}{{ $_ := set $env "KUBERNETES_CLUSTER_NAME" . }}{{ end }}
 apiVersion: apps/v1
