@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/opencontrail/cni/test/contrailsim"
@@ -119,5 +120,26 @@ func TestWithoutIntrospectTheErrorAsksForTheClustersName(t *testing.T) {
 		testbed.AssertCNIError(t, run(with(node.Call("ADD", web), "timeout", "1s")), testbed.CodeTryLater, "k8s__demo__web", `set "cluster-name"`)
 		node.Configure(t, node.Config.With("cluster-name", "prod"))
 		node.MustAdd(t, web)
+	})
+}
+
+func TestAnOrdinaryAddAsksNothingTwiceAndNothingMore(t *testing.T) {
+	opts := inProd
+	opts.Instant = true
+	onNodeWith(t, opts, func(node *testbed.Node) {
+		node.Configure(t, leastConfig)
+		secureIntrospect(t, node, false)
+		attach(t, node, "first")
+		agent := node.Sim.Agent
+		agent.ClearRequests()
+		agent.Introspect.ClearRequests()
+
+		web := attach(t, node, "web")
+		var asked []string
+		for _, r := range slices.Concat(agent.Requests(), agent.Introspect.Requests()) {
+			asked = append(asked, r.Method+" "+r.Path)
+		}
+		want := []string{"GET /Snh_ItfReq", "GET /Snh_VnListReq", "GET /port/" + web.VMI(), "GET /vm-cfg/prod__demo__web", "POST /port"}
+		testbed.AssertSame(t, "the requests", want, sorted(asked))
 	})
 }

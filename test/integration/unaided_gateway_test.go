@@ -66,9 +66,9 @@ func TestAddOutwaitsASlowGateway(t *testing.T) {
 
 func TestNoGatewayIsWaitedForOnALayer2Network(t *testing.T) {
 	onNodeWith(t, inMode(contrailsim.L2), func(node *testbed.Node) {
-		node.Configure(t, leastConfig.With("timeout", "1h"))
+		node.Configure(t, leastConfig.With("timeout", "10s"))
 		web, db := attach(t, node, "web"), node.MustPod(t, "db")
-		mustRun(t, with(node.Call("ADD", db), "gateway-wait", "1h"))
+		mustRun(t, with(node.Call("ADD", db), "gateway-wait", "5s"))
 		web.AssertReaches(t, db.IPs()...)
 		if log := node.Log(); strings.Contains(log, "gateway") {
 			t.Errorf("the log speaks of a gateway:\n%s", log)
