@@ -11,11 +11,12 @@ confined     = -exec '"$(CURDIR)/.cache/bin/confine"'
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
 
-build: ## Build the plugin, the installer, the monitor and loopback into bin/
+build: ## Build the plugin, the installer, the monitor, loopback and portmap into bin/
 	$(build_static) -o $(BIN)/opencontrail ./plugins/opencontrail
 	$(build_static) -o $(BIN)/opencontrail-installer ./installer
 	$(build_static) -o $(BIN)/opencontrail-monitor ./monitor
 	$(build_static) -o $(BIN)/loopback github.com/containernetworking/plugins/plugins/main/loopback
+	$(build_static) -o $(BIN)/portmap github.com/containernetworking/plugins/plugins/meta/portmap
 
 demo: build ## Attach two containers to a simulated Contrail, in throwaway namespaces
 	@scripts/demo.sh
@@ -33,7 +34,7 @@ test-race: ## Run the in-process tests under the race detector (needs gcc)
 lint: ## Run gofmt, go vet, golangci-lint and shellcheck
 	@scripts/lint.sh
 
-install: build ## Copy the four binaries and the monitor's unit under PREFIX (DESTDIR is honoured)
+install: build ## Copy the five binaries and the monitor's unit under PREFIX (DESTDIR is honoured)
 	@scripts/install.sh
 
 image: ## Build the installer's OCI image into dist/

@@ -86,10 +86,10 @@ func TestAPIServerSpellings(t *testing.T) {
 func TestRenderedConfigs(t *testing.T) {
 	n := newNode(t)
 	for args, want := range map[string]string{
-		"":                    `{"cniVersion":"0.3.1","name":"opencontrail","type":"opencontrail","contrail":{}}`,
-		"--cni-version=1.1.0": `{"cniVersion":"1.1.0","name":"opencontrail","type":"opencontrail","contrail":{}}`,
+		"":                    `{"cniVersion":"0.3.1","name":"opencontrail","type":"opencontrail","capabilities":{"portMappings":true},"contrail":{}}`,
+		"--cni-version=1.1.0": `{"cniVersion":"1.1.0","name":"opencontrail","type":"opencontrail","capabilities":{"portMappings":true},"contrail":{}}`,
 		"--chain=portmap,bandwidth,tuning --apiserver=192.0.2.10 --log-level=warn": `{"cniVersion":"0.3.1","name":"opencontrail","plugins":[
-			{"type":"opencontrail","contrail":{"apiserver":{"address":"192.0.2.10"}},"log":{"level":"warn"}},
+			{"type":"opencontrail","capabilities":{"portMappings":true},"contrail":{"apiserver":{"address":"192.0.2.10"}},"log":{"level":"warn"}},
 			{"type":"portmap","capabilities":{"portMappings":true}},
 			{"type":"bandwidth","capabilities":{"bandwidth":true}},
 			{"type":"tuning"}]}`,

@@ -69,7 +69,7 @@ func TestManifestCommandsTurnTheirProbesReady(t *testing.T) {
 		n.must(running.Process.Signal(os.Interrupt))
 		n.must(running.Wait())
 	}
-	n.hasOnly(loopbackPath)
+	n.hasOnly(loopbackPath, portmapPath)
 }
 
 func TestKubeManagerGetsTheGivenImage(t *testing.T) {

@@ -92,7 +92,7 @@ func (w *network) with(want *network, sites []object) *network {
 	entry.take(want.entry(), ourKeys...)
 	capabilities := object{}
 	maps.Copy(capabilities, valueOf[object](entry, "capabilities"))
-	capabilities.take(valueOf[object](want.entry(), "capabilities"), "ips", "mac")
+	capabilities.take(valueOf[object](want.entry(), "capabilities"), "ips", "mac", netconf.PortMappings)
 	entry["capabilities"] = encode(capabilities)
 	if len(capabilities) == 0 {
 		delete(entry, "capabilities")

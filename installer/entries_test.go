@@ -93,12 +93,12 @@ func TestMeshEntrySurvives(t *testing.T) {
 			same(t, []string{start.network, "0.3.1"}, []string{list.Name, list.CNIVersion})
 			says(t, n.read(conflistPath), "9007199254740993", "<4191>")
 			says(t, n.files()[conflistPath], "-rw-------")
-			n.hasOnly(pluginPath, officialPath, loopbackPath, conflistPath)
+			n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath)
 
 			// A list of the mesh's entry alone would outrank the next network, and fail every pod.
 			shared := n.read(conflistPath)
 			says(t, n.run("uninstall"), "conflist.removed")
-			n.hasOnly(loopbackPath, conflistPath+".removed")
+			n.hasOnly(loopbackPath, portmapPath, conflistPath+".removed")
 			n.holds(conflistPath+".removed", shared)
 			n.run("verify", "--absent")
 		})
@@ -124,7 +124,7 @@ func TestOthersKeysAndOrderSurvive(t *testing.T) {
 	n.run("install", "--chain=portmap", "--mtu=1400")
 	list := n.runs("first", "opencontrail", "linkerd-cni", "portmap")
 	same(t, true, list.DisableCheck)
-	sameJSON(t, `{"type":"opencontrail","capabilities":{"dns":true},"theirs":1,"contrail":{"mtu":1400}}`, string(list.Plugins[1].Bytes))
+	sameJSON(t, `{"type":"opencontrail","capabilities":{"dns":true,"portMappings":true},"theirs":1,"contrail":{"mtu":1400}}`, string(list.Plugins[1].Bytes))
 	sameJSON(t, `{"type":"portmap","snat":false}`, string(list.Plugins[3].Bytes))
 	n.run("uninstall")
 	n.runs("first", "linkerd-cni", "portmap")
@@ -138,7 +138,7 @@ func TestMeshCaughtBeforeItsRename(t *testing.T) {
 	n.must(os.Rename(n.path(conflistPath), n.path(confPath)))
 	says(t, n.run("install", "--cni-version=1.1.0"), "keeps cniVersion 0.3.1")
 	n.runs("opencontrail", "linkerd-cni")
-	n.hasOnly(pluginPath, officialPath, loopbackPath, conflistPath)
+	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath)
 }
 
 func TestDroppedChainEntryIsNamed(t *testing.T) {
@@ -157,7 +157,7 @@ func TestIstiosCopyStaysInForce(t *testing.T) {
 	n.joinMesh(`{"type":"istio-cni"}`)
 	n.must(os.Rename(n.path(conflistPath), n.path(copyPath)))
 	omits(t, n.run("install", "--displace"), "warning")
-	n.hasOnly(pluginPath, officialPath, loopbackPath, confPath, copyPath)
+	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, confPath, copyPath)
 	says(t, n.run("install", "--mtu=1400"), "Istio's copy of our config, which has other settings")
 	n.refuses("02-istio-cni.conflist still calls it", "uninstall")
 }

@@ -30,7 +30,7 @@ func TestNetworksInTwoFoldersShareTheBinaries(t *testing.T) {
 
 		n.must(os.Remove(n.path(recordPath)))
 		n.run("uninstall")
-		n.hasOnly(loopbackPath)
+		n.hasOnly(loopbackPath, portmapPath)
 	}
 }
 
@@ -41,7 +41,7 @@ func TestUsualFolderCountsUnlisted(t *testing.T) {
 	n.put("opt/cni/config/blue.conflist", n.stdout(with(blueNetwork, "render", "config", "--conf-name=blue.conflist")...), 0o644)
 	says(t, n.run("uninstall"), "the plugin stays")
 	n.run(with(nomad, "uninstall")...)
-	n.hasOnly(loopbackPath)
+	n.hasOnly(loopbackPath, portmapPath)
 }
 
 // The DaemonSet mounts only its own config folder.
@@ -54,7 +54,7 @@ func TestFolderOutOfSightKeepsTheBinaries(t *testing.T) {
 	n.run("verify", "--absent")
 	n.holds(pluginPath, ourPlugin)
 	n.run("uninstall", "--conf-dir=/opt/cni/config")
-	n.hasOnly(loopbackPath)
+	n.hasOnly(loopbackPath, portmapPath)
 }
 
 func TestInstallsWithTheirOwnBinariesAreApart(t *testing.T) {
@@ -65,5 +65,6 @@ func TestInstallsWithTheirOwnBinariesAreApart(t *testing.T) {
 	n.run(with(k3s, "install")...)
 	n.run(with(k3s, "uninstall")...)
 	n.must(os.Remove(n.path("k3s/bin/loopback")))
+	n.must(os.Remove(n.path("k3s/bin/portmap")))
 	same(t, before, n.files())
 }

@@ -27,6 +27,7 @@ const (
 	pluginPath   = "opt/cni/bin/opencontrail"
 	officialPath = "opt/cni/bin/contrail-k8s-cni"
 	loopbackPath = "opt/cni/bin/loopback"
+	portmapPath  = "opt/cni/bin/portmap"
 	confPath     = "etc/cni/net.d/11-opencontrail.conf"
 	conflistPath = confPath + "list"
 
@@ -41,7 +42,7 @@ const (
 var (
 	installerBinary string
 	// olderPlugin is a whole build of ours that differs from the current one.
-	ourPlugin, olderPlugin, ourLoopback string
+	ourPlugin, olderPlugin, ourLoopback, ourPortmap string
 )
 
 func TestMain(m *testing.M) {
@@ -68,7 +69,8 @@ func TestMain(m *testing.M) {
 
 func build(dir string) error {
 	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w -X main.version=v9.8.7", "-o", dir+"/",
-		".", "../plugins/opencontrail", "github.com/containernetworking/plugins/plugins/main/loopback")
+		".", "../plugins/opencontrail", "github.com/containernetworking/plugins/plugins/main/loopback",
+		"github.com/containernetworking/plugins/plugins/meta/portmap")
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
@@ -78,7 +80,7 @@ func build(dir string) error {
 
 func load(dir string) error {
 	installerBinary = filepath.Join(dir, "installer")
-	for name, content := range map[string]*string{"opencontrail": &ourPlugin, "loopback": &ourLoopback} {
+	for name, content := range map[string]*string{"opencontrail": &ourPlugin, "loopback": &ourLoopback, "portmap": &ourPortmap} {
 		data, err := os.ReadFile(filepath.Join(dir, name))
 		if err != nil {
 			return err
@@ -136,6 +138,13 @@ func (n *testNode) put(name, content string, mode fs.FileMode) string {
 	n.must(os.Chmod(n.path("staged"), mode))
 	n.must(os.Rename(n.path("staged"), n.path(name)))
 	return n.path(name)
+}
+
+// putSharedPlugins gives the node a working loopback and portmap of the site's.
+func (n *testNode) putSharedPlugins() {
+	n.Helper()
+	n.put(loopbackPath, otherPlugin, 0o755)
+	n.put(portmapPath, ourPortmap+"the site's", 0o755)
 }
 
 func (n *testNode) link(name, target string) {

@@ -1,10 +1,6 @@
 package main
 
-import (
-	"errors"
-
-	"golang.org/x/sys/unix"
-)
+import "errors"
 
 type installCmd struct {
 	runFlags
@@ -60,7 +56,7 @@ func (s *setup) plan(n *node) (*plan, error) {
 	if err := checkExecutable(n.binDir); err != nil {
 		return nil, err
 	}
-	if err := s.Sources.planLoopback(p, n); err != nil {
+	if err := s.Sources.planShared(p, n); err != nil {
 		return nil, err
 	}
 	if err := s.planPlugin(p, n); err != nil {
@@ -96,7 +92,7 @@ func (s *setup) planPlugin(p *plan, n *node) error {
 	// kube-manager reads only the network attachments of the official type, so
 	// that name has to be served even where nothing is replaced.
 	switch {
-	case !s.ReplaceOfficial && official == nil && errors.Is(unix.Access(n.binDir, unix.W_OK), unix.EROFS):
+	case !s.ReplaceOfficial && official == nil && n.hasReadOnlyBinDir():
 		// The plugin may have come with the node's image, and the default network needs no more.
 		p.warnf("%s is missing and its folder is read-only, so network attachments of that type will fail", n.official())
 	case s.ReplaceOfficial, official == nil, official.isOurs(), official.isStartOf(plugin):

@@ -14,10 +14,12 @@ import (
 func TestInstallWritesBinariesThenTheClassicConfig(t *testing.T) {
 	n := newNode(t)
 	inOrder(t, n.run("install", "--apiserver", "192.0.2.10"), loopbackPath, pluginPath, confPath)
-	n.hasOnly(loopbackPath, pluginPath, officialPath, confPath)
+	n.hasOnly(loopbackPath, portmapPath, pluginPath, officialPath, confPath)
 	n.holds(pluginPath, ourPlugin)
 	n.holds(loopbackPath, ourLoopback)
-	sameJSON(t, source(t, "testdata/11-opencontrail.conf"), n.read(confPath))
+	n.holds(portmapPath, ourPortmap)
+	classic := strings.Replace(source(t, "testdata/11-opencontrail.conf"), "{", `{"capabilities": {"portMappings": true},`, 1)
+	sameJSON(t, classic, n.read(confPath))
 }
 
 func TestVersion(t *testing.T) {
@@ -69,11 +71,11 @@ func TestFoldersAndNameAreSettings(t *testing.T) {
 	n := newNode(t)
 	where := []string{"--bin-dir=/var/lib/cni/bin", "--conf-dir=/etc/kubernetes/cni/net d", "--conf-name=80-contrail.conf"}
 	n.run(append([]string{"install"}, where...)...)
-	n.hasOnly("var/lib/cni/bin/opencontrail", "var/lib/cni/bin/contrail-k8s-cni", "var/lib/cni/bin/loopback",
+	n.hasOnly("var/lib/cni/bin/opencontrail", "var/lib/cni/bin/contrail-k8s-cni", "var/lib/cni/bin/loopback", "var/lib/cni/bin/portmap",
 		"var/lib/cni/bin/.opencontrail.conf-dirs", "etc/kubernetes/cni/net d/80-contrail.conf")
 	n.run(append([]string{"verify"}, where...)...)
 	n.run(append([]string{"uninstall"}, where...)...)
-	n.hasOnly("var/lib/cni/bin/loopback")
+	n.hasOnly("var/lib/cni/bin/loopback", "var/lib/cni/bin/portmap")
 }
 
 func TestUpgradeWhileThePluginRuns(t *testing.T) {
@@ -120,7 +122,7 @@ func TestVerifyFindsAndInstallMendsDamage(t *testing.T) {
 
 func TestReadOnlyFolder(t *testing.T) {
 	n := newNode(t)
-	n.put(loopbackPath, otherPlugin, 0o755)
+	n.putSharedPlugins()
 	says(t, n.fails(n.readOnly("opt/cni/bin", "install"), "read-only file system"), n.path(pluginPath))
 
 	n.put(pluginPath, ourPlugin, 0o755)
@@ -232,7 +234,7 @@ func TestOutrankingConfigsAreNamedAndMovedOnlyOnRequest(t *testing.T) {
 	n.put("etc/cni/net.d/10-contrail.conf", source(t, "testdata/10-contrail.conf"), 0o644)
 	n.put("etc/cni/net.d/00-notes.txt", "not a config", 0o644)
 	n.put("etc/cni/net.d/99-later.conf", flannelConf, 0o644)
-	n.put(loopbackPath, otherPlugin, 0o755)
+	n.putSharedPlugins()
 	before := n.files()
 
 	for _, out := range []string{n.run("install"), n.run("verify")} {
@@ -253,10 +255,10 @@ func TestOutrankingConfigsAreNamedAndMovedOnlyOnRequest(t *testing.T) {
 func TestSwitchingBetweenConfAndConflist(t *testing.T) {
 	n := newNode(t)
 	n.run("install")
-	inOrder(t, n.run("install", "--chain=portmap"), "write "+n.path(conflistPath), "remove "+n.path(confPath), "portmap is missing")
-	n.hasOnly(pluginPath, officialPath, loopbackPath, conflistPath)
+	inOrder(t, n.run("install", "--chain=tuning"), "write "+n.path(conflistPath), "remove "+n.path(confPath), "tuning is missing")
+	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath)
 	n.run("install")
-	n.hasOnly(pluginPath, officialPath, loopbackPath, confPath)
+	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, confPath)
 }
 
 func TestSecondInstallerWaits(t *testing.T) {
@@ -268,7 +270,7 @@ func TestSecondInstallerWaits(t *testing.T) {
 	n.hasOnly()
 
 	// What it planned before the wait is out of date now.
-	n.put(loopbackPath, otherPlugin, 0o755)
+	n.putSharedPlugins()
 	n.must(held.Close())
 	n.must(second.Wait())
 	n.holds(loopbackPath, otherPlugin)
@@ -284,6 +286,7 @@ func TestWatchRepairsAndLeavesAllInPlaceOnSIGTERM(t *testing.T) {
 
 	n.must(os.Remove(n.path(pluginPath)))
 	n.put(loopbackPath, "", 0o755)
+	n.must(os.Remove(n.path(portmapPath)))
 	n.put(confPath, "{}", 0o644)
 	n.awaitSuccess("verify")
 

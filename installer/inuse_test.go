@@ -73,7 +73,7 @@ func TestTwoNetworksAreUninstalledInTurn(t *testing.T) {
 	n := newNode(t)
 	_, flags := mountSecret(t)
 	n.put("etc/cni/net.d/10-flannel.conf", flannelConf, 0o644)
-	n.put(loopbackPath, otherPlugin, 0o755)
+	n.putSharedPlugins()
 	before := n.files()
 	n.run(with(flags, "install", blue, "--name=blue", "--network=d:p:blue", "--displace")...)
 	n.run(with(flags, "install", green, "--name=green", "--network=d:p:green")...)

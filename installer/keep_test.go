@@ -15,7 +15,7 @@ const (
 
 func (n *testNode) setUpBySalt() {
 	n.put(pluginPath, ourLoopback, 0o755)
-	n.put(loopbackPath, otherPlugin, 0o755)
+	n.putSharedPlugins()
 	n.put(confPath, source(n.T, "testdata/11-opencontrail.conf"), 0o644)
 }
 
@@ -75,7 +75,7 @@ func TestSaltsEntryGoesBackIntoAMeshsList(t *testing.T) {
 	n.run("uninstall")
 	n.runs("opencontrail", "linkerd-cni")
 	same(t, []string{"192.0.2.10:8082"}, n.parsed(conflistPath).APIServer.Addresses)
-	n.hasOnly(pluginPath, loopbackPath, conflistPath)
+	n.hasOnly(pluginPath, loopbackPath, portmapPath, conflistPath)
 }
 
 func TestMeshThatHasLeftIsNotPutBack(t *testing.T) {
@@ -89,7 +89,7 @@ func TestMeshThatHasLeftIsNotPutBack(t *testing.T) {
 	n.run("uninstall")
 	n.runs("opencontrail")
 	same(t, []string{"192.0.2.10:8082"}, n.parsed(conflistPath).APIServer.Addresses)
-	n.hasOnly(pluginPath, loopbackPath, conflistPath)
+	n.hasOnly(pluginPath, loopbackPath, portmapPath, conflistPath)
 }
 
 func TestSitesChainIsNotOurs(t *testing.T) {
@@ -119,13 +119,13 @@ func TestSitesConfigIsNotPutBackWithoutAPlugin(t *testing.T) {
 	n.put(pluginPath, olderPlugin, 0o755)
 	n.run("install")
 	says(t, n.run("uninstall"), keptConfPath+" stays")
-	n.hasOnly(loopbackPath, keptConfPath)
+	n.hasOnly(loopbackPath, portmapPath, keptConfPath)
 	n.holds(keptConfPath, source(t, "testdata/11-opencontrail.conf"))
 }
 
 func TestSitesMasterFilesAreKeptAndPutBack(t *testing.T) {
 	n := newNode(t)
-	n.put(loopbackPath, otherPlugin, 0o755)
+	n.putSharedPlugins()
 	n.put(networkConfPath, "[opencontrail]\napi-server = 192.0.2.99\n", 0o600)
 	n.put(staticPodPath, "kind: Pod\n", 0o644)
 	before := n.files()
@@ -152,7 +152,7 @@ func TestSitesLaterVersionIsNotLost(t *testing.T) {
 	n.put(staticPodPath, "kind: Pod # later\n", 0o644)
 	says(t, n.run(masterArgs...), confPath+".removed", laterPodPath)
 	n.run("uninstall", "--role=master")
-	n.hasOnly(pluginPath, loopbackPath, confPath, confPath+".removed", staticPodPath, laterPodPath)
+	n.hasOnly(pluginPath, loopbackPath, portmapPath, confPath, confPath+".removed", staticPodPath, laterPodPath)
 	n.holds(confPath+".removed", config)
 	n.holds(laterPodPath, "kind: Pod # later\n")
 	n.holds(staticPodPath, "kind: Pod\n")
@@ -193,26 +193,31 @@ func TestConfigWithoutOurPluginIsNotOurs(t *testing.T) {
 	n.holds(keptConfPath, config)
 }
 
-func TestSitesLoopbackIsKeptAndPutBack(t *testing.T) {
-	n := newNode(t)
-	n.put(loopbackPath, otherPlugin, 0o700)
-	before := n.files()
-	says(t, n.run("install", "--replace-loopback"), loopbackPath+".displaced")
-	n.run("verify", "--replace-loopback")
-	n.run("uninstall")
-	same(t, before, n.files())
+func TestSitesSharedPluginIsKeptAndPutBack(t *testing.T) {
+	for name, path := range map[string]string{"loopback": loopbackPath, "portmap": portmapPath} {
+		n, replace := newNode(t), "--replace-"+name
+		n.putSharedPlugins()
+		n.put(path, otherPlugin, 0o700)
+		before := n.files()
+		says(t, n.run("install", replace), path+".displaced")
+		n.run("verify", replace)
+		n.run("uninstall")
+		same(t, before, n.files())
 
-	n.run("install", "--replace-loopback")
-	n.put(loopbackPath, otherPlugin+"# newer\n", 0o755)
-	says(t, n.run("uninstall"), "there is a newer loopback")
-	n.holds(loopbackPath, otherPlugin+"# newer\n")
+		n.run("install", replace)
+		n.put(path, otherPlugin+"# newer\n", 0o755)
+		says(t, n.run("uninstall"), "there is a newer "+name)
+		n.holds(path, otherPlugin+"# newer\n")
 
-	n = newNode(t)
-	n.link(loopbackPath, "/out/of/sight")
-	before = n.files()
-	n.run("install")
-	n.run("uninstall")
-	same(t, before, n.files())
+		n = newNode(t)
+		n.putSharedPlugins()
+		n.must(os.Remove(n.path(path)))
+		n.link(path, "/out/of/sight")
+		before = n.files()
+		n.run("install")
+		n.run("uninstall")
+		same(t, before, n.files())
+	}
 }
 
 func TestNoCopyIsOverwritten(t *testing.T) {

@@ -94,7 +94,7 @@ func checkWorks(t *testing.T, before, after, now map[string]string) {
 		}
 	}
 	configured := func(files map[string]string) bool { return files[confPath]+files[conflistPath] != "" }
-	if configured(now) && (now[pluginPath] == "" || now[loopbackPath] == "") {
+	if configured(now) && (now[pluginPath] == "" || now[loopbackPath] == "" || now[portmapPath] == "") {
 		t.Fatalf("a config without its binaries: %v", now)
 	}
 	if configured(before) && configured(after) && !configured(now) {

@@ -16,7 +16,7 @@ type cli struct {
 	// Contrail sites already use OPENCONTRAIL_VERSION for their release.
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 
-	Install   installCmd   `cmd:"" help:"Place the plugin, loopback and the config on a node."`
+	Install   installCmd   `cmd:"" help:"Place the plugin, loopback, portmap and the config on a node."`
 	Verify    verifyCmd    `cmd:"" help:"Fail if install, given the same settings, would change anything."`
 	Uninstall uninstallCmd `cmd:"" help:"Remove the config and the plugin, and put back what they replaced."`
 	Render    renderCmd    `cmd:"" help:"Print a config, a manifest or the kubelet's flags."`

@@ -48,7 +48,7 @@ func TestMaster(t *testing.T) {
 	same(t, []string{"/etc/kubernetes at /etc/kubernetes"}, pod.Spec.mounts())
 
 	n.run("uninstall", "--role=master")
-	n.hasOnly(loopbackPath)
+	n.hasOnly(loopbackPath, portmapPath)
 }
 
 func TestManagerKeysAndCommandAreSettings(t *testing.T) {
@@ -63,7 +63,7 @@ func TestManagerKeysAndCommandAreSettings(t *testing.T) {
 		same(t, 10, len(keys))
 		same(t, "/go/kube-network-manager", decode[struct{ Spec podSpec }](t, n.read(staticPodPath)).Spec.Containers[0].Command[0])
 		n.run("uninstall", "--role=master")
-		n.hasOnly(loopbackPath)
+		n.hasOnly(loopbackPath, portmapPath)
 	}
 }
 

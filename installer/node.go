@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
+	"golang.org/x/sys/unix"
 
 	"github.com/opencontrail/cni/internal/netconf"
 )
@@ -18,6 +19,7 @@ const (
 	defaultConfDir  = "/etc/cni/net.d"
 
 	loopbackName = "loopback"
+	portmapName  = "portmap"
 	confExt      = ".conf"
 	conflistExt  = ".conflist"
 
@@ -114,6 +116,10 @@ func (n *node) bin(name string) string { return filepath.Join(n.binDir, name) }
 func (n *node) plugin() string         { return n.bin(netconf.Type) }
 func (n *node) official() string       { return n.bin(netconf.OfficialType) }
 func (n *node) conf(ext string) string { return filepath.Join(n.confDir, n.confStem+ext) }
+
+func (n *node) hasReadOnlyBinDir() bool {
+	return errors.Is(unix.Access(n.binDir, unix.W_OK), unix.EROFS)
+}
 
 // lacksOurPlugin reports whether the binaries show no sign of an earlier install.
 func (n *node) lacksOurPlugin() bool {

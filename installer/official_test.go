@@ -15,7 +15,7 @@ const (
 // can play the official one.
 func (n *testNode) runsOfficial() {
 	n.put(officialPath, ourLoopback, 0o750)
-	n.put(loopbackPath, otherPlugin, 0o755)
+	n.putSharedPlugins()
 	n.put(officialConfPath, source(n.T, "testdata/10-contrail.conf"), 0o644)
 }
 
@@ -29,7 +29,7 @@ func TestReplaceOfficialAndBack(t *testing.T) {
 	n.holds(officialPath, olderPlugin)
 
 	says(t, n.run("install", "--replace-official", "--mtu=1400"), "no effect")
-	n.hasOnly(officialPath, keptOfficialPath, pluginPath, loopbackPath, officialConfPath)
+	n.hasOnly(officialPath, keptOfficialPath, pluginPath, loopbackPath, portmapPath, officialConfPath)
 	n.holds(officialPath, ourPlugin)
 	n.holds(keptOfficialPath, ourLoopback)
 	same(t, "nothing to change\n", n.run("install", "--replace-official"))
@@ -55,13 +55,13 @@ func TestUpgradeWithoutTheFlagCoversBothNames(t *testing.T) {
 	n.put(officialPath, olderPlugin, 0o755)
 	n.run("install")
 	n.holds(officialPath, ourPlugin)
-	n.hasOnly(officialPath, pluginPath, loopbackPath, confPath)
+	n.hasOnly(officialPath, pluginPath, loopbackPath, portmapPath, confPath)
 }
 
 func TestReplaceOfficialWhereOurNameLinksToIt(t *testing.T) {
 	n := newNode(t)
 	n.put(officialPath, ourLoopback, 0o755)
-	n.put(loopbackPath, otherPlugin, 0o755)
+	n.putSharedPlugins()
 	n.link(pluginPath, "/"+officialPath)
 	siteConfig := source(t, "testdata/11-opencontrail.conf")
 	n.put(confPath, siteConfig, 0o644)
@@ -103,7 +103,7 @@ func TestUninstallLeavesAnOfficialBinaryThatIsBack(t *testing.T) {
 	n.holds(pluginPath, ourPlugin)
 
 	n.run("uninstall")
-	n.hasOnly(officialPath, loopbackPath, officialConfPath)
+	n.hasOnly(officialPath, loopbackPath, portmapPath, officialConfPath)
 	n.holds(officialPath, ourLoopback+"newer")
 }
 
@@ -112,12 +112,12 @@ func TestReplaceOfficialWithNothingToReplace(t *testing.T) {
 	n.link(officialConfPath, "/out/of/sight.conf")
 	says(t, n.run("install", "--replace-official"), "no config in")
 	n.must(os.Remove(n.path(officialConfPath)))
-	n.hasOnly(officialPath, pluginPath, loopbackPath)
+	n.hasOnly(officialPath, pluginPath, loopbackPath, portmapPath)
 
 	n.put(officialConfPath, source(t, "testdata/10-contrail.conf"), 0o644)
 	n.refuses("10-contrail.conf still calls it", "uninstall")
 	n.run("uninstall", "--force")
-	n.hasOnly(loopbackPath, officialConfPath)
+	n.hasOnly(loopbackPath, portmapPath, officialConfPath)
 }
 
 func TestNodeThatJoinsAfterReplaceOfficialGetsAConfig(t *testing.T) {
@@ -129,7 +129,7 @@ func TestNodeThatJoinsAfterReplaceOfficialGetsAConfig(t *testing.T) {
 	n.put(confPath, "", 0o644)
 	n.refuses(confPath, with(flags, "verify")...)
 	n.run("uninstall")
-	n.hasOnly(loopbackPath)
+	n.hasOnly(loopbackPath, portmapPath)
 }
 
 func TestFinishingAMigration(t *testing.T) {
@@ -138,7 +138,7 @@ func TestFinishingAMigration(t *testing.T) {
 	before := n.files()
 	n.run("install", "--replace-official")
 	n.run("install", "--displace", "--name=contrail-k8s-cni")
-	n.hasOnly(officialPath, keptOfficialPath, pluginPath, loopbackPath, confPath, officialConfPath+".displaced")
+	n.hasOnly(officialPath, keptOfficialPath, pluginPath, loopbackPath, portmapPath, confPath, officialConfPath+".displaced")
 	n.holds(officialPath, ourPlugin)
 	n.run("uninstall")
 	same(t, before, n.files())
@@ -161,7 +161,7 @@ func TestPlainInstallServesTheOfficialType(t *testing.T) {
 
 	n.run("uninstall")
 	n.run("verify", "--absent")
-	n.hasOnly(loopbackPath)
+	n.hasOnly(loopbackPath, portmapPath)
 }
 
 func TestPlainInstallYieldsTheNameToTheOfficialBinary(t *testing.T) {
@@ -181,7 +181,7 @@ func TestPlainInstallYieldsTheNameToTheOfficialBinary(t *testing.T) {
 	same(t, "nothing to change\n", n.run("install"))
 	n.run("verify")
 	n.run("uninstall")
-	n.hasOnly(officialPath, loopbackPath)
+	n.hasOnly(officialPath, loopbackPath, portmapPath)
 	n.holds(officialPath, ourLoopback)
 }
 

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 )
 
-// Nothing in a loopback or a secret tells who wrote it. So a receipt beside the
+// Nothing in a shared plugin or a secret tells who wrote it. So a receipt beside the
 // file holds the checksum of what we placed there.
 
 func receiptPath(path string) string {

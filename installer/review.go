@@ -156,6 +156,10 @@ func reviewEntries(p *plan, displaced []installedConfig, ours *network) {
 	}
 }
 
+func takesHostPorts(entry object) bool {
+	return string(valueOf[object](entry, "capabilities")[netconf.PortMappings]) == "true"
+}
+
 // reviewDelegates looks at the copy of our config that Multus makes when it starts.
 func reviewDelegates(p *plan, multus installedConfig, ours *network) {
 	sameType := func(a, b object) bool { return a.text("type") == b.text("type") }
@@ -171,7 +175,9 @@ func reviewDelegates(p *plan, multus installedConfig, ours *network) {
 		}
 		settings := object{}
 		settings.take(entries[at], ourKeys...)
-		if !sameName || !settings.equal(ours.settings()) || !slices.EqualFunc(entries[at+1:], ours.entries[ours.ours+1:], sameType) {
+		// Multus asks the runtime for host ports only if its copy does.
+		sameSettings := settings.equal(ours.settings()) && takesHostPorts(entries[at]) == takesHostPorts(ours.entry())
+		if !sameName || !sameSettings || !slices.EqualFunc(entries[at+1:], ours.entries[ours.ours+1:], sameType) {
 			p.warnf("pods get the delegate inside %s, which has other settings than our config; restart Multus so that it copies ours again, or edit the delegate", multus.path)
 		}
 	}

@@ -19,7 +19,7 @@ func TestMeshEntrySurvivesAnEditor(t *testing.T) {
 	n.refuses(conflistPath, "verify") // libcni refuses a byte order mark
 	n.run("install")
 	n.runs("opencontrail", "linkerd-cni")
-	n.hasOnly(pluginPath, officialPath, loopbackPath, conflistPath)
+	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath)
 }
 
 func TestOurFilesAreStillOursAfterAnEditor(t *testing.T) {
@@ -31,7 +31,7 @@ func TestOurFilesAreStillOursAfterAnEditor(t *testing.T) {
 		}
 		n.run(next...)
 		n.run("uninstall", "--role=master")
-		n.hasOnly(loopbackPath)
+		n.hasOnly(loopbackPath, portmapPath)
 	}
 }
 
@@ -45,7 +45,7 @@ func TestConfigThatIsNoJSONIsKept(t *testing.T) {
 		says(t, out, "line 2 is not JSON", filepath.Base(kept))
 		omits(t, out, password)
 		n.run("uninstall")
-		n.hasOnly(loopbackPath, kept)
+		n.hasOnly(loopbackPath, portmapPath, kept)
 		n.holds(kept, commented)
 		says(t, n.files()[kept], "-rw-------")
 	}
@@ -59,7 +59,7 @@ func TestOddJSONInTheFolder(t *testing.T) {
 		n.put(confPath, content, 0o644)
 		n.run("install")
 		n.run("uninstall")
-		n.hasOnly(loopbackPath, "etc/cni/net.d/99-other.conf")
+		n.hasOnly(loopbackPath, portmapPath, "etc/cni/net.d/99-other.conf")
 	}
 }
 

@@ -76,7 +76,7 @@ func TestSecretsArePlacedCheckedAndRemoved(t *testing.T) {
 
 	n.put("etc/cni/net.d/opencontrail.d/.ca.pem.tmp", "half", 0o600)
 	inOrder(t, n.run("uninstall"), confPath, credentialsPath)
-	n.hasOnly(loopbackPath)
+	n.hasOnly(loopbackPath, portmapPath)
 	same(t, false, exists(n.path("etc/cni/net.d/opencontrail.d")))
 }
 
@@ -166,7 +166,7 @@ func TestUninstallRemovesCachedTokensFromEveryStateFolder(t *testing.T) {
 func TestSitesSecretsAreNotOurs(t *testing.T) {
 	n := newNode(t)
 	secret, flags := mountSecret(t)
-	n.put(loopbackPath, otherPlugin, 0o755)
+	n.putSharedPlugins()
 	n.put(caPath, "the site's", 0o644)
 	n.put(credentialsPath, credentials, 0o600)
 	before := n.files()

@@ -16,6 +16,7 @@ type sources struct {
 	CNIArchive         string   `name:"cni-archive" placeholder:"PATH|URL" help:"A CNI release's .tgz, unpacked only if loopback is missing or broken (default: the loopback beside this program)."`
 	CNIArchiveChecksum checksum `name:"cni-archive-checksum" placeholder:"SUM" help:"sha256=HEX or md5=HEX of the archive. A URL needs one."`
 	ReplaceLoopback    bool     `help:"Replace even a working loopback."`
+	ReplacePortmap     bool     `help:"Replace even a working portmap, such as one that is too old for host ports."`
 
 	offline bool
 	fetched map[string][]byte
@@ -70,28 +71,46 @@ func (s *sources) plugin(n *node) (*file, error) {
 
 // standardPlugins returns loopback, and whatever else its archive holds.
 func (s *sources) standardPlugins() (loopback *file, others []member, err error) {
-	location := s.CNIArchive
-	if location == "" {
-		if location, err = besideInstaller(loopbackName); err != nil {
-			return nil, nil, err
+	const cannotGet = "cannot get loopback (see --cni-archive): %w"
+	if s.CNIArchive == "" {
+		if loopback, err = s.shipped(loopbackName); err != nil {
+			return nil, nil, fmt.Errorf(cannotGet, err)
 		}
+		return loopback, nil, nil
 	}
-	data, err := s.fetch(location, s.CNIArchiveChecksum)
+	data, err := s.fetch(s.CNIArchive, s.CNIArchiveChecksum)
 	if err != nil {
-		return nil, nil, fmt.Errorf("cannot get loopback (see --cni-archive): %w", err)
+		return nil, nil, fmt.Errorf(cannotGet, err)
 	}
-	if s.CNIArchive != "" {
-		if data, others, err = unpack(data); err != nil {
-			return nil, nil, fmt.Errorf("archive %s: %w", redact(location), err)
-		}
+	if data, others, err = unpack(data); err != nil {
+		return nil, nil, fmt.Errorf("archive %s: %w", redact(s.CNIArchive), err)
 	}
+	loopback, err = asProgram(loopbackName, s.CNIArchive, data)
+	return loopback, others, err
+}
+
+// shipped returns one of the shared plugins from beside the installer.
+func (s *sources) shipped(name string) (*file, error) {
+	location, err := besideInstaller(name)
+	if err != nil {
+		return nil, err
+	}
+	data, err := s.fetch(location, checksum{})
+	if err != nil {
+		return nil, err
+	}
+	return asProgram(name, location, data)
+}
+
+// asProgram refuses data that this node could not run.
+func asProgram(name, location string, data []byte) (*file, error) {
 	if !isWhole(data) {
-		return nil, nil, fmt.Errorf("%s holds no whole loopback program", redact(location))
+		return nil, fmt.Errorf("%s holds no whole %s program", redact(location), name)
 	}
 	if err := checkMachine(data); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", redact(location), err)
+		return nil, fmt.Errorf("%s: %w", redact(location), err)
 	}
-	return &file{data: data, mode: programMode}, others, nil
+	return &file{data: data, mode: programMode}, nil
 }
 
 // fetch reads each source once, so that --watch repairs without the network.

@@ -48,6 +48,7 @@ func release(t *testing.T, extra ...tar.Header) string {
 		{Name: "./", Typeflag: tar.TypeDir},
 		{Name: "./loopback", Mode: 0o755},
 		{Name: "./portmap", Mode: 0o755},
+		{Name: "./tuning", Mode: 0o755},
 		{Name: "./bandwidth", Mode: 0o4777},
 		{Name: "./LICENSE", Mode: 0o666},
 	}, extra...) {
@@ -86,12 +87,13 @@ func TestArchiveIsUnpackedOnlyWithoutAWorkingLoopback(t *testing.T) {
 	archive := release(t)
 	url, requests := serveFile(t, archive)
 	from := []string{"--cni-archive", url, "--cni-archive-checksum", md5Of(archive)}
-	n.put("opt/cni/bin/portmap", "the administrator's", 0o755)
+	n.put("opt/cni/bin/tuning", "the administrator's", 0o755)
 	n.refuses("loopback: missing", append([]string{"verify"}, from...)...)
 
 	inOrder(t, n.run(append([]string{"install"}, from...)...), "bandwidth", "LICENSE", loopbackPath, confPath)
 	n.holds(loopbackPath, otherPlugin)
-	n.holds("opt/cni/bin/portmap", "the administrator's")
+	n.holds("opt/cni/bin/tuning", "the administrator's")
+	n.holds(portmapPath, ourPortmap) // the archive's may be too old
 	same(t, "-rwxr-xr-x", n.files()["opt/cni/bin/bandwidth"][:10])
 	same(t, "-rw-r--r--", n.files()["opt/cni/bin/LICENSE"][:10])
 

@@ -24,7 +24,7 @@ type uninstallCmd struct {
 }
 
 func (*uninstallCmd) Help() string {
-	return "Cached tokens and the config go first. Loopback, the CNI release's other plugins, logs and the state folder stay. " +
+	return "Cached tokens and the config go first. Loopback, portmap, the CNI release's other plugins, logs and the state folder stay. " +
 		"With --watch it waits for attached pods to leave instead of failing."
 }
 
@@ -88,7 +88,9 @@ func (c *uninstallCmd) plan(n *node) (*plan, error) {
 		objections = stranded(rest, plugin, official)
 		p.changes = slices.Concat(p.changes, official.changes, plugin.changes)
 		p.remove(n.bin(confdir.FolderListName), "no config folder needs the plugin")
-		err = p.putBack(n.bin(loopbackName))
+		for _, name := range sharedPlugins {
+			err = errors.Join(err, p.putBack(n.bin(name)))
+		}
 	} else {
 		warnOfOtherNetworks(p, n, own, networks, unseen)
 		concerned = func(network string) bool { return isNetworkOf(own, network) }
@@ -172,7 +174,9 @@ func planTempRemoval(p *plan, n *node) {
 		p.removeTemp(path + displacedExt)
 		p.removeTemp(path + removedExt)
 	}
-	p.removeTemp(n.bin(loopbackName))
+	for _, name := range sharedPlugins {
+		p.removeTemp(n.bin(name))
+	}
 	p.removeTemp(n.bin(confdir.FolderListName))
 }
 

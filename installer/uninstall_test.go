@@ -15,7 +15,7 @@ func TestUninstallRemovesOnlyOursConfigFirst(t *testing.T) {
 
 	n.put("etc/cni/net.d/20-flannel.conf", flannelConf, 0o644)
 	n.put(conflistPath, `{"plugins":[{"type":"flannel"}]}`, 0o644)
-	n.put(loopbackPath, otherPlugin, 0o755)
+	n.putSharedPlugins()
 	n.put(officialPath, otherPlugin, 0o755)
 	n.put("var/lib/contrail/cni/attachments/.c1.tmp", "", 0o600)
 	before := n.files()
@@ -48,7 +48,7 @@ func TestUninstallRefusesWhilePodsAreAttached(t *testing.T) {
 		n.put(record, "{}", 0o600)
 		n.refuses("pods are attached (1 in", "uninstall")
 		says(t, n.run("uninstall", "--force"), "pods are attached")
-		n.hasOnly(loopbackPath, record)
+		n.hasOnly(loopbackPath, portmapPath, record)
 	}
 }
 
@@ -79,7 +79,7 @@ func TestUninstallWatchWaitsForPodsToLeave(t *testing.T) {
 
 	n.must(os.Remove(n.path(recordPath)))
 	n.awaitSuccess("verify", "--absent")
-	n.hasOnly(loopbackPath)
+	n.hasOnly(loopbackPath, portmapPath)
 	n.must(watcher.Process.Signal(syscall.SIGTERM))
 	n.must(watcher.Wait())
 }

@@ -41,7 +41,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for _, upgrade := range []bool{false, true} {
 				n := newNode(t)
-				n.put(loopbackPath, otherPlugin, 0o755)
+				n.putSharedPlugins()
 				start.site(n)
 				before := n.files()
 				released(n, start.args...)

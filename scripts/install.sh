@@ -5,7 +5,7 @@ prefix=${DESTDIR:-}${PREFIX:?run this through make install}
 
 umask 022
 mkdir -p "$prefix/bin" "$prefix/lib/opencontrail-cni" "$prefix/lib/systemd/system"
-install -m 0755 "${BIN:-bin}"/{opencontrail,opencontrail-installer,opencontrail-monitor,loopback} "$prefix/lib/opencontrail-cni/"
+install -m 0755 "${BIN:-bin}"/{opencontrail,opencontrail-installer,opencontrail-monitor,loopback,portmap} "$prefix/lib/opencontrail-cni/"
 for name in opencontrail opencontrail-installer opencontrail-monitor; do
   ln -sfn "../lib/opencontrail-cni/$name" "$prefix/bin/$name"
 done

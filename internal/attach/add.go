@@ -8,6 +8,7 @@ import (
 
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/hostport"
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/internal/port"
@@ -24,8 +25,9 @@ type HandOver func(context.Context, *port.Node, *store.Locks, contrail.Pod, stor
 
 // Add finds a container's interfaces in Contrail, links them to the host, and plugs them
 // into the agent. If it fails, it removes what it has made. All that ends with ctx.
-func Add(ctx context.Context, n *port.Node, request contrail.Request, pod *link.Namespace, handOver HandOver) ([]*port.Port, error) {
-	a := &addition{request: request, node: n, pod: pod, handOver: handOver, locks: store.Locks{Wait: true}}
+// hostPorts is nil for a container that has none.
+func Add(ctx context.Context, n *port.Node, request contrail.Request, hostPorts *hostport.Request, pod *link.Namespace, handOver HandOver) ([]*port.Port, error) {
+	a := &addition{request: request, hostPorts: hostPorts, node: n, pod: pod, handOver: handOver, locks: store.Locks{Wait: true}}
 	err := a.add(ctx)
 	a.locks.Release()
 	if err != nil {
@@ -93,11 +95,14 @@ func (a *addition) attach(ctx context.Context, source contrail.Source) error {
 	if err := a.awaitReady(ctx); err != nil {
 		return err
 	}
+	if err := a.mapHostPorts(ctx); err != nil {
+		return err
+	}
 	a.ready = true
 	if err := a.writeRecord(); err != nil {
 		return err
 	}
-	return a.dropReplaced()
+	return a.dropReplaced(ctx)
 }
 
 // create has the source make a port's objects in Contrail. What it is refused may
@@ -130,9 +135,7 @@ func (a *addition) awaitReady(ctx context.Context) error {
 
 func (a *addition) undo(ctx context.Context) {
 	n := a.node
-	ctx, cancel := context.WithTimeout(ctx, n.Contrail.RemovalTime())
-	defer cancel()
-	if err := n.AllowPending(n.Remove(ctx, a.record)); err != nil {
+	if err := n.AllowPending(n.Remove(ctx, a.record, n.Contrail.RemovalTime())); err != nil {
 		n.Log.Error("could not undo the ADD; a DEL will", "error", err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/hostport"
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/store"
@@ -15,16 +16,18 @@ import (
 
 // addition is one ADD: what it holds, and how far it has come.
 type addition struct {
-	request  contrail.Request
-	node     *port.Node
-	pod      *link.Namespace
-	handOver HandOver
+	request   contrail.Request
+	hostPorts *hostport.Request // nil if there are none
+	node      *port.Node
+	pod       *link.Namespace
+	handOver  HandOver
 
 	locks    store.Locks
 	ports    []*port.Port
-	replaced []store.Key   // the attachments whose links these ports replace
-	ready    bool          // every port forwards
-	record   *store.Record // as it was last written
+	replaced []store.Key      // the attachments whose links these ports replace
+	mapped   *store.HostPorts // set once there may be rules
+	ready    bool             // every port forwards
+	record   *store.Record    // as it was last written
 }
 
 // lock takes the locks of the attachment and of the wanted ports, and returns the attachment's earlier record.
@@ -44,9 +47,7 @@ func (a *addition) removeEarlier(ctx context.Context, earlier *store.Record) err
 		return fault.New(fault.BadEnvironment, "CNI_CONTAINERID %s already has CNI_IFNAME %s, in %s; DEL it first",
 			earlier.ContainerID, earlier.IfName, earlier.Netns)
 	}
-	ctx, cancel := context.WithTimeout(ctx, n.Contrail.RemovalTime())
-	defer cancel()
-	return n.AllowPending(n.Remove(ctx, earlier))
+	return n.AllowPending(n.Remove(ctx, earlier, n.Contrail.RemovalTime()))
 }
 
 // pick chooses the ports to attach, and refuses any that this call must not take.
@@ -127,6 +128,7 @@ func (a *addition) writeRecord() error {
 	record := n.NewRecord(a.request.Key)
 	record.Pod, record.Netns = a.request.Pod.String(), a.pod.Path
 	record.Created, record.Ready = time.Now().UTC().Truncate(time.Second), a.ready
+	record.HostPorts = a.mapped
 	for _, p := range a.ports {
 		record.Ports = append(record.Ports, p.Stored)
 	}
@@ -141,9 +143,9 @@ func (a *addition) writeRecord() error {
 }
 
 // dropReplaced drops the records of the earlier sandboxes, since their DEL may never come.
-func (a *addition) dropReplaced() (failures error) {
+func (a *addition) dropReplaced(ctx context.Context) (failures error) {
 	for _, key := range a.replaced {
-		failures = fault.Join(failures, a.node.DropIfReplaced(key))
+		failures = fault.Join(failures, a.node.DropIfReplaced(ctx, key))
 	}
 	return failures
 }

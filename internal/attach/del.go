@@ -3,6 +3,7 @@ package attach
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/port"
@@ -15,9 +16,9 @@ import (
 // pod's namespace, at the path netns, may be gone.
 func Del(ctx context.Context, n *port.Node, key store.Key, netns string) error {
 	defer reconcile.Housekeep(ctx, n, n.Contrail.RemovalTime())
-	ctx, cancel := context.WithTimeout(ctx, n.Contrail.RemovalTime())
-	defer cancel()
 	if !isAttached(n, key, netns) {
+		ctx, cancel := context.WithTimeout(ctx, n.Contrail.RemovalTime())
+		defer cancel()
 		if err := deleteUnrecorded(ctx, n, key); err != nil {
 			n.Log.Warn("could not look for objects that have no record", "reason", err)
 		}
@@ -41,10 +42,14 @@ func isAttached(n *port.Node, key store.Key, netns string) bool {
 	return linked
 }
 
+// remove waits for the locks and for Contrail within one RemovalTime. portmap's time comes on top.
 func remove(ctx context.Context, n *port.Node, key store.Key) (*store.Record, error) {
+	giveUp := time.Now().Add(n.Contrail.RemovalTime())
+	locking, cancel := context.WithDeadline(ctx, giveUp)
+	defer cancel()
 	locks := store.Locks{Wait: true}
 	defer locks.Release()
-	lockErr := locks.Take(ctx, key.String())
+	lockErr := locks.Take(locking, key.String())
 	record, err := n.Store.Read(key)
 	if err != nil {
 		n.Log.Warn("going by the links and the port files", "reason", err)
@@ -54,15 +59,15 @@ func remove(ctx context.Context, n *port.Node, key store.Key) (*store.Record, er
 		}
 	}
 	if lockErr == nil {
-		lockErr = locks.Take(ctx, record.VMIs()...)
+		lockErr = locks.Take(locking, record.VMIs()...)
 	}
 	if errors.Is(lockErr, store.ErrBusy) {
 		n.Log.Warn("the delete is pending", "reason", lockErr)
-		return record, n.Postpone(record)
+		return record, n.Postpone(ctx, record)
 	} else if lockErr != nil {
 		return nil, lockErr
 	}
-	return record, n.AllowPending(n.Remove(ctx, record))
+	return record, n.AllowPending(n.Remove(ctx, record, time.Until(giveUp)))
 }
 
 // finishPending finishes the pending deletes of an attachment that has no record: those

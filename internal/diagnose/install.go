@@ -15,6 +15,7 @@ import (
 	"github.com/containernetworking/cni/pkg/version"
 
 	"github.com/opencontrail/cni/internal/confdir"
+	"github.com/opencontrail/cni/internal/hostport"
 	"github.com/opencontrail/cni/internal/netconf"
 )
 
@@ -91,13 +92,14 @@ func (c *checkup) checkBinaries(ctx context.Context, dir string, ours confdir.Fi
 	}
 	if ours.Network == nil { // only Kubernetes runtimes call it
 		c.checkBinary(ctx, filepath.Join(dir, "loopback"), "0.3.1")
+		c.checkHostPorts(ctx, dir, ours)
 	}
 }
 
 func (c *checkup) checkBinary(ctx context.Context, path, cniVersion string) {
 	name, advice := filepath.Base(path), reinstall+", or name the folder with --bin-dir"
 	ourName := name == netconf.Type || name == netconf.OfficialType
-	if !ourName && name != "loopback" {
+	if !ourName && name != "loopback" && name != hostport.Program {
 		advice = "install it from the CNI plugins release, or take it out of the config"
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)

@@ -20,6 +20,9 @@ const (
 	OfficialType = "contrail-k8s-cni"
 )
 
+// PortMappings is the capability through which a runtime passes a pod's host ports.
+const PortMappings = "portMappings"
+
 // MaxSize is the largest config that is accepted, in bytes.
 const MaxSize = 1 << 20
 

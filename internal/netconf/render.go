@@ -41,6 +41,7 @@ func Render(cniVersion, name, pluginType string, values map[string]string) ([]by
 		Contrail     object          `json:"contrail"`
 		Log          object          `json:"log,omitempty"`
 	}{CNIVersion: cniVersion, Name: name, Type: pluginType, Contrail: groups[""], Log: groups["log"]}
+	file.Capabilities = map[string]bool{PortMappings: true}
 	if values["network"] != "" {
 		file.Capabilities = map[string]bool{"ips": true, "mac": true}
 	}

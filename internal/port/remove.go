@@ -49,21 +49,28 @@ func (n *Node) Lock(ctx context.Context, locks *store.Locks, key store.Key, othe
 // Remove is the one way to take an attachment's locked ports away. It keeps the record as
 // a pending delete for each, and finishes those. So any call can go on where this one ends.
 //
-// What is on the node goes even after ctx has ended. See AllowPending.
-func (n *Node) Remove(ctx context.Context, record *store.Record) error {
+// Contrail is waited for as long as patience says. The links and the files go even after
+// ctx has ended, and also if the rules of host ports stay. See AllowPending.
+func (n *Node) Remove(ctx context.Context, record *store.Record, patience time.Duration) error {
 	ports, err := n.stillOurs(record)
 	if err != nil {
 		return err
 	}
-	keepErr := n.Store.KeepAsPending(record, ports)
+	unmapErr := n.unmap(ctx, record)
+	var keepErr error
+	if unmapErr == nil {
+		keepErr = n.Store.KeepAsPending(record, ports)
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	var failures, unconfirmed error
 	for _, p := range ports {
 		pending, err := n.finish(ctx, record, p)
 		failures, unconfirmed = fault.Join(failures, err), fault.Join(unconfirmed, pending)
 	}
 	switch {
-	case failures != nil:
-		return failures
+	case failures != nil || unmapErr != nil:
+		return fault.Join(unmapErr, failures)
 	case unconfirmed != nil && keepErr != nil: // the disk is full, so the record has to stay
 		return fault.Join(keepErr, unconfirmed)
 	case unconfirmed != nil:
@@ -74,9 +81,12 @@ func (n *Node) Remove(ctx context.Context, record *store.Record) error {
 
 // Postpone is Remove for a caller that lacks the locks. The call that finishes
 // each delete will see under the lock whether the port has a new owner by then.
-func (n *Node) Postpone(record *store.Record) error {
+func (n *Node) Postpone(ctx context.Context, record *store.Record) error {
 	ports, err := n.stillOurs(record)
 	if err != nil {
+		return err
+	}
+	if err := n.unmap(ctx, record); err != nil {
 		return err
 	}
 	return n.Store.KeepAsPending(record, ports)
@@ -96,12 +106,15 @@ func (n *Node) RemoveFromNode(record *store.Record) (failures error) {
 }
 
 // DropIfReplaced drops an attachment's record if all its ports have gone to other ADDs.
-func (n *Node) DropIfReplaced(key store.Key) error {
+func (n *Node) DropIfReplaced(ctx context.Context, key store.Key) error {
 	record, err := n.Store.Read(key)
 	if err != nil {
 		return nil // gc sees to a corrupt one
 	}
 	if ports, err := n.stillOurs(record); err != nil || len(ports) > 0 {
+		return err
+	}
+	if err := n.unmap(ctx, record); err != nil {
 		return err
 	}
 	return n.Store.Forget(record)

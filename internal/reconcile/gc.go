@@ -70,7 +70,7 @@ func (g *GC) Run(ctx context.Context) error {
 	if err := g.Node.Migrate(ctx); err != nil {
 		return err
 	}
-	g.doubt, g.origins = sync.OnceValue(func() error { return g.checkSight(ctx) }), map[string]int{}
+	g.begin(ctx)
 	if err := fault.Join(g.removeStale(ctx), g.finishPending(ctx), ctx.Err()); err != nil || g.DryRun {
 		return err
 	}
@@ -80,6 +80,10 @@ func (g *GC) Run(ctx context.Context) error {
 		g.Node.Store.NotePass()
 	}
 	return nil
+}
+
+func (g *GC) begin(ctx context.Context) {
+	g.doubt, g.origins = sync.OnceValue(func() error { return g.checkSight(ctx) }), map[string]int{}
 }
 
 // Err is every failure among the Findings.
@@ -165,10 +169,8 @@ func (g *GC) handle(ctx context.Context, found Finding, work func(*store.Locks, 
 func (g *GC) remove(ctx context.Context, found Finding, record *store.Record) error {
 	n := g.Node
 	n.Log.Info("removing", "kind", found.KindForPeople(), "name", found.Name, "reason", found.Reason)
-	if n.Postpone(record) != nil { // Remove needs no room on the disk
-		ctx, cancel := context.WithTimeout(ctx, removalTime)
-		defer cancel()
-		return n.Remove(ctx, record)
+	if n.Postpone(ctx, record) != nil { // Remove needs no room on the disk, and goes on without portmap
+		return n.Remove(ctx, record, removalTime)
 	}
 	for _, vmi := range record.VMIs() {
 		g.origins[vmi] = len(g.Findings)

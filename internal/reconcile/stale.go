@@ -42,6 +42,17 @@ func (g *GC) removeStale(ctx context.Context) error {
 	return nil
 }
 
+// RemoveIfStale is the pass's work on the node for one attachment, which is in an ADD's way.
+func RemoveIfStale(ctx context.Context, n *port.Node, key store.Key) error {
+	g := GC{Node: n, ByRuntime: true}
+	g.begin(ctx)
+	g.removeIfStale(ctx, key)
+	if len(g.Findings) > 0 {
+		n.Store.ForgetPass() // the pass after that ADD finishes the delete
+	}
+	return g.Err()
+}
+
 func (g *GC) removeIfStale(ctx context.Context, key store.Key) {
 	n := g.Node
 	g.handle(ctx, Finding{Kind: StaleAttachment, Name: key.String()}, func(locks *store.Locks, found *Finding) error {
@@ -54,6 +65,10 @@ func (g *GC) removeIfStale(ctx context.Context, key store.Key) {
 			return err
 		}
 		return g.change(func() error {
+			if err := n.CheckMayUnmap(record); err != nil {
+				n.Store.ForgetPass() // so the very next ADD or DEL sees to it
+				return err
+			}
 			if err := g.remove(ctx, *found, record); err != nil {
 				return err
 			}

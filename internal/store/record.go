@@ -34,6 +34,8 @@ type Record struct {
 	Site       Site      `json:"site"`
 	Ready      bool      `json:"ready"`
 	Ports      []Port    `json:"ports"`
+	// HostPorts is set before the first of their rules is made.
+	HostPorts *HostPorts `json:"hostPorts,omitempty"`
 
 	stored bool
 }

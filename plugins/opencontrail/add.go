@@ -24,8 +24,12 @@ func add(ctx context.Context, c *call) error {
 		return err
 	}
 	defer pod.Close()
+	hostPorts, err := c.hostPorts(ctx)
+	if err != nil {
+		return err
+	}
 
-	ports, err := attach.Add(ctx, c.node, c.request, pod, official.HandOverPort)
+	ports, err := attach.Add(ctx, c.node, c.request, hostPorts, pod, official.HandOverPort)
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ type call struct {
 	command    string
 	cniVersion string
 	input      map[string]json.RawMessage // the top level of stdin
-	settings   string                     // the node's config, if the call's inherits from it
+	inherited  *confdir.File              // the node's config, if the call's inherits from it
 	namedStore store.Store                // the state folder that the call's config names by itself
 	args       args
 	argsErr    error
@@ -70,9 +70,7 @@ func (c *call) read(v verb) error {
 		}
 		c.request.One = oneInterface(file.Config)
 	}
-	if file.Node != nil {
-		c.settings = file.Node.Path
-	}
+	c.inherited = file.Node
 	c.namedStore = store.Store(own.StateDir)
 	return c.open(file.Config, file.Err)
 }
@@ -100,8 +98,8 @@ func (c *call) open(config *netconf.Config, badKey error) (err error) {
 	if c.request.Key != (store.Key{}) {
 		log = log.With("container", c.request.Key.ContainerID, "ifname", c.request.Key.IfName)
 	}
-	if c.settings != "" {
-		log = log.With("settings", c.settings)
+	if c.inherited != nil {
+		log = log.With("settings", c.inherited.Path)
 	}
 	log.Log(context.Background(), c.routineLevel(), "started", "pod", c.request.Pod.String(), "version", version)
 	if unknown := config.Misspelt(); c.command == "ADD" && len(unknown) > 0 {

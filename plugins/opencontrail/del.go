@@ -19,5 +19,6 @@ func del(ctx context.Context, c *call) error {
 			return err
 		}
 	}
+	c.unmapUnrecorded(ctx)
 	return attach.Del(ctx, n, key, netns)
 }

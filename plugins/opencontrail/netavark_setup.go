@@ -107,7 +107,7 @@ func setup(ctx context.Context, c netavarkCall) error {
 	}
 	defer pod.Close()
 
-	ports, err := attach.Add(ctx, c.node, c.request, pod, official.HandOverPort)
+	ports, err := attach.Add(ctx, c.node, c.request, nil, pod, official.HandOverPort)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ build() {
   make --silent image dist VERSION="$version" > /dev/null
   CGO_ENABLED=0 go build -trimpath -o "$cache/bin/" ./test/contrailsim/cmd/contrailsim \
     github.com/containernetworking/cni/cnitool \
-    github.com/containernetworking/plugins/plugins/meta/{portmap,bandwidth,tuning}
+    github.com/containernetworking/plugins/plugins/meta/{bandwidth,tuning}
   go test -C test/e2e/manifests -c -tags e2e -o "$cache/bin/manifests.test"
   rm -rf "$cache/repository.git"
   git clone --quiet --bare --no-local . "$cache/repository.git"

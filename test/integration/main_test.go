@@ -4,6 +4,7 @@
 //   - verbs: ADD, DEL, CHECK and VERSION as a runtime sees them.
 //   - reliability: the promises of docs/reliability.md.
 //   - networks: several networks for a pod, meta-plugins, IPv6 and chaining.
+//   - hostports: the real portmap, with iptables and with nftables.
 //   - standalone: the source that makes its objects itself, and a secured config API.
 //   - official: replacing the official plugin on a node that runs pods.
 //   - upgrade: a released binary attaches pods, and today's carries on with them.

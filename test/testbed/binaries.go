@@ -21,7 +21,6 @@ const (
 	CNITool   = "github.com/containernetworking/cni/cnitool"
 	PTP       = "github.com/containernetworking/plugins/plugins/main/ptp"
 	Static    = "github.com/containernetworking/plugins/plugins/ipam/static"
-	Portmap   = "github.com/containernetworking/plugins/plugins/meta/portmap"
 	Bandwidth = "github.com/containernetworking/plugins/plugins/meta/bandwidth"
 	Tuning    = "github.com/containernetworking/plugins/plugins/meta/tuning"
 )
@@ -32,6 +31,7 @@ var product = map[string]string{
 	"./monitor":              "opencontrail-monitor",
 	"./installer":            "opencontrail-installer",
 	"github.com/containernetworking/plugins/plugins/main/loopback": "loopback",
+	"github.com/containernetworking/plugins/plugins/meta/portmap":  "portmap",
 }
 
 // Checkout returns the root of the module in which the process runs.

@@ -40,7 +40,7 @@ func sourceDirs(builds []*buildinfo.BuildInfo) (map[string]string, error) {
 	}
 	list := []string{"list", "-m", "-f", "{{if not .Main}}{{.Path}} {{.Dir}}{{end}}"}
 	for _, build := range builds {
-		list = append(list, build.Main.Path) // loopback's is upstream's
+		list = append(list, build.Main.Path) // that of loopback and portmap is upstream's
 		for _, dep := range build.Deps {
 			list = append(list, dep.Path)
 		}

@@ -38,7 +38,7 @@ var unit = file{name: "opencontrail-monitor.service", source: "monitor/opencontr
 func readRelease(dir, version string) (*release, error) {
 	r := &release{version: version, built: time.Unix(0, 0)}
 	var builds []*buildinfo.BuildInfo
-	for _, name := range append(slices.Clone(commands), "loopback") {
+	for _, name := range append(slices.Clone(commands), "loopback", "portmap") {
 		source := filepath.Join(dir, name)
 		build, err := buildinfo.ReadFile(source)
 		if err != nil {

@@ -9,7 +9,7 @@ holds() {
   local binary build modules module
   cmp /src/LICENSE "$2/LICENSE"
   cmp /usr/local/go/LICENSE "$2/third-party/go/LICENSE"
-  for binary in "$1"/{opencontrail,opencontrail-installer,opencontrail-monitor,loopback}; do
+  for binary in "$1"/{opencontrail,opencontrail-installer,opencontrail-monitor,loopback,portmap}; do
     prints "755 0:0" stat -c '%a %u:%g' "$binary"
     build=$(/usr/local/go/bin/go version -m "$binary")
     grep -q "GOARCH=$3" <<< "$build"
@@ -84,7 +84,7 @@ manifest=$(tar -xOf opencontrail-cni-image.tar manifest.json)
 prints "opencontrail-cni:latest opencontrail-cni:$VERSION" jq -r '.[0].RepoTags | sort | join(" ")' <<< "$manifest"
 layer=$(jq -er '.[0].Layers[]' <<< "$manifest")
 tar -xOf opencontrail-cni-image.tar "$layer" | tar -xz -C /tmp/image
-prints "licenses, loopback, opencontrail, opencontrail-installer, opencontrail-monitor" ls -m -w 0 /tmp/image
+prints "licenses, loopback, opencontrail, opencontrail-installer, opencontrail-monitor, portmap" ls -m -w 0 /tmp/image
 holds /tmp/image /tmp/image/licenses "$native_arch"
 
 export PATH=$PATH:/usr/local/go/bin GOPROXY=off # the modules come from this machine's cache

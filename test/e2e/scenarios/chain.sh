@@ -21,7 +21,7 @@ start_contrail
 install_deb
 opencontrail-installer install --apiserver "$config_api" --network "$network" \
   --cni-version 1.0.0 --chain portmap,bandwidth,tuning
-cp /src/.cache/e2e/bin/{portmap,bandwidth,tuning} /opt/cni/bin/
+cp /src/.cache/e2e/bin/{bandwidth,tuning} /opt/cni/bin/
 jq '.plugins[-1] += {sysctl: {"net.core.somaxconn": "777"}, mtu: 1400}' $config > /tmp/tuned
 mv /tmp/tuned $config
 

@@ -132,5 +132,6 @@ daemonset rollout status --timeout 120s
 helm uninstall opencontrail-cni --wait
 node_is_clean
 no_sandbox_failed
-prints $bin_dir/loopback find $bin_dir $conf_dir -mindepth 1
+prints "loopback, portmap" ls -A -m $bin_dir
+prints "" ls -A $conf_dir
 await node_lacks_a_network

@@ -25,7 +25,7 @@ ca:
 # Whose folders to use: standard, k3s, k3s-flannel, rke2, microk8s or openshift.
 preset: standard
 # These override the preset's. If binDir is a symlink, restart the pod after it is
-# repointed. A loopback that links out of binDir looks broken from the pod, which
+# repointed. A loopback or portmap that links out of binDir looks broken from the pod, which
 # replaces the link with a file and keeps it for uninstall.
 binDir: ""
 confDir: ""
@@ -43,6 +43,7 @@ installer:
   displace: false
   replace-official: false
   replace-loopback: false
+  replace-portmap: false
   # Any other flag, as OPENCONTRAIL_<FLAG>.
   env: {}
   resources:

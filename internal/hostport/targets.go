@@ -1,0 +1,91 @@
+package hostport
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/containernetworking/plugins/pkg/netlinksafe"
+	"github.com/vishvananda/netlink"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/store"
+)
+
+const (
+	// vhost is the node's own link to vRouter.
+	vhost = "vhost0"
+
+	forwarding4 = "/proc/sys/net/ipv4/ip_forward"
+	forwarding6 = "/proc/sys/net/ipv6/conf/all/forwarding"
+)
+
+// Targets picks those of a container's addresses that the node can forward to, and refuses a mapping
+// that is left with none. One that names no hostIP does without a family that the node lacks.
+func (r *Request) Targets(addrs []netip.Addr, log *slog.Logger) ([]netip.Addr, error) {
+	var targets []netip.Addr
+	unusable := map[netip.Addr]error{}
+	for _, addr := range addrs {
+		if !slices.ContainsFunc(r.Mappings, func(m store.Mapping) bool { return m.Serves(addr) }) {
+			continue
+		}
+		if err := prepareForwarding(addr, log); err != nil {
+			unusable[addr] = err
+		} else {
+			targets = append(targets, addr)
+		}
+	}
+	for _, m := range r.Mappings {
+		if slices.ContainsFunc(targets, m.Serves) {
+			continue
+		}
+		reason := errors.New("the pod has no address of that family")
+		if i := slices.IndexFunc(addrs, m.Serves); i >= 0 {
+			reason = unusable[addrs[i]]
+		}
+		return nil, fault.New(fault.Unsatisfied, "host port %s: %w", m, reason)
+	}
+	for addr, reason := range unusable {
+		log.Warn("the host ports do not lead to one of the pod's addresses", "address", addr, "reason", fault.Message(reason))
+	}
+	return targets, nil
+}
+
+// prepareForwarding turns IPv4 forwarding on, as the CNI project's plugins do. That of IPv6 is
+// left to the operator, since it makes a node drop the routes that it has learnt from routers.
+func prepareForwarding(addr netip.Addr, log *slog.Logger) error {
+	if err := checkRoute(addr); err != nil {
+		return err
+	}
+	switch {
+	case addr.Is6() && !isOn(forwarding6):
+		return fault.Advise(errors.New("the node does not forward IPv6"), "set net.ipv6.conf.all.forwarding to 1")
+	case addr.Is4() && !isOn(forwarding4):
+		log.Info("turning on net.ipv4.ip_forward, for host ports")
+		return os.WriteFile(forwarding4, []byte("1"), 0o644)
+	}
+	return nil
+}
+
+func isOn(sysctl string) bool {
+	value, err := os.ReadFile(sysctl)
+	return err == nil && strings.TrimSpace(string(value)) != "0"
+}
+
+// checkRoute asks for vhost0 only where there is one. A nested node has none.
+func checkRoute(addr netip.Addr) error {
+	const advice = "route the pods' subnet through " + vhost
+	routes, err := netlink.RouteGet(addr.AsSlice())
+	if err != nil {
+		return fault.Advise(fmt.Errorf("the node has no route to %s: %w", addr, err), advice)
+	}
+	own, err := netlinksafe.LinkByName(vhost)
+	if err == nil && !slices.ContainsFunc(routes, func(r netlink.Route) bool { return r.LinkIndex == own.Attrs().Index }) {
+		return fault.Advise(fmt.Errorf("the node's route to %s leads past vRouter", addr), advice)
+	}
+	return nil
+}
