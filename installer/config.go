@@ -34,7 +34,7 @@ var standardChain = map[string]string{"portmap": "portMappings", "bandwidth": "b
 type networkFlags struct {
 	Name       string       `default:"opencontrail" placeholder:"NAME" help:"The network's name (default: ${default})."`
 	CNIVersion string       `name:"cni-version" placeholder:"VERSION" help:"The config's cniVersion (default: 0.3.1, but 0.2.0 for a .conf with --apiserver and no --network)."`
-	Chain      []string     `placeholder:"PLUGIN" help:"Plugins to run after ours, such as portmap,bandwidth. Writes a conflist in place of the .conf."`
+	Chain      []string     `placeholder:"PLUGIN" help:"Plugins to run after ours, such as bandwidth,tuning. Writes a conflist in place of the .conf."`
 	Keys       kong.Plugins `embed:""`
 }
 

@@ -28,15 +28,16 @@
 //
 // With --apiserver, no --network and a .conf, the file is the one that clusters built with
 // the Salt formula have: cniVersion 0.2.0, log level 10, and the addresses and folders
-// spelled out. Flags override those values too, and a warning names the version and the
-// debug logging until they do.
+// spelled out. It gains only the capability. Flags override those values too, and a warning
+// names the version and the debug logging until they do.
 //
 // When the file changes between .conf and .conflist, the old one is removed once the new
 // one is in place. After a change of --conf-name, delete the old file yourself.
 //
-// We own our entry's contrail and log keys, and the entries of --chain. Other entries and
-// keys stay as they are, and so does the mode of a file that has any. While our part is
-// right such a file is not touched, and verify passes.
+// We own our entry's contrail and log keys, its capabilities, and the entries of --chain.
+// The capabilities are portMappings, or with --network ips and mac. Other entries, keys and
+// capabilities stay as they are, and so does the mode of a file that has any. While our part
+// is right such a file is not touched, and verify passes.
 //
 // As read from their source, Linkerd's and Istio's installers append an entry, and first
 // turn a .conf into a .conflist. Such a list stays a list. It keeps the cniVersion that
@@ -59,7 +60,7 @@
 //   - Config of our name, or one that --displace moves: NAME.displaced.
 //   - Any other config that calls the site's opencontrail, when that is displaced:
 //     NAME.displaced, and the config stays in force.
-//   - loopback, if it is a symlink or a whole program: loopback.displaced.
+//   - loopback or portmap, if it is a symlink or a whole program: NAME.displaced.
 //   - credentials.json or ca.pem in opencontrail.d: NAME.displaced.
 //   - network.conf: network.conf.displaced.
 //   - kube-network-manager.manifest: .kube-network-manager.manifest.displaced, which the
@@ -76,11 +77,11 @@
 // the site's too, and a warning names the line.
 //
 // These are overwritten without a copy: a value changed in a file that keeps our layout, a
-// config that is empty or cut short, and a loopback that is not a whole program.
+// config that is empty or cut short, and a loopback or portmap that is not a whole program.
 //
-// Beside a secret that it copies, and beside a loopback that replaces the site's, the
-// installer writes the checksum to .NAME.placed. A file that does not match it is the
-// site's.
+// Beside a secret that it copies, and beside a loopback or portmap that replaces the
+// site's, the installer writes the checksum to .NAME.placed. A file that does not match it
+// is the site's.
 //
 // # Credentials
 //
@@ -104,9 +105,14 @@
 // if the installed one has its checksum. Of the other files in --cni-archive, only missing
 // ones are unpacked.
 //
-// A loopback works if it is executable, is not cut short, and answers VERSION. One that
-// needs a libc or shell which the installer's container lacks is judged by the first two
-// alone.
+// A loopback or portmap works if it is executable, is not cut short, and answers VERSION.
+// One that needs a libc or shell which the installer's container lacks is judged by the
+// first two alone. A working one stays, unless --replace-loopback or --replace-portmap says
+// otherwise. A portmap before 1.2.0 earns a warning. That one before 1.10.0 cannot serve a
+// node without iptables shows only in opencontrail doctor and in ADD.
+//
+// portmap comes from beside the installer, and only failing that from an archive that is
+// being unpacked. With neither, or in a read-only folder, install warns and goes on.
 //
 // An archive must be a flat list of at most 1,000 plain files: a link, or a name that leads
 // into another folder, is refused. A source, and an archive's content, may each be 256 MiB.
@@ -139,11 +145,10 @@
 //
 // uninstall takes --root, --bin-dir, --conf-dir, --conf-name and --role; give them as you
 // did to install. It restores displaced configs, removes ours, and removes or restores the
-// binaries. loopback and the other standard plugins stay, since the next network needs
-// them; a loopback of the site's comes back. Logs and the state folder stay too, but
-// not the Keystone tokens that are cached there. If
-// opencontrail is, or becomes again, somebody else's plugin, the config that calls it stays
-// too.
+// binaries. loopback, portmap and the other standard plugins stay, since the next network
+// needs them; a loopback or portmap of the site's comes back. Logs and the state folder stay
+// too, but not the Keystone tokens that are cached there. If opencontrail is, or becomes
+// again, somebody else's plugin, the config that calls it stays too.
 //
 //   - Others' entries follow ours, or the config was rewritten by hand: The file is renamed
 //     to NAME.removed, with a number if that is taken. Chained entries alone would fail

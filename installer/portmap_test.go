@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 )
@@ -17,6 +18,22 @@ func TestPortmapIsKeptOrMended(t *testing.T) {
 	n.run("install")
 	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, confPath)
 	n.holds(portmapPath, ourPortmap)
+}
+
+// k3s links each plugin to one program, which does nothing under its own name.
+func TestPortmapThatIsALinkToAMulticallProgramStays(t *testing.T) {
+	n := newNode(t)
+	n.put("multicall.go", `package main
+import ("fmt"; "os"; "path")
+func main() {
+	if path.Base(os.Args[0]) == "portmap" {
+		fmt.Println("{\"supportedVersions\": [\"0.3.1\"]}")
+	}
+}`, 0o644)
+	n.succeeds(exec.Command("go", "build", "-o", n.path("opt/cni/bin/cni"), n.path("multicall.go")))
+	n.link(portmapPath, "cni")
+	n.run("install")
+	same(t, "-> cni", n.files()[portmapPath])
 }
 
 // Only pods with host ports need portmap, so the others must not wait for it.

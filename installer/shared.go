@@ -135,13 +135,14 @@ func (n *node) faultOf(name string) (string, error) {
 	case !isWhole(have.data):
 		return "not a whole program", nil
 	}
-	return askVersion(path), nil
+	return askVersion(path, name), nil
 }
 
-func askVersion(path string) (fault string) {
+func askVersion(path, name string) (fault string) {
 	ctx, cancel := context.WithTimeout(context.Background(), versionTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, path)
+	cmd.Args[0] = name // a symlink may lead to one program for all plugins, which goes by that
 	// Old plugins insist on every variable, even for VERSION.
 	cmd.Env = []string{"CNI_COMMAND=VERSION", "CNI_CONTAINERID=none", "CNI_NETNS=none", "CNI_IFNAME=lo", "CNI_PATH=none"}
 	cmd.Stdin = strings.NewReader(`{"cniVersion":"0.3.1"}`)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/containernetworking/cni/libcni"
 )
 
 // buildReleased returns a function that runs the released installer on a node.
@@ -55,6 +57,17 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 			}
 		})
 	}
+
+	t.Run("gains host ports", func(t *testing.T) {
+		n := newNode(t)
+		released(n, "install")
+		n.refuses(portmapPath, "verify")
+		n.run("install")
+		n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, confPath)
+		list, err := libcni.LoadNetworkConf(n.path("etc/cni/net.d"), "opencontrail")
+		n.must(err)
+		same(t, map[string]bool{"portMappings": true}, list.Plugins[0].Network.Capabilities)
+	})
 
 	t.Run("in a mesh", func(t *testing.T) {
 		n := newNode(t)

@@ -17,7 +17,7 @@ func (a *addition) mapHostPorts(ctx context.Context) error {
 		return nil
 	}
 	key := a.request.Key
-	targets, err := a.hostPorts.Targets(a.addressesOf(key.IfName), a.node.Log)
+	targets, err := a.hostPorts.Targets(a.addressesOf(key.IfName), port.FabricLink, a.node.Log)
 	if err != nil {
 		return err
 	}

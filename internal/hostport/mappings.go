@@ -20,7 +20,7 @@ const maxMappings = 4096
 func ParseMappings(data json.RawMessage) ([]store.Mapping, error) {
 	var asked []store.Mapping
 	if err := json.Unmarshal(data, &asked); err != nil {
-		return nil, fmt.Errorf("%.200s", err)
+		return nil, fmt.Errorf("%.200w", err)
 	}
 	if len(asked) > maxMappings {
 		return nil, fmt.Errorf("there are more than the limit of %d", maxMappings)

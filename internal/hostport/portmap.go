@@ -94,6 +94,7 @@ func (p portmap) call(ctx context.Context, verb string, key store.Key, c config)
 
 func (p portmap) command(ctx context.Context, verb string, key store.Key, input []byte) *exec.Cmd {
 	cmd := command(ctx, string(p))
+	cmd.Args[0] = Program // k3s has one program for all plugins, which goes by that
 	cmd.Stdin = bytes.NewReader(input)
 	// portmap insists on a CNI_NETNS, and has no use for it.
 	cmd.Env = append(cmd.Env, "CNI_COMMAND="+verb, "CNI_CONTAINERID="+key.ContainerID, "CNI_IFNAME="+key.IfName,

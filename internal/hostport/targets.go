@@ -17,23 +17,21 @@ import (
 )
 
 const (
-	// vhost is the node's own link to vRouter.
-	vhost = "vhost0"
-
 	forwarding4 = "/proc/sys/net/ipv4/ip_forward"
 	forwarding6 = "/proc/sys/net/ipv6/conf/all/forwarding"
 )
 
 // Targets picks those of a container's addresses that the node can forward to, and refuses a mapping
 // that is left with none. One that names no hostIP does without a family that the node lacks.
-func (r *Request) Targets(addrs []netip.Addr, log *slog.Logger) ([]netip.Addr, error) {
+// vhost is the node's link to vRouter.
+func (r *Request) Targets(addrs []netip.Addr, vhost string, log *slog.Logger) ([]netip.Addr, error) {
 	var targets []netip.Addr
 	unusable := map[netip.Addr]error{}
 	for _, addr := range addrs {
 		if !slices.ContainsFunc(r.Mappings, func(m store.Mapping) bool { return m.Serves(addr) }) {
 			continue
 		}
-		if err := prepareForwarding(addr, log); err != nil {
+		if err := prepareForwarding(addr, vhost, log); err != nil {
 			unusable[addr] = err
 		} else {
 			targets = append(targets, addr)
@@ -57,8 +55,8 @@ func (r *Request) Targets(addrs []netip.Addr, log *slog.Logger) ([]netip.Addr, e
 
 // prepareForwarding turns IPv4 forwarding on, as the CNI project's plugins do. That of IPv6 is
 // left to the operator, since it makes a node drop the routes that it has learnt from routers.
-func prepareForwarding(addr netip.Addr, log *slog.Logger) error {
-	if err := checkRoute(addr); err != nil {
+func prepareForwarding(addr netip.Addr, vhost string, log *slog.Logger) error {
+	if err := checkRoute(addr, vhost); err != nil {
 		return err
 	}
 	switch {
@@ -76,16 +74,16 @@ func isOn(sysctl string) bool {
 	return err == nil && strings.TrimSpace(string(value)) != "0"
 }
 
-// checkRoute asks for vhost0 only where there is one. A nested node has none.
-func checkRoute(addr netip.Addr) error {
-	const advice = "route the pods' subnet through " + vhost
+// checkRoute asks for that link only where there is one. A nested node has none.
+func checkRoute(addr netip.Addr, vhost string) error {
+	const advice = "route the pods' subnet through %s"
 	routes, err := netlink.RouteGet(addr.AsSlice())
 	if err != nil {
-		return fault.Advise(fmt.Errorf("the node has no route to %s: %w", addr, err), advice)
+		return fault.Advise(fmt.Errorf("the node has no route to %s: %w", addr, err), advice, vhost)
 	}
 	own, err := netlinksafe.LinkByName(vhost)
 	if err == nil && !slices.ContainsFunc(routes, func(r netlink.Route) bool { return r.LinkIndex == own.Attrs().Index }) {
-		return fault.Advise(fmt.Errorf("the node's route to %s leads past vRouter", addr), advice)
+		return fault.Advise(fmt.Errorf("the node's route to %s leads past vRouter", addr), advice, vhost)
 	}
 	return nil
 }

@@ -81,8 +81,8 @@ func TestDoctorNamesTheCauseOnABrokenNode(t *testing.T) {
 		{"empty loopback", latest, truncating(installedLoopback, 0), failedCheck("binary", installedLoopback, reinstall)},
 		{"chained plugin missing", latest, func(t *testing.T, node *testbed.Node, _ *testbed.Sandbox) {
 			testbed.Must(t, os.Remove(configFile))
-			writeFile(t, configFile+"list", string(node.Config.Chain(`{"type": "portmap"}`)))
-		}, failedCheck("binary", "portmap", "CNI plugins release")},
+			writeFile(t, configFile+"list", string(node.Config.Chain(`{"type": "bandwidth"}`)))
+		}, failedCheck("binary", "bandwidth", "CNI plugins release")},
 
 		{"agent down", latest, func(_ *testing.T, node *testbed.Node, _ *testbed.Sandbox) {
 			node.Sim.Agent.Stop()

@@ -86,14 +86,15 @@ func TestChainedPortmapsConditionsHold(t *testing.T) {
 
 func TestConfigWithoutTheCapabilityGivesNoHostPorts(t *testing.T) {
 	onHostPortNode(t, "iptables", func(n *hostPortNode) {
-		n.ReplaceInstalled(t, testbed.FlatConfig)
+		official := testbed.FlatConfig.With("mtu", nil)
+		n.ReplaceInstalled(t, official)
 		testbed.AssertSays(t, doctor(t, n.Node, 0).with("warn").of("host ports"), "the runtime ignores them", configFile)
 
 		n.Config = testbed.Config(`{"cniVersion": "1.1.0", "name": "default", "type": "opencontrail", "capabilities": {"portMappings": true}}`)
 		testbed.AssertCNIError(t, run(n.mapping("ADD", n.MustPod(t, "web"), webPorts)), testbed.CodeBadConfig, configFile+" does not declare")
 		n.assertNothingLeft()
 
-		n.ReplaceInstalled(t, testbed.FlatConfig.Chain(chainedPortmap("")))
+		n.ReplaceInstalled(t, official.Chain(chainedPortmap("")))
 		testbed.AssertSays(t, doctor(t, n.Node, 0).with("warn").of("host ports"), "only the node itself", "without masqAll")
 	})
 }

@@ -109,6 +109,8 @@ func (n *hostPortNode) wire() {
 	}
 	setSysctl(t, "ipv4/ip_forward", "0") // a namespace inherits the machine's
 	setSysctl(t, "ipv6/conf/default/accept_dad", "0")
+	// The simulator's own vhost0 carries nothing.
+	testbed.Must(t, netlink.LinkDel(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: contrailsim.VHost}}))
 	links, err := netlinksafe.LinkList()
 	testbed.Must(t, err)
 	bridge := links[slices.IndexFunc(links, func(l netlink.Link) bool { return l.Type() == "bridge" })]

@@ -104,8 +104,8 @@ func TestUninstallRestoresTheOfficialPluginAfterADrain(t *testing.T) {
 		}
 		mustRun(t, s.call("VERSION", nil))
 		entries, err := os.ReadDir(testbed.BinDir)
-		if err != nil || len(entries) != 2 {
-			t.Errorf("want only the official plugin and loopback, found %v (%v)", entries, err)
+		if err != nil || len(entries) != 3 {
+			t.Errorf("want only the official plugin, loopback and portmap, found %v (%v)", entries, err)
 		}
 		testbed.AssertSame(t, "configs", configs, filesUnder(t, testbed.ConfDir))
 		testbed.AssertSame(t, "port files", files, filesUnder(t, testbed.PortsDir))

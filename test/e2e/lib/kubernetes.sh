@@ -65,6 +65,22 @@ run_pods() {
   kubectl wait --for condition=Ready --timeout 120s pod "$@"
 }
 
+nat_rules() { iptables-save -t nat | awk -v text="$1" 'index($0, text)'; }
+
+# host_port_comes_and_goes: the runtime passes a pod's hostPort to the plugin. The simulator's
+# vhost0 carries nothing, so this goes by the rules.
+host_port_comes_and_goes() {
+  ip link set vhost0 up
+  ip route add 10.32.0.0/12 dev vhost0
+  kubectl run published --image "$busybox_image" --image-pull-policy Never --override-type strategic \
+    --overrides '{"spec": {"containers": [{"name": "published", "ports": [{"containerPort": 80, "hostPort": 8080}]}]}}'
+  kubectl wait --for condition=Ready --timeout 120s pod published
+  nat_rules "--dport 8080 -j DNAT --to-destination $(pod_ip published):80" | grep .
+  nat_rules "-p tcp -m tcp --dport 8080 -j CNI-HOSTPORT-SETMARK" | grep -v -e ' -s '
+  kubectl delete pod published --timeout 120s
+  await prints "" nat_rules CNI-DN-
+}
+
 pod_ip() { kubectl get pod "$1" -o 'jsonpath={.status.podIP}'; }
 
 # pod_pings FROM TO

@@ -61,6 +61,9 @@ run_pods c
 prints 1400 kubectl exec c -- cat /sys/class/net/eth0/mtu
 pod_pings c a
 
+step "a pod has a host port"
+host_port_comes_and_goes
+
 step "delete the pods"
 kubectl delete pod a b c --timeout 120s
 await node_is_clean

@@ -32,6 +32,9 @@ pod_pings b a
 ports_are 2
 no_sandbox_failed
 
+step "a pod has a host port"
+host_port_comes_and_goes
+
 step "delete the pods"
 kubectl delete pod a b --timeout 120s
 await node_is_clean
