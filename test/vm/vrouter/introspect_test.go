@@ -3,6 +3,7 @@
 package vrouter
 
 import (
+	"crypto/tls"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -18,14 +19,25 @@ import (
 
 // The tests read introspect themselves, so that a misreading in the plugin cannot agree with itself.
 
-const introspectURL = "http://127.0.0.1:8085/"
+const introspectAddress = "127.0.0.1:8085"
 
-// The agent can hang on a connection that is used twice.
-var client = &http.Client{Timeout: 20 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+var (
+	introspectScheme = "http"
+	// The agent can hang on a connection that is used twice.
+	transport = &http.Transport{DisableKeepAlives: true}
+	client    = &http.Client{Timeout: 20 * time.Second, Transport: transport}
+)
+
+// readIntrospectWith has the tests speak TLS to introspect, until this one ends.
+func readIntrospectWith(t testing.TB, config *tls.Config) {
+	introspectScheme = "https"
+	transport.TLSClientConfig = config
+	t.Cleanup(func() { introspectScheme = "http" })
+}
 
 // introspect returns the text of each element of this name on a page.
 func introspect(page, element string) ([]string, error) {
-	reply, err := client.Get(introspectURL + page)
+	reply, err := client.Get(introspectScheme + "://" + introspectAddress + "/" + page)
 	if err != nil {
 		return nil, err
 	}

@@ -67,6 +67,7 @@ pack_module
 pack_chained_plugins
 [ -z "$peer" ] || pack_program PEER "$peer" opt/vrouter/peer
 pack_program AGENT "$agent" opt/vrouter/contrail-vrouter-agent
+install -D test/contrailsim/testdata/objects.jsonl "$tree/opt/vrouter/objects.jsonl"
 guest_modules 8021q dummy macvlan tun veth
 (($# > 0)) || set -- -test.bench=.
 guest_run 2 3G -test.benchtime=30x "$@"

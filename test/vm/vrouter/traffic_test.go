@@ -4,8 +4,8 @@ package vrouter
 
 import (
 	"regexp"
-	"strings"
 	"testing"
+	"time"
 
 	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
@@ -18,7 +18,6 @@ func TestTraffic(t *testing.T) {
 				begin(t)
 				web, added := runningPod(t, on(network))
 				testbed.AssertSame(t, "the number of addresses", families, len(added.IPs))
-				logged := warnings()
 				db, _ := runningPod(t, on(network))
 				web.AssertReaches(t, db.IPs()...)
 				for _, addr := range db.IPs() {
@@ -27,13 +26,29 @@ func TestTraffic(t *testing.T) {
 				testbed.Must(t, node.Check(web, added))
 				if in.mode != contrailsim.L2 {
 					web.AssertReaches(t, web.Gateways()...)
-					testbed.AssertSame(t, "warnings", nil, warnings())
-				} else if len(logged) != 1 || !strings.Contains(logged[0], "gateway") {
-					t.Errorf("want one warning, about the gateway, got %q", logged)
 				}
+				testbed.AssertSame(t, "warnings", nil, warnings())
 			})
 		}
 	})
+}
+
+// The gateway of a layer 2 network never answers, so any wait for it would last as long as it may.
+func TestAddDoesNotWaitForALayer2Gateway(t *testing.T) {
+	const wait = 20 * time.Second
+	for _, setting := range []string{"auto", wait.String()} {
+		t.Run("gateway-wait "+setting, func(t *testing.T) {
+			begin(t)
+			node.Configure(t, node.Config.With("gateway-wait", setting))
+			web := newPod(t, on(networksIn(contrailsim.L2).dualStack))
+			start := time.Now()
+			node.MustAdd(t, web)
+			if took := time.Since(start); took > wait/10 {
+				t.Errorf("ADD took %s", took)
+			}
+			web.AssertCannotReach(t, web.Gateways()[0])
+		})
+	}
 }
 
 func TestSecondInterfaceReachesItsPeer(t *testing.T) {

@@ -1,0 +1,77 @@
+//go:build vrouter
+
+package vrouter
+
+import (
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"testing"
+	"time"
+
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+// credential is a certificate with its key, which is RSA as Contrail's deployers make it.
+type credential struct {
+	certificate *x509.Certificate
+	key         *rsa.PrivateKey
+}
+
+func newAuthority(t *testing.T) credential {
+	t.Helper()
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "the cluster's CA"},
+		IsCA:    true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	}
+	key := newKey(t)
+	return credential{template, key}.sign(t, template, key)
+}
+
+// issue makes a node's certificate. It has the node's name, and no address.
+func (ca credential) issue(t *testing.T, name string) credential {
+	t.Helper()
+	return ca.sign(t, &x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name},
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}, newKey(t))
+}
+
+func newKey(t *testing.T) *rsa.PrivateKey {
+	t.Helper()
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	testbed.Must(t, err)
+	return key
+}
+
+func (ca credential) sign(t *testing.T, template *x509.Certificate, key *rsa.PrivateKey) credential {
+	t.Helper()
+	template.NotBefore = time.Now().Add(-time.Hour)
+	template.NotAfter = time.Now().Add(24 * time.Hour)
+	der, err := x509.CreateCertificate(rand.Reader, template, ca.certificate, key.Public(), ca.key)
+	testbed.Must(t, err)
+	certificate, err := x509.ParseCertificate(der)
+	testbed.Must(t, err)
+	return credential{certificate, key}
+}
+
+func (c credential) certificatePEM() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.certificate.Raw})
+}
+
+func (c credential) keyPEM() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(c.key)})
+}
+
+// clientOf returns the TLS settings of a client that checks the node's certificate, and shows it as its own.
+func (ca credential) clientOf(node credential) *tls.Config {
+	roots := x509.NewCertPool()
+	roots.AddCert(ca.certificate)
+	return &tls.Config{
+		RootCAs: roots, ServerName: node.certificate.Subject.CommonName,
+		Certificates: []tls.Certificate{{Certificate: [][]byte{node.certificate.Raw}, PrivateKey: node.key}},
+	}
+}
