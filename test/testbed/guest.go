@@ -11,19 +11,29 @@ import (
 	"github.com/vishvananda/netlink"
 )
 
-// guestMark is on the kernel's command line in the guest that test/vm/guest boots.
-const guestMark = "testbed.guest=1"
+// One of these is on the kernel's command line in each guest that test/vm/guest boots.
+const (
+	firstGuestMark  = "testbed.guest=1"
+	secondGuestMark = "testbed.guest=2"
+)
+
+func bootedWith(mark string) bool {
+	cmdline, err := os.ReadFile("/proc/cmdline")
+	return err == nil && slices.Contains(strings.Fields(string(cmdline)), mark)
+}
+
+// InSecondGuest reports whether this machine is the second of two guests.
+func InSecondGuest() bool { return bootedWith(secondGuestMark) }
 
 // InGuest makes the whole machine the node, for the real vRouter, which serves
-// only the initial network namespace. The simulator is the config API and the
-// manager; its agent is stopped. It refuses any machine but a throwaway guest.
+// only the initial network namespace. It refuses any machine but a throwaway guest.
+//
+// In the first guest, the simulator is the config API and the manager; its agent is
+// stopped. The second has to use the first one's, so its own simulator serves nothing.
 func InGuest(opts Options) (*Node, error) {
-	cmdline, err := os.ReadFile("/proc/cmdline")
-	if err != nil {
-		return nil, err
-	}
-	if !slices.Contains(strings.Fields(string(cmdline)), guestMark) {
-		return nil, errors.New(`these tests take over the machine, so they run only in the guest that "make test-vrouter" boots`)
+	second := InSecondGuest()
+	if !second && !bootedWith(firstGuestMark) {
+		return nil, errors.New(`these tests take over the machine, so they run only in the guests that "make test-vrouter" boots`)
 	}
 	lo, errLink := netlink.LinkByName("lo")
 	addr, errAddr := netlink.ParseAddr(APIAddress + "/32")
@@ -39,5 +49,9 @@ func InGuest(opts Options) (*Node, error) {
 		return nil, err
 	}
 	node.Sim.Agent.Stop()
+	if second {
+		node.Sim.API.Stop()
+		return node, netlink.AddrDel(lo, addr)
+	}
 	return node, nil
 }

@@ -30,20 +30,14 @@ const (
 	agentAddress = "127.0.0.1:9091"
 	agentConfig  = "/etc/contrail-vrouter-agent.conf"
 	agentLog     = "/var/log/contrail-vrouter-agent.log"
-	fabricLink   = "fabric0"
-	vhostAddress = "203.0.113.2/24"
-	fabricRouter = "203.0.113.1"
 
 	// The agent walks the whole flow table, which at its usual size keeps an emulated processor busy.
 	moduleOptions = "vr_flow_entries=8192 vr_oflow_entries=1024 vr_bridge_entries=4096 vr_bridge_oentries=1024"
 
-	// The agent aborts if it cannot resolve a name or an address that it uses.
-	hosts = "127.0.0.1 localhost\n203.0.113.2 node1\n" + hypervisorIP + " hypervisor\n"
-
-	// The agent's name is that of the simulator's virtual-router.
+	// It takes the node's name and vhost0's address.
 	agentSettings = `[DEFAULT]
-agent_name=node1
-hostname=node1
+agent_name=%[1]s
+hostname=%[1]s
 log_file=` + agentLog + `
 log_level=SYS_NOTICE
 log_local=1
@@ -51,15 +45,20 @@ log_local=1
 servers=` + controlnode.Address + `
 [VIRTUAL-HOST-INTERFACE]
 name=vhost0
-ip=` + vhostAddress + `
+ip=%[2]s
 gateway=` + fabricRouter + `
 physical_interface=` + fabricLink + `
 [TASK]
 thread_count=2
+# An agent that connects holds back its older routes until the config has been quiet for a time,
+# and keeps those of its last connection for another. The defaults are 15 s and 60 s.
+[LLGR]
+config_inactivity_time=1
+end_of_rib_rx_fallback_time=10
 `
 )
 
-// installVRouter loads the module, and gives it a fabric link that leads nowhere.
+// installVRouter loads the module, and makes vhost0, which has the MAC of the fabric link.
 func installVRouter() error {
 	module, err := os.Open(moduleFile)
 	if err != nil {
@@ -71,16 +70,20 @@ func installVRouter() error {
 		n, _ := unix.Klogctl(unix.SYSLOG_ACTION_READ_ALL, messages)
 		return fmt.Errorf("load MODULE: %w; the end of the kernel's log:\n%s", err, messages[:max(n, 0)])
 	}
-	attrs := netlink.NewLinkAttrs()
-	attrs.Name, attrs.Flags, attrs.HardwareAddr = fabricLink, net.FlagUp, net.HardwareAddr{2, 0, 0, 0, 0, 1}
-	fabric := &netlink.Dummy{LinkAttrs: attrs}
-	attrs.Name = "vhost0"
-	vhost := &netlink.GenericLink{LinkAttrs: attrs, LinkType: "vhost"}
-	if err := errors.Join(netlink.LinkAdd(fabric), netlink.LinkAdd(vhost)); err != nil {
-		return fmt.Errorf("make %s and vhost0: %w", fabricLink, err)
+	fabric, err := netlink.LinkByName(fabricLink)
+	if err != nil {
+		return fmt.Errorf("find %s: %w", fabricLink, err)
 	}
-	return errors.Join(addAddress(&netlink.Handle{}, vhost, vhostAddress), netlink.RouteAdd(&netlink.Route{Gw: net.ParseIP(fabricRouter)}),
-		os.WriteFile("/etc/hosts", []byte(hosts), 0o644), os.MkdirAll(testbed.PortsDir, 0o755))
+	attrs := netlink.NewLinkAttrs()
+	attrs.Name, attrs.Flags, attrs.HardwareAddr = "vhost0", net.FlagUp, fabric.Attrs().HardwareAddr
+	vhost := &netlink.GenericLink{LinkAttrs: attrs, LinkType: "vhost"}
+	if err := errors.Join(netlink.LinkSetUp(fabric), netlink.LinkAdd(vhost)); err != nil {
+		return fmt.Errorf("set up %s and vhost0: %w", fabricLink, err)
+	}
+	return errors.Join(
+		addAddress(&netlink.Handle{}, vhost, here.vhost.String()),
+		netlink.RouteAdd(&netlink.Route{Gw: net.ParseIP(fabricRouter)}),
+		os.MkdirAll(testbed.PortsDir, 0o755))
 }
 
 func addAddress(handle *netlink.Handle, link netlink.Link, prefix string) error {
@@ -97,10 +100,32 @@ type realAgent struct {
 	ended   chan struct{}
 }
 
-// start returns once the agent is connected to the control node and takes ports.
+// start is startAgent for node1.
+func (a *realAgent) start(settings ...string) error { return node1.startAgent(settings...) }
+
+// startAgent returns once the node's agent is connected to the control node and takes ports.
 // The settings are more lines for its config file, under their own [SECTION] lines.
-func (a *realAgent) start(settings ...string) error {
-	if err := os.WriteFile(agentConfig, []byte(agentSettings+strings.Join(settings, "\n")+"\n"), 0o644); err != nil {
+func (m *machine) startAgent(settings ...string) error {
+	if _, err := launchAgent(m, settings); err != nil {
+		return err
+	}
+	if !eventually(func() bool { return control.Serves(m.name) }) {
+		log, err := agentLogOf(m, nothing{})
+		return errors.Join(fmt.Errorf("AGENT on %s did not connect to the control node; the end of its log:\n%s", m, log), err)
+	}
+	return nil
+}
+
+var (
+	launchAgent = onEitherNode("launchAgent", func(settings []string) (nothing, error) { return nothing{}, agent.launch(settings) })
+	killAgent   = onEitherNode("killAgent", func(nothing) (nothing, error) { return nothing{}, agent.kill() })
+	agentLogOf  = onEitherNode("agentLogOf", func(nothing) (string, error) { return tail(agentLog), nil })
+)
+
+// launch returns once the agent listens.
+func (a *realAgent) launch(settings []string) error {
+	config := fmt.Sprintf(agentSettings, here.name, here.vhost) + strings.Join(settings, "\n") + "\n"
+	if err := os.WriteFile(agentConfig, []byte(config), 0o644); err != nil {
 		return err
 	}
 	log, err := os.OpenFile(agentLog, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
@@ -119,15 +144,13 @@ func (a *realAgent) start(settings ...string) error {
 		_ = cmd.Wait() // it never ends well
 		close(ended)
 	}()
-	for deadline := time.Now().Add(2 * time.Minute); a.running() && time.Now().Before(deadline); time.Sleep(pollEvery) {
-		if control.Serves("node1") && listening(agentAddress) {
-			return nil
-		}
+	if !eventually(func() bool { return !a.running() || listening(agentAddress) }) {
+		return fmt.Errorf("AGENT does not listen on %s; the end of its log:\n%s", agentAddress, tail(agentLog))
 	}
 	if !a.running() {
 		return fmt.Errorf("AGENT ended as it started (%v); the end of its log:\n%s", cmd.ProcessState, tail(agentLog))
 	}
-	return fmt.Errorf("AGENT did not connect to the control node; the end of its log:\n%s", tail(agentLog))
+	return nil
 }
 
 func (a *realAgent) running() bool {
@@ -146,16 +169,27 @@ func (a *realAgent) kill() error {
 	return err
 }
 
-// restartAgent gives the agent more lines in its config file, until the test ends.
+// restartAgent gives node1's agent more lines in its config file, until the test ends.
 func restartAgent(t testing.TB, settings ...string) {
 	t.Helper()
-	testbed.Must(t, agent.kill())
-	t.Cleanup(func() { testbed.Must(t, errors.Join(agent.kill(), agent.start())) })
-	testbed.Must(t, agent.start(settings...))
+	node1.restartAgent(t, settings...)
+}
+
+// restartAgent gives the node's agent more lines in its config file, until the test ends.
+func (m *machine) restartAgent(t testing.TB, settings ...string) {
+	t.Helper()
+	restart := func(settings ...string) {
+		_, err := killAgent(m, nothing{})
+		testbed.Must(t, errors.Join(err, m.startAgent(settings...)))
+	}
+	if len(settings) > 0 {
+		t.Cleanup(func() { restart() })
+	}
+	restart(settings...)
 }
 
 func listening(address string) bool {
-	conn, err := net.Dial("tcp", address)
+	conn, err := net.DialTimeout("tcp", address, time.Second)
 	return err == nil && conn.Close() == nil
 }
 

@@ -3,10 +3,13 @@
 package vrouter
 
 import (
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"testing"
 
+	"github.com/opencontrail/cni/test/bench/firstpacket"
 	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 	"github.com/opencontrail/cni/test/vm/vrouter/controlnode"
@@ -50,12 +53,17 @@ func allNetworks() []contrailsim.Network {
 }
 
 var (
+	// node and agent are those of the guest that this process runs in, which for a test is node1.
 	node    *testbed.Node
-	control *controlnode.Server
 	agent   realAgent
+	control *controlnode.Server
 )
 
 func TestMain(m *testing.M) {
+	setUp := setUpCluster
+	if testbed.InSecondGuest() {
+		setUp = serveAsNode2
+	}
 	if err := setUp(); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
@@ -63,17 +71,34 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func setUp() (err error) {
-	node, err = testbed.InGuest(testbed.Options{Prebuilt: "/bin", Sim: contrailsim.Options{Networks: allNetworks()}})
+// serveAsNode2 returns only if it fails.
+func serveAsNode2() error {
+	here = node2
+	if err := setUpNode(contrailsim.Options{}); err != nil {
+		return err
+	}
+	return http.ListenAndServe(here.remoteAddress(), procedures)
+}
+
+func setUpCluster() error {
+	if err := setUpNode(contrailsim.Options{Networks: allNetworks()}); err != nil {
+		return err
+	}
+	secondRouter = node.Sim.AddRouter(node2.name)
+	control = controlnode.New(node.Sim)
+	if err := errors.Join(answerOverManagement(), control.Start()); err != nil {
+		return err
+	}
+	if !eventually(func() bool { return listening(node2.remoteAddress()) }) {
+		return fmt.Errorf("node2 did not answer within %s", patience)
+	}
+	return firstpacket.AtOnce([]*machine{node1, node2}, func(m *machine) error { return m.startAgent() })
+}
+
+func setUpNode(sim contrailsim.Options) (err error) {
+	node, err = testbed.InGuest(testbed.Options{Prebuilt: "/bin", Sim: sim})
 	if err != nil {
 		return err
 	}
-	control = controlnode.New(node.Sim)
-	if err := control.Start(); err != nil {
-		return err
-	}
-	if err := installVRouter(); err != nil {
-		return err
-	}
-	return agent.start()
+	return errors.Join(writeHosts(), joinManagement(), installVRouter())
 }

@@ -5,7 +5,6 @@ package vrouter
 import (
 	"fmt"
 	"os"
-	"slices"
 	"testing"
 	"time"
 
@@ -21,12 +20,20 @@ const (
 	patience  = time.Minute
 )
 
-func await(t testing.TB, what string, condition func() bool) {
-	t.Helper()
+// eventually reports whether the condition came true within our patience.
+func eventually(condition func() bool) bool {
 	for deadline := time.Now().Add(patience); !condition(); time.Sleep(pollEvery) {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited %s in vain for: %s", patience, what)
+			return false
 		}
+	}
+	return true
+}
+
+func await(t testing.TB, what string, condition func() bool) {
+	t.Helper()
+	if !eventually(condition) {
+		t.Fatalf("waited %s in vain for: %s", patience, what)
 	}
 }
 
@@ -48,11 +55,7 @@ func begin(t testing.TB) {
 			t.Logf("the end of the plugin's log:\n%s", tail(testbed.LogFile))
 		}
 		node.AssertClean(t)
-		await(t, "the agent holds no pod's interface", func() bool {
-			names, err := introspect("Snh_ItfReq", "vm_name")
-			testbed.Must(t, err)
-			return !slices.ContainsFunc(names, func(name string) bool { return name != "" })
-		})
+		node1.awaitNoPods(t)
 	})
 }
 

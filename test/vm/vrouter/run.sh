@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # make test-vrouter, or AGENT=FILE MODULE=FILE [PEER=FILE] run.sh [-test.run=PATTERN ...]: run this
-# folder's tests against a real vRouter agent and kernel module, on Debian's kernel in QEMU.
+# folder's tests against a real vRouter agent and kernel module, on two nodes in QEMU.
 # With no arguments it runs every test, and then the benchmark.
 set -euo pipefail
 
@@ -68,6 +68,7 @@ pack_chained_plugins
 [ -z "$peer" ] || pack_program PEER "$peer" opt/vrouter/peer
 pack_program AGENT "$agent" opt/vrouter/contrail-vrouter-agent
 install -D test/contrailsim/testdata/objects.jsonl "$tree/opt/vrouter/objects.jsonl"
-guest_modules 8021q dummy macvlan tun veth
+guest_modules 8021q macvlan nft_objref tun veth
+guest_second 1 2G
 (($# > 0)) || set -- -test.bench=.
 guest_run 2 3G -test.benchtime=30x "$@"

@@ -1,6 +1,5 @@
-// Package controlnode stands in for Contrail's control node, towards real vRouter
-// agents. It sends the simulator's config objects over XMPP, and ignores the routes
-// that an agent publishes, which pods on one node do not need.
+// Package controlnode stands in for Contrail's control node, towards two real vRouter
+// agents. Over XMPP it sends them config objects, and reflects the routes that they publish.
 package controlnode
 
 import (
@@ -8,14 +7,15 @@ import (
 	"errors"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"sync"
 
 	"github.com/opencontrail/cni/test/contrailsim"
 )
 
-// Address is where the control node listens.
-const Address = "127.0.0.1:5269"
+// Address is where the control node listens: beside the test bed's config API.
+const Address = "192.0.2.10:5269"
 
 // Server is a control node. Start and Stop must not be called concurrently.
 type Server struct {
@@ -26,12 +26,13 @@ type Server struct {
 
 	mu       sync.Mutex
 	sessions map[*session]bool
+	routes   routeTable
 }
 
 // New returns a stopped control node that serves the simulator's config and the extra
 // documents. An extra document replaces the simulator's object of the same uuid.
 func New(sim *contrailsim.Sim, extra ...contrailsim.Document) *Server {
-	s := &Server{sim: sim, extra: extra, stop: func() {}, sessions: map[*session]bool{}}
+	s := &Server{sim: sim, extra: extra, stop: func() {}, sessions: map[*session]bool{}, routes: newRouteTable()}
 	sim.OnChange(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -94,10 +95,37 @@ func (s *Server) join(session *session) {
 	s.sessions[session] = true
 }
 
+// leave withdraws the agent's routes at once, as a control node without graceful restart does.
 func (s *Server) leave(session *session) {
+	s.changeRoutes(func() {
+		delete(s.sessions, session)
+		for instance := range s.routes.paths {
+			s.routes.withdrawAll(session, instance)
+		}
+	})
+}
+
+// changeRoutes calls change under the lock, and then has every session catch up.
+func (s *Server) changeRoutes(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.sessions, session)
+	change()
+	for session := range s.sessions {
+		session.routesChanged.raise()
+	}
+}
+
+// routesFor returns the routes of the instances to which an agent has subscribed.
+func (s *Server) routesFor(session *session) routes {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wanted := routes{}
+	for instance := range session.instances {
+		maps.Copy(wanted, s.routes.best(instance, session.imports[instance]))
+	}
+	// A flood tree is for its members, and only once it has two.
+	maps.DeleteFunc(wanted, func(r route, paths []*path) bool { return r.family == flood && len(paths) < 2 })
+	return wanted
 }
 
 // config returns every config object as of now.

@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -21,12 +22,19 @@ const (
 	configStanza = `<iq type="set" from="` + identity + `" to="%s/config"><config>%s</config></iq>`
 )
 
-// request is what matters of a stanza from the agent. A topic is a type and a
-// name, such as "virtual-machine:<uuid>".
+// request is what matters of a stanza from the agent. On the config channel, a topic is a type
+// and a name, such as "virtual-machine:<uuid>". On the route channel it is a routing instance.
 type request struct {
 	To          string `xml:"to,attr"`
 	Subscribe   topic  `xml:"pubsub>subscribe"`
 	Unsubscribe topic  `xml:"pubsub>unsubscribe"`
+	// A route takes two stanzas. The first has its entry, and the second adds it to an instance or withdraws it.
+	Entry      *entry `xml:"pubsub>publish>item>entry"`
+	Collection struct {
+		Instance   string `xml:"node,attr"`
+		Associate  *topic `xml:"associate"`
+		Dissociate *topic `xml:"dissociate"`
+	} `xml:"pubsub>collection"`
 }
 
 type topic struct {
@@ -38,17 +46,22 @@ type subscriptions map[string]bool
 
 // session is one agent's connection.
 type session struct {
-	agent         string
-	conn          net.Conn
-	configChanged signal
-	configured    atomic.Bool
+	agent                        string
+	conn                         net.Conn
+	configChanged, routesChanged signal
+	configured                   atomic.Bool
 
 	// Only the goroutine that serves the session uses the rest.
 	subscribed subscriptions
+	config     documents // from which sentConfig was made
 	sentConfig graph
+	instances  subscriptions
+	imports    imports
+	lastEntry  entry
+	sentRoutes routes
 }
 
-// serve keeps an agent's config equal to its part of the whole.
+// serve keeps an agent's config and routes equal to its part of the whole.
 func (s *Server) serve(ctx context.Context, conn net.Conn) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -59,7 +72,10 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) error {
 	if err != nil {
 		return err
 	}
-	peer := &session{agent: agent, conn: conn, configChanged: newSignal(), subscribed: subscriptions{}}
+	peer := &session{
+		agent: agent, conn: conn, configChanged: newSignal(), routesChanged: newSignal(),
+		subscribed: subscriptions{}, instances: subscriptions{},
+	}
 	s.join(peer)
 	defer s.leave(peer)
 	requests := make(chan request)
@@ -73,18 +89,64 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) error {
 		case <-ticks:
 			_, err = io.WriteString(conn, " ")
 		case r := <-requests:
-			peer.subscribed[r.Subscribe.Name] = true
-			delete(peer.subscribed, r.Unsubscribe.Name)
-			peer.configChanged.raise()
+			s.handle(peer, r)
 		case <-peer.configChanged:
-			err = peer.sendConfig(s.config())
+			peer.config = s.config()
+			peer.imports = importsIn(peer.config)
+			peer.routesChanged.raise()
+			err = peer.sendConfig()
+		case <-peer.routesChanged:
+			err = peer.sendRoutes(s.routesFor(peer))
 		}
 	}
 	return err
 }
 
-func (s *session) sendConfig(all documents) error {
-	wanted, err := graphFor(all, s.subscribed)
+func (s *Server) handle(peer *session, r request) {
+	switch {
+	case strings.HasSuffix(r.To, "/config"):
+		peer.subscribed[r.Subscribe.Name] = true
+		delete(peer.subscribed, r.Unsubscribe.Name)
+		if !peer.hasVM(r.Subscribe) {
+			peer.configChanged.raise()
+		}
+	case r.Subscribe.Name != "":
+		peer.instances[r.Subscribe.Name] = true
+		peer.routesChanged.raise()
+	case r.Unsubscribe.Name != "":
+		instance := r.Unsubscribe.Name
+		delete(peer.instances, instance)
+		maps.DeleteFunc(peer.sentRoutes, func(r route, _ []*path) bool { return r.instance == instance })
+		s.changeRoutes(func() { s.routes.withdrawAll(peer, instance) })
+	case r.Entry != nil:
+		peer.lastEntry = *r.Entry
+	case r.Collection.Associate != nil:
+		s.changeRoutes(func() { s.routes.add(peer, r.Collection.Instance, peer.lastEntry) })
+	case r.Collection.Dissociate != nil:
+		s.changeRoutes(func() { s.routes.withdraw(peer, r.Collection.Instance, peer.lastEntry) })
+	}
+}
+
+// hasVM reports whether a topic is a VM that the agent has been sent. Each new port subscribes to
+// its VM, and working out that nothing changes would take processor time from the ADD that is timed.
+func (s *session) hasVM(t topic) bool {
+	id, isVM := strings.CutPrefix(t.Name, typeVM+":")
+	_, sent := s.sentConfig.nodes[node{typeVM, s.config[id].Name}]
+	return isVM && sent
+}
+
+func (s *session) sendRoutes(wanted routes) error {
+	messages, err := wanted.since(s.sentRoutes, s)
+	if err != nil || messages == "" {
+		return err
+	}
+	s.sentRoutes = wanted
+	_, err = io.WriteString(s.conn, messages)
+	return err
+}
+
+func (s *session) sendConfig() error {
+	wanted, err := graphFor(s.config, s.subscribed)
 	if err != nil {
 		return err
 	}
@@ -114,7 +176,7 @@ func openStream(decoder *xml.Decoder, conn net.Conn) (string, error) {
 	return "", fmt.Errorf("<%s> does not say who it is from", start.Name.Local)
 }
 
-// readRequests passes on the stanzas for the config channel.
+// readRequests passes on the agent's stanzas.
 func readRequests(ctx context.Context, decoder *xml.Decoder, requests chan<- request) error {
 	for {
 		start, err := nextElement(decoder)
@@ -124,9 +186,6 @@ func readRequests(ctx context.Context, decoder *xml.Decoder, requests chan<- req
 		var r request
 		if err := decoder.DecodeElement(&r, &start); err != nil {
 			return err
-		}
-		if !strings.HasSuffix(r.To, "/config") {
-			continue
 		}
 		select {
 		case requests <- r:
