@@ -26,17 +26,20 @@ const (
 // Case is one way for pods to arrive.
 type Case struct {
 	Name        string
+	Every       int // rounds
 	late, burst bool
-	every       int // rounds
 }
 
+// The ways for pods to arrive.
+var (
+	Alone     = Case{Name: "Alone", Every: 1}
+	AloneLate = Case{Name: "Alone, config late", late: true, Every: 3}
+	Burst     = Case{Name: "Burst", burst: true, Every: rarely}
+	BurstLate = Case{Name: "Burst, config late", late: true, burst: true, Every: rarely}
+)
+
 // Cases has the headline first.
-var Cases = []Case{
-	{Name: "Alone", every: 1},
-	{Name: "Alone, config late", late: true, every: 3},
-	{Name: "Burst", burst: true, every: rarely},
-	{Name: "Burst, config late", late: true, burst: true, every: rarely},
-}
+var Cases = []Case{Alone, AloneLate, Burst, BurstLate}
 
 // Plugin is a binary and its config.
 type Plugin struct {
@@ -45,6 +48,7 @@ type Plugin struct {
 	Target       netip.Addr            // if unset, the one that Round is given
 
 	Sleeps    bool // for seconds between its polls
+	Once      bool // it runs only in the first round of a case
 	Unmanaged bool // it waits for no config, so none is late
 }
 
@@ -67,10 +71,16 @@ type Bench struct {
 	Ready func(published []*testbed.Sandbox) error
 	// Deleted follows the pods' DELs. It destroys their sandboxes, and sees to their removal from Contrail.
 	Deleted func([]*testbed.Sandbox) error
+	// Count, if set, returns the requests that the agent has had since the last call.
+	Count func() (Requests, error)
 
-	serial int
-	runs   map[series][]run
+	serial   int
+	runs     map[series][]run
+	requests map[series]Requests
 }
+
+// Requests are those that the agent got, from anybody.
+type Requests struct{ PortAPI, Introspect int }
 
 type series struct{ kind, plugin string }
 
@@ -83,8 +93,8 @@ type run struct {
 // Round runs the plugins in turn, starting with another each time. Their pods ping target.
 func (b *Bench) Round(c Case, round int, target netip.Addr) error {
 	for i := range b.Plugins {
-		p := b.Plugins[(round/c.every+i)%len(b.Plugins)]
-		if round%c.every != 0 || p.Sleeps && round/c.every%(rarely/c.every) != 0 || p.Unmanaged && c.late {
+		p := b.Plugins[(round/c.Every+i)%len(b.Plugins)]
+		if !p.runsIn(c, round) {
 			continue
 		}
 		if !p.Target.IsValid() {
@@ -95,6 +105,19 @@ func (b *Bench) Round(c Case, round int, target netip.Addr) error {
 		}
 	}
 	return nil
+}
+
+func (p Plugin) runsIn(c Case, round int) bool {
+	switch {
+	case round%c.Every != 0, p.Unmanaged && c.late:
+		return false
+	case p.Once:
+		return round == 0
+	case p.Sleeps:
+		return round/c.Every%(rarely/c.Every) == 0
+	default:
+		return true
+	}
 }
 
 func (b *Bench) measure(c Case, p Plugin) error {
@@ -118,6 +141,9 @@ func (b *Bench) measure(c Case, p Plugin) error {
 	if err := errors.Join(b.publish(early), b.Ready(early)); err != nil {
 		return err
 	}
+	if _, err := b.count(); err != nil {
+		return err
+	}
 	published := make(chan error, 1)
 	if c.late {
 		time.AfterFunc(lateBy, func() { published <- b.publish(late) })
@@ -127,13 +153,30 @@ func (b *Bench) measure(c Case, p Plugin) error {
 	if err := errors.Join(AtOnce(pods, (*pod).start), <-published); err != nil {
 		return err
 	}
+	requests, err := b.count()
+	if err != nil {
+		return err
+	}
+	b.record(series{c.Name, p.Name}, pods, requests)
+	return errors.Join(AtOnce(pods, (*pod).stop), b.Deleted(sandboxes))
+}
+
+func (b *Bench) count() (Requests, error) {
+	if b.Count == nil {
+		return Requests{}, nil
+	}
+	return b.Count()
+}
+
+func (b *Bench) record(s series, pods []*pod, requests Requests) {
 	if b.runs == nil {
-		b.runs = map[series][]run{}
+		b.runs, b.requests = map[series][]run{}, map[series]Requests{}
 	}
 	for _, pod := range pods {
-		b.runs[series{c.Name, p.Name}] = append(b.runs[series{c.Name, p.Name}], pod.run)
+		b.runs[s] = append(b.runs[s], pod.run)
 	}
-	return errors.Join(AtOnce(pods, (*pod).stop), b.Deleted(sandboxes))
+	earlier := b.requests[s]
+	b.requests[s] = Requests{earlier.PortAPI + requests.PortAPI, earlier.Introspect + requests.Introspect}
 }
 
 func (b *Bench) publish(sandboxes []*testbed.Sandbox) (failures error) {

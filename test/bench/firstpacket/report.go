@@ -8,20 +8,20 @@ import (
 	"time"
 )
 
-// Report writes two Markdown tables: the times, and how soon after ADD's return the replies came.
+// Report writes Markdown tables: the times, how soon after ADD's return the replies came, and with Count the requests.
 func (b *Bench) Report(w io.Writer) {
-	b.table(w, "First packet in ms, median (worst); ours ÷ it", func(runs, ours []run) string {
-		median, worst := spread(runs)
+	b.table(w, "First packet in ms, median (worst); ours ÷ it", func(s, ours series) string {
+		median, worst := spread(b.runs[s])
 		cell := fmt.Sprintf("%.1f (%.0f)", median, worst)
-		ourMedian, _ := spread(ours)
-		if &runs[0] != &ours[0] {
+		ourMedian, _ := spread(b.runs[ours])
+		if s != ours {
 			cell += fmt.Sprintf("; %.2f", ourMedian/median)
 		}
 		return cell
 	})
-	b.table(w, fmt.Sprintf("Answered within %v of ADD's return; first pings lost", goal), func(runs, _ []run) string {
+	b.table(w, fmt.Sprintf("Answered within %v of ADD's return; first pings lost", goal), func(s, _ series) string {
 		prompt, lost := 0, 0
-		for _, r := range runs {
+		for _, r := range b.runs[s] {
 			if r.answered-r.returned <= goal {
 				prompt++
 			}
@@ -29,25 +29,32 @@ func (b *Bench) Report(w io.Writer) {
 				lost++
 			}
 		}
-		return fmt.Sprintf("%d of %d; %d", prompt, len(runs), lost)
+		return fmt.Sprintf("%d of %d; %d", prompt, len(b.runs[s]), lost)
+	})
+	if b.Count == nil {
+		return
+	}
+	b.table(w, "Requests for each ADD, mean: port API + introspect", func(s, _ series) string {
+		adds := float64(len(b.runs[s]))
+		return fmt.Sprintf("%.1f + %.1f", float64(b.requests[s].PortAPI)/adds, float64(b.requests[s].Introspect)/adds)
 	})
 }
 
-func (b *Bench) table(w io.Writer, title string, cell func(runs, ours []run) string) {
+func (b *Bench) table(w io.Writer, title string, cell func(s, ours series) string) {
 	header := []string{title}
 	for _, p := range b.Plugins {
 		header = append(header, p.Name)
 	}
 	fmt.Fprintf(w, "\n| %s |\n|---|%s\n", strings.Join(header, " | "), strings.Repeat("--:|", len(b.Plugins)))
 	for _, c := range Cases {
-		ours := b.runs[series{c.Name, b.Plugins[0].Name}]
-		if len(ours) == 0 {
+		ours := series{c.Name, b.Plugins[0].Name}
+		if len(b.runs[ours]) == 0 {
 			continue
 		}
 		cells := make([]string, len(b.Plugins))
 		for i, p := range b.Plugins {
-			if runs := b.runs[series{c.Name, p.Name}]; len(runs) > 0 {
-				cells[i] = cell(runs, ours)
+			if s := (series{c.Name, p.Name}); len(b.runs[s]) > 0 {
+				cells[i] = cell(s, ours)
 			}
 		}
 		fmt.Fprintf(w, "| %s | %s |\n", c.Name, strings.Join(cells, " | "))

@@ -10,32 +10,58 @@ import (
 
 	wire "github.com/opencontrail/cni/pkg/vrouter"
 	"github.com/opencontrail/cni/test/bench/firstpacket"
+	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
 
-// BenchmarkFirstPacket has each pod ping another on the node.
+// timedCases keep a run of 30 rounds within about four minutes. No name is part
+// of another, so that -test.bench=FirstPacket/Burst selects one case.
+var timedCases = []struct {
+	name  string
+	how   firstpacket.Case
+	every int // rounds
+}{
+	{"Alone", firstpacket.Alone, 1},
+	{"LateOne", firstpacket.AloneLate, 6},
+	{"Burst", firstpacket.Burst, 5},
+	{"LateMany", firstpacket.BurstLate, 15},
+}
+
+// BenchmarkFirstPacket has each new pod of node1 ping a pod on node2, on the l3 network.
 func BenchmarkFirstPacket(b *testing.B) {
-	bench := &firstpacket.Bench{Node: node, BurstSize: 12, Plugins: []firstpacket.Plugin{
-		{Name: "opencontrail", Binary: node.Plugin(), Config: func() testbed.Config { return node.Config }},
-	}}
-	if _, err := os.Stat(peerBinary); err == nil {
-		const name = "10-contrail.conf" // it reads this file as well as stdin
-		testbed.Must(b, node.WriteConfig(name, testbed.FlatConfig))
-		b.Cleanup(func() { testbed.Must(b, os.Remove(filepath.Join(testbed.ConfDir, name))) })
-		bench.Plugins = append(bench.Plugins, firstpacket.Official(peerBinary)...)
-	}
-	for _, c := range firstpacket.Cases {
-		b.Run(c.Name, func(b *testing.B) {
-			begin(b)
-			neighbour, _ := runningPod(b)
+	bench := &firstpacket.Bench{Node: node, BurstSize: 12, Plugins: timedPlugins(b), Count: countRequests(b)}
+	for _, c := range timedCases {
+		c.how.Every = c.every
+		b.Run(c.name, func(b *testing.B) {
+			beginOnBoth(b)
+			// With a pod on each, the nodes have the network and the tunnel, as those of a running cluster do.
+			target := node2.runningPod(b).ips()[0]
+			resident, _ := runningPod(b)
+			resident.AssertRecovers(b, target)
+
 			bench.Ready = func(pods []*testbed.Sandbox) error { awaitConfig(b, pods); return nil }
 			bench.Deleted = func(pods []*testbed.Sandbox) error { discard(b, pods); return nil }
 			for round := 0; b.Loop(); round++ {
-				testbed.Must(b, bench.Round(c, round, neighbour.IPs()[0]))
+				testbed.Must(b, bench.Round(c.how, round, target))
 			}
 		})
 	}
 	bench.Report(os.Stdout)
+}
+
+func timedPlugins(b *testing.B) []firstpacket.Plugin {
+	plugins := []firstpacket.Plugin{{Name: "opencontrail", Binary: node.Plugin(), Config: func() testbed.Config { return node.Config }}}
+	if _, err := os.Stat(peerBinary); err != nil {
+		return plugins
+	}
+	const name = "10-contrail.conf" // it reads this file as well as stdin
+	testbed.Must(b, node.WriteConfig(name, testbed.FlatConfig))
+	b.Cleanup(func() { testbed.Must(b, os.Remove(filepath.Join(testbed.ConfDir, name))) })
+	for _, p := range firstpacket.Official(peerBinary) {
+		p.Once = p.Sleeps
+		plugins = append(plugins, p)
+	}
+	return plugins
 }
 
 func awaitConfig(b *testing.B, pods []*testbed.Sandbox) {
@@ -52,10 +78,15 @@ func discard(b *testing.B, pods []*testbed.Sandbox) {
 	// On emulated processors a burst of DELs can outlast their wait for the agent, and stay pending.
 	_, err := node.Call("GC", nil).Run()
 	testbed.Must(b, err)
+	testbed.Must(b, firstpacket.AtOnce(pods, (*testbed.Sandbox).Destroy))
 	for _, s := range pods {
-		// Removed sooner, its address would go to the next pod while the neighbour still has its MAC.
-		b.Cleanup(func() { node.Sim.RemovePod(s.Pod.UID) })
-		testbed.Must(b, s.Destroy())
+		node.Sim.RemovePod(s.Pod.UID)
+		// A pod that is only planned takes the freed address, so that every timed pod has a fresh one.
+		holder, err := node.Sim.PlanPod(contrailsim.Pod{Name: s.Pod.Name})
+		testbed.Must(b, err)
+		b.Cleanup(func() { node.Sim.RemovePod(holder.UID) })
+	}
+	for _, s := range pods {
 		await(b, "the agent has served the DELETE", func() bool { return stateOf(b, s.VMI()) != "Active" })
 	}
 }
