@@ -57,6 +57,7 @@ func TestSiteThatChainsPortmap(t *testing.T) {
 				n.assertServes(web)
 				assertAnswers(t, web, n.outside, "tcp", webPort6)
 				n.assertRulesOnlyFor(web)
+				testbed.Must(t, n.LibCNI().CheckNetworkList(t.Context(), n.Installed.List(), runtimeWith(web)))
 
 				// The chained one's rules go too where no DEL comes.
 				testbed.Must(t, web.Destroy())
@@ -96,6 +97,14 @@ func TestConfigWithoutTheCapabilityGivesNoHostPorts(t *testing.T) {
 
 		n.ReplaceInstalled(t, official.Chain(chainedPortmap("")))
 		testbed.AssertSays(t, doctor(t, n.Node, 0).with("warn").of("host ports"), "only the node itself", "without masqAll")
+	})
+}
+
+func TestDoctorWarnsOfCRIOsOwnHostPorts(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		testbed.Must(t, os.MkdirAll("/etc/crio", 0o755))
+		writeFile(t, "/etc/crio/crio.conf", "[crio.network]\nnetwork_dir = \"/etc/cni/net.d\"\n")
+		testbed.AssertSays(t, doctor(t, node, 0).with("warn").of("host ports"), "CRI-O maps them itself")
 	})
 }
 
