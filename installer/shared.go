@@ -2,15 +2,13 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os/exec"
-	"strings"
 	"syscall"
 	"time"
 
+	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/hostport"
 )
 
@@ -141,13 +139,7 @@ func (n *node) faultOf(name string) (string, error) {
 func askVersion(path, name string) (fault string) {
 	ctx, cancel := context.WithTimeout(context.Background(), versionTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, path)
-	cmd.Args[0] = name // a symlink may lead to one program for all plugins, which goes by that
-	// Old plugins insist on every variable, even for VERSION.
-	cmd.Env = []string{"CNI_COMMAND=VERSION", "CNI_CONTAINERID=none", "CNI_NETNS=none", "CNI_IFNAME=lo", "CNI_PATH=none"}
-	cmd.Stdin = strings.NewReader(`{"cniVersion":"0.3.1"}`)
-	cmd.WaitDelay = time.Second
-	out, err := cmd.Output()
+	_, err := confdir.Versions(ctx, path, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		// The file is whole, and what is missing is its interpreter: our image
 		// has no libc and no shell, whereas the node has.
@@ -155,10 +147,6 @@ func askVersion(path, name string) (fault string) {
 	}
 	if err != nil {
 		return "fails to answer VERSION: " + err.Error()
-	}
-	var reply struct{ SupportedVersions []string }
-	if json.Unmarshal(out, &reply) != nil || len(reply.SupportedVersions) == 0 {
-		return "lists no CNI version"
 	}
 	return ""
 }

@@ -1,4 +1,6 @@
 // Package confdir knows which configs a runtime uses, and asks plugins what they support.
+//
+// It does without libcni, which would bring OpenTelemetry into the memory of every call.
 package confdir
 
 import (
@@ -9,11 +11,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
-
-	"github.com/containernetworking/cni/libcni"
-	"github.com/containernetworking/cni/pkg/invoke"
+	"strings"
+	"time"
 
 	"github.com/opencontrail/cni/internal/netconf"
 )
@@ -63,8 +67,15 @@ func parse(path string, data []byte) File {
 
 // List loads the files that a runtime considers, in its order. The first is its pick.
 func List(dir string) (files []File, err error) {
-	paths, err := libcni.ConfFiles(dir, []string{".conf", ".conflist", ".json"})
-	for _, path := range slices.Sorted(slices.Values(paths)) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if entry.IsDir() || !slices.Contains([]string{".conf", ".conflist", ".json"}, filepath.Ext(path)) {
+			continue
+		}
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // reading a pipe would never end
 			files = append(files, File{Path: path, Err: fmt.Errorf("%s is not a regular file", path)})
 		} else {
@@ -144,14 +155,23 @@ func (f File) Types() ([]string, error) {
 	return types, err
 }
 
-// Versions asks a plugin which CNI versions it supports.
-func Versions(ctx context.Context, path string) ([]string, error) {
-	if _, err := os.Stat(path); err != nil {
+// Versions asks a plugin which CNI versions it supports. It is run under the
+// given name, since path may be one program for all plugins, as k3s has.
+func Versions(ctx context.Context, path, name string) ([]string, error) {
+	cmd := exec.CommandContext(ctx, path)
+	cmd.Args[0] = name
+	// Old plugins insist on every variable, even for VERSION.
+	cmd.Env = []string{"CNI_COMMAND=VERSION", "CNI_CONTAINERID=none", "CNI_NETNS=none", "CNI_IFNAME=lo", "CNI_PATH=none"}
+	cmd.Stdin, cmd.WaitDelay = strings.NewReader(`{"cniVersion":"0.3.1"}`), time.Second
+	out, err := cmd.Output()
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
+		return nil, fmt.Errorf("%w, saying %.200q", err, append(out, exit.Stderr...))
+	} else if err != nil {
 		return nil, err
 	}
-	info, err := invoke.GetVersionInfo(ctx, path, &invoke.DefaultExec{RawExec: &invoke.RawExec{}})
-	if err != nil {
-		return nil, err
+	var reply struct{ SupportedVersions []string }
+	if json.Unmarshal(out, &reply) != nil || len(reply.SupportedVersions) == 0 {
+		return nil, errors.New("it lists no CNI version")
 	}
-	return info.SupportedVersions(), nil
+	return reply.SupportedVersions, nil
 }

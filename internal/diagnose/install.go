@@ -105,7 +105,7 @@ func (c *checkup) checkBinary(ctx context.Context, path, cniVersion string) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	path, _ = filepath.Abs(path) // a bare name would be looked up in PATH
-	versions, err := confdir.Versions(ctx, path)
+	versions, err := confdir.Versions(ctx, path, name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		c.fail("binary", fmt.Errorf("%s is missing", path), advice)
