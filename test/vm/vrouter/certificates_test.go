@@ -5,7 +5,6 @@ package vrouter
 import (
 	"crypto/rand"
 	"crypto/rsa"
-	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -64,14 +63,4 @@ func (c credential) certificatePEM() []byte {
 
 func (c credential) keyPEM() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(c.key)})
-}
-
-// clientOf returns the TLS settings of a client that checks the node's certificate, and shows it as its own.
-func (ca credential) clientOf(node credential) *tls.Config {
-	roots := x509.NewCertPool()
-	roots.AddCert(ca.certificate)
-	return &tls.Config{
-		RootCAs: roots, ServerName: node.certificate.Subject.CommonName,
-		Certificates: []tls.Certificate{{Certificate: [][]byte{node.certificate.Raw}, PrivateKey: node.key}},
-	}
 }

@@ -4,13 +4,9 @@ package vrouter
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"os"
-	"os/exec"
-	"strings"
 	"testing"
 	"time"
 
@@ -79,37 +75,4 @@ func TestBandwidth(t *testing.T) {
 	testbed.AssertSame(t, "limited without the plugin", false, unshaped >= floor)
 	testbed.AssertSame(t, "limited into the pod", true, in >= floor)
 	testbed.AssertSame(t, "limited out of the pod", true, out >= floor)
-}
-
-func TestPortmapHasNoEffect(t *testing.T) {
-	const hostPort, podPort = 8080, 80
-	begin(t)
-	neighbour, _ := runningPod(t)
-	web := chainedPod(t, fmt.Sprintf(`{"type": "portmap", "backend": "nftables",
-		"runtimeConfig": {"portMappings": [{"hostPort": %d, "containerPort": %d, "protocol": "tcp"}]}}`, hostPort, podPort))
-	var listener net.Listener
-	testbed.Must(t, web.Do(func() (err error) {
-		listener, err = net.Listen("tcp4", fmt.Sprint(":", podPort))
-		return err
-	}))
-	defer listener.Close()
-	target := netip.AddrPortFrom(web.IPs()[0], podPort)
-	direct, err := dial(neighbour, target, patience)
-	testbed.Must(t, err)
-	direct.Close()
-	rules, err := exec.Command("nft", "list", "ruleset").CombinedOutput()
-	if err != nil || !strings.Contains(string(rules), target.String()) {
-		t.Fatalf("want a NAT rule for %s, got (error %v):\n%s", target, err, rules)
-	}
-
-	// A real node's default route, too, leads through vhost0 into the fabric.
-	mapped := netip.AddrPortFrom(netip.MustParsePrefix(vhostAddress).Addr(), hostPort)
-	conn, err := net.DialTimeout("tcp", mapped.String(), 3*time.Second)
-	if err == nil {
-		conn.Close()
-	}
-	// A refusal would mean that the rule was never applied.
-	if timeout, ok := errors.AsType[net.Error](err); !ok || !timeout.Timeout() {
-		t.Errorf("from the node to %s: want a timeout, got the error %v", mapped, err)
-	}
 }

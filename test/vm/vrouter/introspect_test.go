@@ -28,11 +28,13 @@ var (
 	client    = &http.Client{Timeout: 20 * time.Second, Transport: transport}
 )
 
-// readIntrospectWith has the tests speak TLS to introspect, until this one ends.
-func readIntrospectWith(t testing.TB, config *tls.Config) {
-	introspectScheme = "https"
+// readIntrospectWith has the tests speak TLS to this node's introspect, or with nil plain HTTP.
+func readIntrospectWith(config *tls.Config) {
 	transport.TLSClientConfig = config
-	t.Cleanup(func() { introspectScheme = "http" })
+	introspectScheme = "https"
+	if config == nil {
+		introspectScheme = "http"
+	}
 }
 
 // introspect returns the text of each element of this name on a page.

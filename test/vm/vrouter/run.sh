@@ -44,10 +44,11 @@ pack_module() {
   install -D "$module" "$tree/opt/vrouter/vrouter.ko"
 }
 
-# The kernel cannot load a module on demand here, so all that bandwidth and portmap use are named.
+# The installer brings portmap. The kernel cannot load a module on demand here,
+# so all that bandwidth and portmap use are named.
 pack_chained_plugins() {
   CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o "$tree/opt/cni/bin/" \
-    github.com/containernetworking/plugins/plugins/meta/{bandwidth,portmap,tuning}
+    github.com/containernetworking/plugins/plugins/meta/{bandwidth,tuning}
   LD_LIBRARY_PATH=$debian/usr/lib/x86_64-linux-gnu pack_program nft "$debian/usr/sbin/nft" bin/nft
   guest_modules act_mirred cls_u32 ifb sch_ingress sch_tbf
   guest_modules nft_chain_nat nft_ct nft_fib_ipv4 nft_fib_ipv6 nft_masq nft_nat

@@ -3,6 +3,9 @@
 package vrouter
 
 import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -18,44 +21,76 @@ const usualTLSFolder = "/etc/contrail/ssl"
 
 // introspectTLS is one way to put introspect behind TLS.
 type introspectTLS struct {
-	folder           string
-	wantsCertificate bool // of its clients
+	Folder           string
+	WantsCertificate bool // of its clients
 }
 
-func (s introspectTLS) caFile() string   { return filepath.Join(s.folder, "certs/ca-cert.pem") }
-func (s introspectTLS) certFile() string { return filepath.Join(s.folder, "certs/server.pem") }
-func (s introspectTLS) keyFile() string  { return filepath.Join(s.folder, "private/server-privkey.pem") }
+func (s introspectTLS) caFile() string   { return filepath.Join(s.Folder, "certs/ca-cert.pem") }
+func (s introspectTLS) certFile() string { return filepath.Join(s.Folder, "certs/server.pem") }
+func (s introspectTLS) keyFile() string  { return filepath.Join(s.Folder, "private/server-privkey.pem") }
 
 func (s introspectTLS) agentSettings() []string {
 	return []string{
 		"[SANDESH]",
 		"introspect_ssl_enable=true",
-		"introspect_ssl_insecure=" + strconv.FormatBool(!s.wantsCertificate),
+		"introspect_ssl_insecure=" + strconv.FormatBool(!s.WantsCertificate),
 		"sandesh_ca_cert=" + s.caFile(),
 		"sandesh_server_certfile=" + s.certFile(),
 		"sandesh_server_keyfile=" + s.keyFile(),
 	}
 }
 
-// enable restarts the agent with TLS, until the test ends.
-func (s introspectTLS) enable(t *testing.T) {
+// install gives each node its certificate, and has the tests speak TLS to its introspect, until this one ends.
+func (s introspectTLS) install(t *testing.T, nodes ...*machine) {
 	t.Helper()
 	ca := newAuthority(t)
-	own := ca.issue(t, "node1")
-	t.Cleanup(func() { testbed.Must(t, os.RemoveAll(s.folder)) })
-	for path, data := range map[string][]byte{s.caFile(): ca.certificatePEM(), s.certFile(): own.certificatePEM(), s.keyFile(): own.keyPEM()} {
-		testbed.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-		testbed.Must(t, os.WriteFile(path, data, 0o600))
+	for _, m := range nodes {
+		own := ca.issue(t, m.name)
+		t.Cleanup(func() {
+			_, err := removeCertificate(m, s)
+			testbed.Must(t, err)
+		})
+		_, err := installCertificate(m, nodeCertificate{s, ca.certificatePEM(), own.certificatePEM(), own.keyPEM()})
+		testbed.Must(t, err)
 	}
-	restartAgent(t, s.agentSettings()...)
-	readIntrospectWith(t, ca.clientOf(own))
+}
+
+// nodeCertificate holds the files of one node, as PEM.
+type nodeCertificate struct {
+	Setup                introspectTLS
+	CA, Certificate, Key []byte
+}
+
+var installCertificate = onEitherNode("installCertificate", func(c nodeCertificate) (nothing, error) {
+	for path, data := range map[string][]byte{c.Setup.caFile(): c.CA, c.Setup.certFile(): c.Certificate, c.Setup.keyFile(): c.Key} {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o600)); err != nil {
+			return nothing{}, err
+		}
+	}
+	own, err := tls.X509KeyPair(c.Certificate, c.Key)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(c.CA)
+	readIntrospectWith(&tls.Config{RootCAs: roots, ServerName: here.name, Certificates: []tls.Certificate{own}})
+	return nothing{}, err
+})
+
+var removeCertificate = onEitherNode("removeCertificate", func(s introspectTLS) (nothing, error) {
+	readIntrospectWith(nil)
+	return nothing{}, os.RemoveAll(s.Folder)
+})
+
+// enable restarts node1's agent with TLS, until the test ends.
+func (s introspectTLS) enable(t *testing.T) {
+	t.Helper()
+	s.install(t, node1)
+	node1.restartAgent(t, s.agentSettings()...)
 	await(t, "introspect says over TLS that the agent is connected", connected)
 }
 
 func TestIntrospectBehindTLS(t *testing.T) {
 	for name, setup := range map[string]introspectTLS{
-		"with no client certificate":  {folder: "/etc/elsewhere"},
-		"with the node's certificate": {folder: usualTLSFolder, wantsCertificate: true},
+		"with no client certificate":  {Folder: "/etc/elsewhere"},
+		"with the node's certificate": {Folder: usualTLSFolder, WantsCertificate: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			setup.enable(t)
@@ -101,7 +136,7 @@ func handshakeErrors(t *testing.T) int {
 }
 
 func TestClientCertificateInAnotherPlace(t *testing.T) {
-	setup := introspectTLS{folder: "/etc/elsewhere", wantsCertificate: true}
+	setup := introspectTLS{Folder: "/etc/elsewhere", WantsCertificate: true}
 	setup.enable(t)
 	t.Run("unnamed, pods start and doctor says what it cannot see", func(t *testing.T) {
 		begin(t)

@@ -11,13 +11,22 @@ import (
 	"github.com/opencontrail/cni/test/contrailsim"
 )
 
-// ReadRecorded returns, by uuid, the objects in a file of the real config API's replies to GET.
-func ReadRecorded(path string) (map[string]contrailsim.Document, error) {
+// Recorded is a Source of objects that a real config API held.
+type Recorded map[string]contrailsim.Document
+
+// Documents returns the objects by uuid.
+func (r Recorded) Documents() map[string]contrailsim.Document { return r }
+
+// OnChange does nothing, since a recording never changes.
+func (Recorded) OnChange(func()) {}
+
+// ReadRecorded reads a file of the config API's replies to GET, one to a line.
+func ReadRecorded(path string) (Recorded, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	all := documents{}
+	all := Recorded{}
 	for line := range bytes.Lines(data) {
 		var reply map[string]json.RawMessage
 		if err := json.Unmarshal(line, &reply); err != nil {

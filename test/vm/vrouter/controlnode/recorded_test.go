@@ -13,7 +13,7 @@ func recordedFor(t *testing.T, router string) graph {
 	t.Helper()
 	all, err := ReadRecorded("../../../contrailsim/testdata/objects.jsonl")
 	testbed.Must(t, err)
-	g, err := graphFor(all, subscriptions{"virtual-router:default-global-system-config:" + router: true})
+	g, err := graphFor(all.Documents(), subscriptions{"virtual-router:default-global-system-config:" + router: true})
 	testbed.Must(t, err)
 	return g
 }

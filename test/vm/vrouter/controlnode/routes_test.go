@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
 
@@ -124,10 +123,10 @@ func TestTheBestPathsOfAnAddressAreReflected(t *testing.T) {
 }
 
 func TestConnectedInstancesShareRoutes(t *testing.T) {
-	sim, _ := simWithPod(t)
-	s := New(sim,
-		contrailsim.Document{Type: typeRoutingInstance, UUID: "blue", Name: blue, Refs: refs("red")},
-		contrailsim.Document{Type: typeRoutingInstance, UUID: "red", Name: red})
+	s := New(Recorded{
+		"blue": {Type: typeRoutingInstance, UUID: "blue", Name: blue, Refs: refs("red")},
+		"red":  {Type: typeRoutingInstance, UUID: "red", Name: red},
+	})
 	one, two := connect(t, s, "192.0.2.1", blue), connect(t, s, "192.0.2.2", red)
 	one.publish("associate", blue, 100, 0)
 	two.expect("1/1/" + red + ": 10.0.0.5/32 of default-domain:demo:blue via [192.0.2.1]")

@@ -17,10 +17,17 @@ import (
 // Address is where the control node listens: beside the test bed's config API.
 const Address = "192.0.2.10:5269"
 
+// Source has the config objects. The simulator is one.
+type Source interface {
+	// Documents returns every object as of now, by uuid. The caller changes none.
+	Documents() map[string]contrailsim.Document
+	// OnChange has the function called whenever an object changes.
+	OnChange(func())
+}
+
 // Server is a control node. Start and Stop must not be called concurrently.
 type Server struct {
-	sim     *contrailsim.Sim
-	extra   []contrailsim.Document
+	source  Source
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
@@ -29,11 +36,10 @@ type Server struct {
 	routes   routeTable
 }
 
-// New returns a stopped control node that serves the simulator's config and the extra
-// documents. An extra document replaces the simulator's object of the same uuid.
-func New(sim *contrailsim.Sim, extra ...contrailsim.Document) *Server {
-	s := &Server{sim: sim, extra: extra, stop: func() {}, sessions: map[*session]bool{}, routes: newRouteTable()}
-	sim.OnChange(func() {
+// New returns a stopped control node.
+func New(source Source) *Server {
+	s := &Server{source: source, stop: func() {}, sessions: map[*session]bool{}, routes: newRouteTable()}
+	source.OnChange(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for session := range s.sessions {
@@ -126,15 +132,6 @@ func (s *Server) routesFor(session *session) routes {
 	// A flood tree is for its members, and only once it has two.
 	maps.DeleteFunc(wanted, func(r route, paths []*path) bool { return r.family == flood && len(paths) < 2 })
 	return wanted
-}
-
-// config returns every config object as of now.
-func (s *Server) config() documents {
-	all := s.sim.Documents()
-	for _, d := range s.extra {
-		all[d.UUID] = d
-	}
-	return all
 }
 
 // signal wakes a session. Raised twice before the session looks, it wakes it once.

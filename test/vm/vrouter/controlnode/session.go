@@ -91,7 +91,7 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) error {
 		case r := <-requests:
 			s.handle(peer, r)
 		case <-peer.configChanged:
-			peer.config = s.config()
+			peer.config = s.source.Documents()
 			peer.imports = importsIn(peer.config)
 			peer.routesChanged.raise()
 			err = peer.sendConfig()
