@@ -93,16 +93,32 @@ func (p *Pinger) Ping(within time.Duration) (time.Duration, error) {
 	if err := p.conn.SetReadDeadline(time.Now().Add(within)); err != nil {
 		return 0, err
 	}
+	if err := p.readReply(); err != nil {
+		return 0, err
+	}
+	return time.Since(sent), nil
+}
+
+// AwaitFirst sends nothing, and waits for the reply to the first request unless that was the last one read.
+func (p *Pinger) AwaitFirst(within time.Duration) error {
+	err := p.conn.SetReadDeadline(time.Now().Add(within))
+	for err == nil && p.Answered != 1 {
+		err = p.readReply()
+	}
+	return err
+}
+
+func (p *Pinger) readReply() error {
 	for buf := make([]byte, 1500); ; {
 		n, _, err := p.conn.ReadFromIP(buf)
 		switch {
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			return 0, &NoReplyError{From: p.from, To: p.to}
+			return &NoReplyError{From: p.from, To: p.to}
 		case err != nil:
-			return 0, err
+			return err
 		case n > 0 && buf[0] == p.reply && bytes.HasSuffix(buf[:n], p.token):
 			p.Answered = buf[n-len(p.token)-1]
-			return time.Since(sent), nil
+			return nil
 		}
 	}
 }

@@ -19,6 +19,8 @@ const (
 	goal = 50 * time.Millisecond
 	// lateBy is how long after ADD's start late config is published.
 	lateBy = time.Second
+	// overtakenBy is how long after a later ping's reply the first one's may still come.
+	overtakenBy = time.Second
 	// rarely is the number of rounds from one burst to the next, and between the runs of a plugin that sleeps.
 	rarely = 10
 )
@@ -87,7 +89,7 @@ type series struct{ kind, plugin string }
 // run is one pod's times, from the start of its ADD.
 type run struct {
 	returned, answered time.Duration
-	lost               bool // the first reply was not to the first ping
+	lost               bool // the first ping was never answered
 }
 
 // Round runs the plugins in turn, starting with another each time. Their pods ping target.
@@ -219,11 +221,24 @@ func (p *pod) start() error {
 	p.returned = time.Since(start)
 	for {
 		_, err := p.pinger.Ping(goal)
-		p.answered, p.lost = time.Since(start), p.pinger.Answered != 1
+		p.answered = time.Since(start)
+		if err == nil {
+			return p.seeIfLost()
+		}
 		if silence, ok := errors.AsType[*testbed.NoReplyError](err); !ok || silence.Cause != nil || p.answered-p.returned > 12*time.Second {
 			return err
 		}
 	}
+}
+
+// seeIfLost allows for vRouter holding a new flow's first packets, so that a later one can overtake them.
+func (p *pod) seeIfLost() error {
+	err := p.pinger.AwaitFirst(overtakenBy)
+	_, p.lost = errors.AsType[*testbed.NoReplyError](err)
+	if p.lost {
+		return nil
+	}
+	return err
 }
 
 func (p *pod) stop() error {

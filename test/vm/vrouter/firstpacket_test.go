@@ -22,9 +22,9 @@ var timedCases = []struct {
 	every int // rounds
 }{
 	{"Alone", firstpacket.Alone, 1},
-	{"LateOne", firstpacket.AloneLate, 6},
-	{"Burst", firstpacket.Burst, 5},
-	{"LateMany", firstpacket.BurstLate, 15},
+	{"LateOne", firstpacket.AloneLate, 10},
+	{"Burst", firstpacket.Burst, 6},
+	{"LateMany", firstpacket.BurstLate, 30},
 }
 
 // BenchmarkFirstPacket has each new pod of node1 ping a pod on node2, on the l3 network.
