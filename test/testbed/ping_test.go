@@ -2,6 +2,7 @@ package testbed_test
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -44,5 +45,31 @@ func TestPingShowsALostARPRequest(t *testing.T) {
 			t.Errorf("want no reply, got the error %v", err)
 		}
 		web.AssertRecovers(t, gateway)
+	})
+}
+
+func TestAwaitFirstShowsALostFirstPing(t *testing.T) {
+	t.Parallel()
+	testbed.Run(t, testbed.Options{}, func(node *testbed.Node) {
+		web, db := node.MustPod(t, "web"), node.MustPod(t, "db")
+		node.MustAdd(t, web)
+		node.MustAdd(t, db)
+		ignorePings := func(value string) {
+			testbed.Must(t, db.Do(func() error { return os.WriteFile("/proc/sys/net/ipv4/icmp_echo_ignore_all", []byte(value), 0) }))
+		}
+		pinger, err := web.NewPinger(db.IPs()[0])
+		testbed.Must(t, err)
+		defer pinger.Close()
+
+		ignorePings("1")
+		_, errFirst := pinger.Ping(time.Second)
+		ignorePings("0")
+		_, err = pinger.Ping(10 * time.Second)
+		testbed.Must(t, err)
+		for _, err := range []error{errFirst, pinger.AwaitFirst(100 * time.Millisecond)} {
+			if _, lost := errors.AsType[*testbed.NoReplyError](err); !lost {
+				t.Errorf("want no reply to the first ping, got the error %v", err)
+			}
+		}
 	})
 }
