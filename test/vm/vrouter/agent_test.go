@@ -169,12 +169,6 @@ func (a *realAgent) kill() error {
 	return err
 }
 
-// restartAgent gives node1's agent more lines in its config file, until the test ends.
-func restartAgent(t testing.TB, settings ...string) {
-	t.Helper()
-	node1.restartAgent(t, settings...)
-}
-
 // restartAgent gives the node's agent more lines in its config file, until the test ends.
 func (m *machine) restartAgent(t testing.TB, settings ...string) {
 	t.Helper()
