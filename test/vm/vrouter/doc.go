@@ -1,6 +1,6 @@
-// Package vrouter tests the plugin against a real vRouter agent and its kernel
-// module. The tests run only in the guest that run.sh boots, one after another,
-// on one node: each leaves it as it found it.
+// Package vrouter tests the plugin against real vRouter agents and their kernel
+// module, on two nodes. The tests run only in the guests that run.sh boots, one
+// after another: each leaves the nodes as it found them.
 //
 // make test-vrouter needs Debian 12 on amd64, and neither root nor KVM. It is not part of
 // CI.
@@ -10,8 +10,8 @@
 // It takes these variables:
 //
 //   - AGENT is an agent of release 2008 or later, for amd64. ldd has to find its
-//     libraries, which are copied into the guest.
-//   - MODULE is the module of the same release, built for the guest's kernel: Debian's
+//     libraries, which are copied into the guests.
+//   - MODULE is the module of the same release, built for the guests' kernel: Debian's
 //     linux-image-cloud-amd64 as of the first run. If it is not, the error names the version.
 //   - PEER, if given, is the official CNI plugin, to be timed beside ours.
 //   - TESTFLAGS=-test.run=Burst runs some tests, and '-test.run=NONE -test.bench=.' only
@@ -19,16 +19,32 @@
 //
 // # What is real
 //
-// The agent, the module and the plugin are real. They run only in the guest, which has no
-// network card.
+// On both nodes the agent, the module and Linux are real. So are the plugin, the monitor
+// and portmap, and the installer puts the plugins in place. There is no kubelet and no
+// container runtime: the tests make the namespaces and call the plugin.
 //
-// The config API and kube-manager are those of package contrailsim. A stand-in control node
-// sends their objects to the agent over XMPP. Like the real one, it sends a VM's config
-// only while the VM is linked to the virtual-router or the agent has subscribed to it. It
-// sends security groups, but no routes or policies, so traffic between nodes and floating
-// IPs are not tested. Neither is DPDK.
+// The nodes are QEMU guests. Two cables join them, and nothing joins them to this machine's
+// network. One cable is the fabric, with an MTU of 1500 and no router. The other carries
+// XMPP and the tests' own calls from node1 to node2.
 //
-// # What the tests show
+// The control node is a stand-in, package controlnode. It sends an agent the config that
+// hangs off its virtual-router, and off the VMs to which it has subscribed. It reflects the
+// agents' routes, also between routing instances that refer to each other. It has no BGP
+// and reads no route targets.
+//
+// The config objects come from one of two places:
+//
+//   - For most tests they are those of package contrailsim, which also plays the config API
+//     and kube-manager.
+//   - For the Service, the NetworkPolicy and host ports they are those that a real config
+//     API held in a cluster with kube-manager, svc-monitor and the schema transformer:
+//     test/contrailsim/testdata/objects.jsonl. They put vhost0 on the network ip-fabric.
+//     They are a recording, so no object is made or changed while those tests run.
+//
+// Not tested here are DPDK, a third node, a client outside the cluster, floating IPs other
+// than a Service's, and portmap's iptables backend.
+//
+// # What the tests show on one node
 //
 // The default network has the forwarding mode l3, as kube-manager's has. The tests of traffic,
 // sandbox restarts, reused addresses and security groups run in l3, l2_l3 and l2.
@@ -36,13 +52,22 @@
 //   - The agent, apiserver and standalone sources: ADD, CHECK and DEL work, and so does
 //     traffic.
 //   - Dual-stack, IPv6 alone, a second interface: Ping and TCP reach a peer in each family.
-//   - A layer 2 network: ADD succeeds with a warning, and peers are reached.
-//   - 12 ADDs at once: The agent is sent no DELETE.
+//   - A layer 2 network: ADD does not wait for the gateway, and logs no warning.
+//   - A dead gateway, in l3 and l2_l3: ADD waits for most of its deadline, fails with
+//     code 11 and the agent's reason, and leaves nothing behind.
+//   - 12 ADDs at once: The agent is sent no DELETE, and each pod's first ping is answered.
 //   - A sandbox restart, with or without DEL; a wedged port: After ADD, one ping with no
 //     retry is answered.
 //   - A port with no routing instance: CHECK, ports and doctor fail with the agent's
 //     reason.
-//   - No control node: doctor fails and says so; a running pod still reaches its gateway.
+//   - No control node: doctor and the monitor's /readyz fail and say so; a running pod still
+//     reaches its gateway.
+//   - Introspect behind TLS, with and without a client certificate: Those two faults are
+//     seen with no setting, although the certificate names only the node. After the first
+//     ADD, no call makes the agent log a failed handshake.
+//   - A client certificate that is not in the usual place: Pods start, and doctor says what
+//     it cannot see. With vrouter.cert-file and vrouter.key-file, an inactive port is seen.
+//   - A wrong cluster-name: ADD's error has the right one.
 //   - The agent killed and started again: Ports come back from their files.
 //   - A port lost to a late DELETE or in a restart; a wedged port: The monitor brings it
 //     back, and traffic and CHECK work again.
@@ -53,11 +78,41 @@
 //     other and an ordinary pod.
 //   - tuning: An MTU and a sysctl take effect. Another MAC cuts the pod off.
 //   - bandwidth: The limit holds in both directions.
-//   - portmap: Its rules are installed, but a connection from the node to the host port
-//     times out.
 //
-// # On a busy machine
+// # What the tests show between the nodes
 //
-// In a burst, a starved agent can take longer than gateway-wait to forward for a port. ADD
-// then returns with its warning, and the burst test can fail on a lost first ping.
+// These use IPv4 and IPv6. All but the first SYN and the sender with no limit run in l3,
+// l2_l3 and l2.
+//
+//   - A new pod's first ping is answered, and its first SYN is not sent again.
+//   - A new pod's first datagram of 1500 bytes arrives. From a sender that ignores its
+//     route's limit, it arrives on the same node and does not fit the fabric.
+//   - Bulk TCP: 4 MiB come back unchanged.
+//   - A sandbox restart, with or without DEL: The first ping is answered in both directions.
+//   - An address that moves to the other node: A neighbour on each node that knew its
+//     last holder has its first ping answered.
+//
+// These use IPv4 in l3:
+//
+//   - A config of only cniVersion, name and type, in a cluster named prod whose introspect
+//     has TLS and wants a client certificate: Each node finds the name, by the pod's UID and
+//     without one, and the pods reach each other.
+//   - The Service: A pod and a node reach a backend on the other node. Two backends share
+//     the connections of a pod on either node, and after one's DEL the other gets them all.
+//   - The NetworkPolicy: A new pod's first SYN gets through if the policy allows it, and
+//     none does if it does not. While the guarded pod starts under a stream of datagrams,
+//     it gets only the allowed pod's.
+//   - A host port: It leads to its pod from both nodes, from a pod on each and from the pod
+//     itself, until DEL. It also works where the site chains portmap, with one rule. The
+//     nodes forward, and have no route but their default one through vhost0.
+//   - A host port of the guarded pod: Nobody gets through, not even a pod that the policy
+//     allows, since every connection comes from the node.
+//
+// The gateway's answer, for which ADD waits, does not prove that the other node has the
+// pod's route yet. The stand-in passes a route on at once, and a real control node may be slower.
+//
+// # The benchmark
+//
+// It times a new pod of node1 from the start of ADD until a pod on node2 answers its ping,
+// alone and in bursts of 12, and counts the requests that the agent gets.
 package vrouter
