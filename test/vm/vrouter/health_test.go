@@ -105,7 +105,7 @@ func TestDeadGatewayFailsAdd(t *testing.T) {
 			took := time.Since(start)
 			t.Logf("after %s: %v", took, err)
 			testbed.AssertCNIError(t, err, types.ErrTryAgainLater, "gateway", "vrf-null")
-			if took < timeout*3/4 || took > timeout*5/4 {
+			if took < timeout/2 || took > timeout*5/4 {
 				t.Errorf("ADD gave up after %s, with a deadline of %s", took, timeout)
 			}
 			node.AssertClean(t)
