@@ -109,8 +109,8 @@ var holdsPods = onEitherNode("holdsPods", func(nothing) (bool, error) {
 	if !agent.running() {
 		return false, fmt.Errorf("the agent ended; the end of its log:\n%s", tail(agentLog))
 	}
-	names, err := introspect("Snh_ItfReq", "vm_name")
-	return slices.ContainsFunc(names, func(name string) bool { return name != "" }), err
+	vms, err := introspect("Snh_ItfReq", "vm_uuid")
+	return slices.ContainsFunc(vms, func(vm string) bool { return vm != "" }), err
 })
 
 var leftovers = onEitherNode("leftovers", func(nothing) ([]string, error) { return node.Leftovers() })
