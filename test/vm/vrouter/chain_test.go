@@ -13,10 +13,12 @@ import (
 	"github.com/opencontrail/cni/test/testbed"
 )
 
-// chainedPod runs ADD for our plugin followed by another, as a runtime does.
+// chainedPod installs a list of our plugin followed by another, and runs its ADD as a runtime does.
 func chainedPod(t *testing.T, plugin string) *testbed.Sandbox {
 	t.Helper()
-	s, runtime, chain := newPod(t), node.LibCNI(), node.Config.Version("1.0.0").Chain(plugin).List()
+	installed := node.Config.Version("1.0.0").Chain(plugin)
+	node.ReplaceInstalled(t, installed)
+	s, runtime, chain := newPod(t), node.LibCNI(), installed.List()
 	t.Cleanup(func() { testbed.Must(t, runtime.DelNetworkList(context.Background(), chain, s.Runtime())) })
 	_, err := runtime.AddNetworkList(t.Context(), chain, s.Runtime())
 	testbed.Must(t, err)

@@ -76,7 +76,8 @@
 //   - The default security group: It lets in only its members, except on a layer 2 network.
 //   - Nested mode, with a namespace as the node: Pods on VLAN sub-interfaces reach each
 //     other and an ordinary pod.
-//   - tuning: An MTU and a sysctl take effect. Another MAC cuts the pod off.
+//   - tuning, in the node's own list: An MTU and a sysctl take effect. Another MAC cuts the
+//     pod off.
 //   - bandwidth: The limit holds in both directions.
 //
 // # What the tests show between the nodes
