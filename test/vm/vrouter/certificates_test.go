@@ -30,10 +30,10 @@ func newAuthority(t *testing.T) credential {
 	return credential{template, key}.sign(t, template, key)
 }
 
-// issue makes a node's certificate. It has the node's name, and no address.
-func (ca credential) issue(t *testing.T, name string) credential {
+// issue has an authority make a node's certificate. It has the node's name, and no address.
+func (c credential) issue(t *testing.T, name string) credential {
 	t.Helper()
-	return ca.sign(t, &x509.Certificate{
+	return c.sign(t, &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, newKey(t))
@@ -46,11 +46,11 @@ func newKey(t *testing.T) *rsa.PrivateKey {
 	return key
 }
 
-func (ca credential) sign(t *testing.T, template *x509.Certificate, key *rsa.PrivateKey) credential {
+func (c credential) sign(t *testing.T, template *x509.Certificate, key *rsa.PrivateKey) credential {
 	t.Helper()
 	template.NotBefore = time.Now().Add(-time.Hour)
 	template.NotAfter = time.Now().Add(24 * time.Hour)
-	der, err := x509.CreateCertificate(rand.Reader, template, ca.certificate, key.Public(), ca.key)
+	der, err := x509.CreateCertificate(rand.Reader, template, c.certificate, key.Public(), c.key)
 	testbed.Must(t, err)
 	certificate, err := x509.ParseCertificate(der)
 	testbed.Must(t, err)

@@ -42,10 +42,10 @@ func TestHostPort(t *testing.T) {
 		for _, from := range append(clients, web.asClient()) {
 			testbed.AssertSame(t, "who answers "+from.name, "web-1", from.whoAnswers(t, node1.hostPort()))
 		}
-		testbed.AssertSame(t, "the rules that lead to the pod", 1, rulesTo(t, "web-1"))
+		testbed.AssertSame(t, "the rules that lead to the pod", 1, rulesTo(t, web))
 
 		web.mustRun(t, "DEL")
-		testbed.AssertSame(t, "the rules after DEL", 0, rulesTo(t, "web-1"))
+		testbed.AssertSame(t, "the rules after DEL", 0, rulesTo(t, web))
 		for _, from := range clients {
 			from.assertFails(t, node1.hostPort(), "refused")
 		}
@@ -58,9 +58,9 @@ func TestHostPort(t *testing.T) {
 		for _, from := range []tcpClient{node1.asClient(), node2.asClient(), cluster.runningPod(t, "client-2").asClient()} {
 			testbed.AssertSame(t, "who answers "+from.name, "web-1", from.whoAnswers(t, node1.hostPort()))
 		}
-		testbed.AssertSame(t, "the rules that lead to the pod", 1, rulesTo(t, "web-1"))
+		testbed.AssertSame(t, "the rules that lead to the pod", 1, rulesTo(t, web))
 		testbed.Must(t, del())
-		testbed.AssertSame(t, "the rules after DEL", 0, rulesTo(t, "web-1"))
+		testbed.AssertSame(t, "the rules after DEL", 0, rulesTo(t, web))
 	})
 	t.Run("is no way around a NetworkPolicy", func(t *testing.T) {
 		beginOnBoth(t)
@@ -96,11 +96,11 @@ func addBeforePortmap(t *testing.T, s *testbed.Sandbox) (del func() error) {
 }
 
 // rulesTo counts node1's NAT rules that lead to the pod's served port.
-func rulesTo(t *testing.T, pod string) int {
+func rulesTo(t *testing.T, pod placedPod) int {
 	t.Helper()
 	rules, err := exec.Command("nft", "list", "ruleset").CombinedOutput()
 	if err != nil {
 		t.Fatalf("nft: %v: %s", err, rules)
 	}
-	return strings.Count(string(rules), "dnat to "+netip.AddrPortFrom(addressOf(pod), servedPort).String())
+	return strings.Count(string(rules), "dnat to "+netip.AddrPortFrom(addressOf(pod.Name), servedPort).String())
 }
