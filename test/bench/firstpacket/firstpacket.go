@@ -69,6 +69,7 @@ type Bench struct {
 	Node      *testbed.Node
 	Plugins   []Plugin
 	BurstSize int
+	Network   string // of the pods; by default the simulator's
 	// Ready returns once the node is quiet, and the agent has the config of these pods.
 	Ready func(published []*testbed.Sandbox) error
 	// Deleted follows the pods' DELs. It destroys their sandboxes, and sees to their removal from Contrail.
@@ -198,7 +199,9 @@ type pod struct {
 
 func (b *Bench) newPod(p Plugin) (*pod, error) {
 	b.serial++
-	planned, err := b.Node.Sim.PlanPod(contrailsim.Pod{Namespace: "demo", Name: fmt.Sprint("timed-", b.serial)})
+	planned, err := b.Node.Sim.PlanPod(contrailsim.Pod{
+		Namespace: "demo", Name: fmt.Sprint("timed-", b.serial), Interfaces: []contrailsim.Interface{{Network: b.Network}},
+	})
 	if err != nil {
 		return nil, err
 	}

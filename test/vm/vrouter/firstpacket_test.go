@@ -29,14 +29,14 @@ var timedCases = []struct {
 
 // BenchmarkFirstPacket has each new pod of node1 ping a pod on node2, on the l3 network.
 func BenchmarkFirstPacket(b *testing.B) {
-	bench := &firstpacket.Bench{Node: node, BurstSize: 12, Plugins: timedPlugins(b), Count: countRequests(b)}
+	bench := &firstpacket.Bench{Node: node, BurstSize: 12, Network: likeKubeManagers, Plugins: timedPlugins(b), Count: countRequests(b)}
 	for _, c := range timedCases {
 		c.how.Every = c.every
 		b.Run(c.name, func(b *testing.B) {
 			beginOnBoth(b)
 			// With a pod on each, the nodes have the network and the tunnel, as those of a running cluster do.
-			target := node2.runningPod(b).ips()[0]
-			resident, _ := runningPod(b)
+			target := node2.runningPod(b, on(likeKubeManagers)).ips()[0]
+			resident, _ := runningPod(b, on(likeKubeManagers))
 			resident.AssertRecovers(b, target)
 
 			bench.Ready = func(pods []*testbed.Sandbox) error { awaitConfig(b, pods); return nil }

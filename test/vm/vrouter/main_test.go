@@ -31,6 +31,9 @@ func networksIn(mode contrailsim.Forwarding) networks {
 // routed has the pods' default network, which is its dualStack.
 var routed = networksIn(contrailsim.L3)
 
+// likeKubeManagers is a network as kube-manager makes it for pods: l3, with IPv4 alone.
+const likeKubeManagers = "four-l3"
+
 func inEachMode(t *testing.T, body func(*testing.T, networks)) {
 	t.Helper()
 	for _, mode := range modes {
@@ -49,7 +52,7 @@ func allNetworks() []contrailsim.Network {
 			contrailsim.Network{Name: names.second, Forwarding: mode, Subnets: contrailsim.Subnets(ipv4(2), ipv6(2)), DualStackPods: true},
 			contrailsim.Network{Name: names.ipv6Only, Forwarding: mode, Subnets: contrailsim.Subnets(ipv6(3))})
 	}
-	return all
+	return append(all, contrailsim.Network{Name: likeKubeManagers, Forwarding: contrailsim.L3, Subnets: contrailsim.Subnets("10.40.0.0/16"), Flat: true})
 }
 
 var (
