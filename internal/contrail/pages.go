@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/store"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
@@ -20,6 +21,8 @@ const introspectTimeout = time.Second
 
 // ErrNoIntrospect means that the agent's introspect pages cannot be read.
 var ErrNoIntrospect = errors.New("the agent's introspect pages cannot be read")
+
+var errWantsCertificate = errors.New("asks for a client certificate")
 
 const plainScheme, tlsScheme = "http", "https"
 
@@ -41,7 +44,11 @@ func introspect[T any](ctx context.Context, c *Contrail, ask func(context.Contex
 	case errors.Is(err, context.DeadlineExceeded):
 		return answer, fmt.Errorf("%w: %s gives no answer in time: %w", ErrNoIntrospect, c.Config.Introspect, context.DeadlineExceeded)
 	}
-	return answer, fmt.Errorf("%w: %s", ErrNoIntrospect, err.Error()) // as text, since it is no failure of the agent's API
+	unread := fmt.Errorf("%w: %s", ErrNoIntrospect, err.Error()) // as text, since it is no failure of the agent's API
+	if errors.Is(err, errWantsCertificate) {
+		return answer, fault.Advise(unread, `name the node's certificate and key in "vrouter.cert-file" and "vrouter.key-file"`)
+	}
+	return answer, unread
 }
 
 func isAnswer(err error) bool { return err == nil || errors.Is(err, vrouter.ErrNotFound) }
@@ -98,7 +105,7 @@ func (c *Contrail) overTLS(ask request) (hasTLS bool, err error) {
 	case isAnswer(err) || !asked:
 		return hasTLS, err
 	case unloaded != nil:
-		return true, fmt.Errorf(`%s asks for a client certificate, and "vrouter.cert-file" and "vrouter.key-file" give none: %w`, c.Config.Introspect, unloaded)
+		return true, fmt.Errorf("%s %w, and there is none: %w", c.Config.Introspect, errWantsCertificate, unloaded)
 	}
-	return true, fmt.Errorf(`with the client certificate %s, from "vrouter.cert-file": %w`, c.Config.CertFile, err)
+	return true, fmt.Errorf("%s %w, and fails with %s: %w", c.Config.Introspect, errWantsCertificate, c.Config.CertFile, err)
 }

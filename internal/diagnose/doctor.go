@@ -11,6 +11,7 @@ import (
 
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/contrail"
+	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/official"
 	"github.com/opencontrail/cni/internal/port"
@@ -144,7 +145,7 @@ func (c *checkup) checkControlNode(ctx context.Context, n *port.Node, generation
 	switch address, err := n.Contrail.ControlNode(ctx); {
 	case errors.Is(err, contrail.ErrNoIntrospect):
 		c.warn("control", "neither the control node nor whether ports are active was checked: "+err.Error(),
-			`if the pages are served elsewhere, set "vrouter.introspect"`)
+			cmp.Or(fault.AdviceOf(err), `if the pages are served elsewhere, set "vrouter.introspect"`))
 		c.warnUnknown(n, generation)
 	case err != nil:
 		c.fail("control", fmt.Errorf("%w, so new pods get no network", err), "")

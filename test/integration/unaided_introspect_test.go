@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"os"
 	"testing"
 
@@ -84,7 +85,7 @@ func TestWithoutAFittingClientCertificateAddGoesOnAndDoctorSaysWhatIsUnknown(t *
 		says  []string
 	}
 	eachCase(t, map[string]row{
-		"none": {func(*testing.T, *testbed.Node) {}, []string{"asks for a client certificate", "vrouter.cert-file", usualCertFile}},
+		"none": {func(*testing.T, *testbed.Node) {}, []string{"asks for a client certificate", "no such file", usualCertFile}},
 		"another CA's": {func(t *testing.T, node *testbed.Node) {
 			place(t, secureIntrospect(t, node, true), usualCertFile, usualKeyFile)
 		}, []string{usualCertFile, "tls"}},
@@ -96,6 +97,7 @@ func TestWithoutAFittingClientCertificateAddGoesOnAndDoctorSaysWhatIsUnknown(t *
 		web.AssertReaches(t, web.Gateways()...)
 		warnings := doctor(t, node, 0).with("warn")
 		testbed.AssertSays(t, warnings.of("control"), c.says...)
+		testbed.AssertSays(t, fmt.Sprint(warnings), "vrouter.cert-file", "vrouter.key-file")
 		testbed.AssertSays(t, warnings.of("unknown"), "cluster's name", `"k8s"`, "layer 2")
 	})
 }

@@ -82,7 +82,7 @@ func discard(b *testing.B, pods []*testbed.Sandbox) {
 	for _, s := range pods {
 		node.Sim.RemovePod(s.Pod.UID)
 		// A pod that is only planned takes the freed address, so that every timed pod has a fresh one.
-		holder, err := node.Sim.PlanPod(contrailsim.Pod{Name: s.Pod.Name})
+		holder, err := node.Sim.PlanPod(contrailsim.Pod{Name: s.Pod.Name, Interfaces: []contrailsim.Interface{on(likeKubeManagers)}})
 		testbed.Must(b, err)
 		b.Cleanup(func() { node.Sim.RemovePod(holder.UID) })
 	}
