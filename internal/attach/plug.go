@@ -13,14 +13,14 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// firstPatience is how long a port may stay unresolved before it is posted again.
-const firstPatience = 500 * time.Millisecond
+// firstPatience is how long a port may stay unresolved before it is posted again. That
+// is more than a burst takes, in which a second POST would only add to the agent's work.
+const firstPatience = 2 * time.Second
 
 // linkAndPlug returns once the agent has resolved the port, and so knows its addresses.
-// While the kernel makes the link, it prepares the POST and looks at the network.
+// While the kernel makes the link, it prepares the POST.
 func (a *addition) linkAndPlug(ctx context.Context, p *port.Port) error {
 	way := a.wayOf(p)
-	p.ReadForwarding(ctx)
 	if err := poll.Together(p.Link, func() error { return way.Clear(ctx, way.Look(ctx)) }); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"reflect"
 	"sync"
+	"sync/atomic"
 
 	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/fault"
@@ -27,6 +28,8 @@ type Contrail struct {
 	API func() (*configapi.Client, error)
 	// TokenDir caches Keystone tokens. Empty it before the first use to force a login.
 	TokenDir string
+
+	introspectAnswers atomic.Bool // it has, at least once
 }
 
 // New makes no request and reads no file.

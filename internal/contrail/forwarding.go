@@ -13,7 +13,12 @@ import (
 // cannot be read, the config API if there is one. An agent learns of a network with
 // its first port's config, and until then the error is vrouter.ErrNotFound.
 func (c *Contrail) Forwarding(ctx context.Context, networkID string) (vrouter.Forwarding, error) {
-	forwarding, unread := introspect(ctx, c, func(ctx context.Context, pages *vrouter.Introspect) (vrouter.Forwarding, error) {
+	// The answer decides what ADD waits for and sends, so a busy agent is given longer than a silent one.
+	timeout := introspectTimeout
+	if c.introspectAnswers.Load() {
+		timeout = vrouter.ReadTimeout
+	}
+	forwarding, unread := introspectWithin(ctx, c, timeout, func(ctx context.Context, pages *vrouter.Introspect) (vrouter.Forwarding, error) {
 		return pages.Forwarding(ctx, networkID)
 	})
 	if !errors.Is(unread, ErrNoIntrospect) {

@@ -28,18 +28,25 @@ const plainScheme, tlsScheme = "http", "https"
 
 // introspect's only errors are vrouter.ErrNotFound and ErrNoIntrospect. If the pages
 // did not answer in time, the second comes with context.DeadlineExceeded.
-func introspect[T any](ctx context.Context, c *Contrail, ask func(context.Context, *vrouter.Introspect) (T, error)) (answer T, err error) {
+func introspect[T any](ctx context.Context, c *Contrail, ask func(context.Context, *vrouter.Introspect) (T, error)) (T, error) {
+	return introspectWithin(ctx, c, introspectTimeout, ask)
+}
+
+func introspectWithin[T any](
+	ctx context.Context, c *Contrail, timeout time.Duration, ask func(context.Context, *vrouter.Introspect) (T, error),
+) (answer T, err error) {
 	if c.Config.Introspect == "" {
 		return answer, fmt.Errorf(`%w: "vrouter.introspect" is off`, ErrNoIntrospect)
 	}
 	err = c.inEitherScheme(func(pages *vrouter.Introspect) (err error) {
-		ctx, cancel := context.WithTimeout(ctx, introspectTimeout)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		answer, err = ask(ctx, pages)
 		return err
 	})
 	switch {
 	case isAnswer(err):
+		c.introspectAnswers.Store(true)
 		return answer, err
 	case errors.Is(err, context.DeadlineExceeded):
 		return answer, fmt.Errorf("%w: %s gives no answer in time: %w", ErrNoIntrospect, c.Config.Introspect, context.DeadlineExceeded)

@@ -59,13 +59,15 @@ func For[T any](ctx context.Context, pace Pace, attempt func() (T, error)) (resu
 	return result, fmt.Errorf("gave up after %v: %w", time.Since(start).Round(100*time.Millisecond), reason)
 }
 
-// Attempts runs a loop's body at least once, and again after each pause while ctx lasts.
+// Attempts runs a loop's body at least once, and again after each pause while ctx lasts. A slow
+// attempt shows that the other side is busy, so the pause after it is as long, up to the slowest.
 func Attempts(ctx context.Context, pace Pace) func(yield func() bool) {
 	return func(yield func() bool) {
 		var pause time.Duration
-		for start := time.Now(); yield(); {
+		start := time.Now()
+		for began := start; yield(); began = time.Now() {
 			pause = pace.next(pause, time.Since(start))
-			if Sleep(ctx, pause) != nil {
+			if Sleep(ctx, max(pause, min(time.Since(began), pace.slowest))) != nil {
 				return
 			}
 		}

@@ -34,7 +34,7 @@ type Port struct {
 	pod     *link.Namespace
 	podLink link.PodLink
 
-	forwarding func() (vrouter.Forwarding, error) // waits for ReadForwarding
+	forwarding func() (vrouter.Forwarding, error) // waits for readForwarding
 }
 
 // NewPort changes nothing.
@@ -87,6 +87,9 @@ func (p *Port) PostAndAwait(ctx context.Context, patience time.Duration) error {
 				return err
 			}
 			posted = time.Now()
+			if p.forwarding == nil { // only now, so that the POST does not queue behind it
+				p.readForwarding(ctx)
+			}
 			p.node.Log.Info("posted", "vmi", p.Stored.VMI)
 		}
 		overdue := time.Since(posted) > patience // before the request, so that a slow reply does not count

@@ -24,8 +24,8 @@ const usualLag = 2 * time.Second
 // ErrFileLost means that a DELETE which the agent was slow to serve has taken the port, and its file with it.
 var ErrFileLost = errors.New("the port file was lost during the plug")
 
-// ReadForwarding begins to look at the port's network, while ADD goes on.
-func (p *Port) ReadForwarding(ctx context.Context) {
+// readForwarding begins to look at the port's network, while ADD goes on.
+func (p *Port) readForwarding(ctx context.Context) {
 	cluster, network := p.node.Contrail, p.Stored.Plug.NetworkID
 	p.forwarding = poll.Background(func() (vrouter.Forwarding, error) { return cluster.Forwarding(ctx, network) })
 }
@@ -36,7 +36,7 @@ func (p *Port) ReadForwarding(ctx context.Context) {
 // a neighbour has to go on sending to vRouter's MAC, since frames to the pod's are dropped.
 func (p *Port) AwaitReady(ctx context.Context) error {
 	if _, err := p.forwarding(); errors.Is(err, vrouter.ErrNotFound) { // the agent learns of a network with its first port
-		p.ReadForwarding(ctx)
+		p.readForwarding(ctx)
 	}
 	answered, err := p.awaitGateway(ctx)
 	if err != nil {
@@ -76,7 +76,7 @@ func (p *Port) awaitGateway(ctx context.Context) (bool, error) {
 	}
 	silence := p.askGateway(ctx, usualLag)
 	if silence != nil { // on a busy node, introspect may only have been slow
-		p.ReadForwarding(ctx)
+		p.readForwarding(ctx)
 		if _, unknown := p.forwarding(); unknown == nil {
 			return p.awaitGateway(ctx)
 		}

@@ -103,3 +103,13 @@ func TestAddressesAreAnnouncedOnlyWhereTheNetworkBridgesAndOnceThePortForwards(t
 		})
 	})
 }
+
+func TestAddressesAreAnnouncedAlsoIfABusyAgentIsSlowToTellTheMode(t *testing.T) {
+	onNodeWith(t, inMode(contrailsim.L2L3), func(node *testbed.Node) {
+		node.Configure(t, leastConfig)
+		node.Sim.Agent.Introspect.SetHook(answering("GET", "/Snh_VnListReq", contrailsim.Fault{Delay: 2 * time.Second}))
+		web := attach(t, node, "web")
+		want := []contrailsim.Announcement{{Addr: web.IPs()[0], Forwarded: true}}
+		testbed.AssertSame(t, "the announcements", want, node.Sim.Announcements(web.Pod.Interfaces[0].MAC))
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -75,6 +76,22 @@ func TestCostDoesNotGrowWithThePods(t *testing.T) {
 		}
 		if add := amongFew["ADD"]; add.requests == 0 || add.opens == 0 {
 			t.Errorf("the test counts nothing: ADD costs %+v", add)
+		}
+	})
+}
+
+func TestASlowAgentIsLeftTimeBetweenPolls(t *testing.T) {
+	const slow = 100 * time.Millisecond
+	onNode(t, func(node *testbed.Node) {
+		node.Sim.Agent.SetTiming(contrailsim.Timing{Resolve: time.Second})
+		node.Sim.Agent.SetHook(answering("GET", "/port/", contrailsim.Fault{Delay: slow}))
+		attach(t, node, "web")
+		polls := slices.DeleteFunc(node.Sim.Agent.Requests(), func(r contrailsim.Request) bool { return !r.Is("GET", "/port/") })
+		if len(polls) < 2 {
+			t.Fatalf("ADD polled %d times", len(polls))
+		}
+		if gap := polls[1].Time.Sub(polls[0].Time); gap < 2*slow {
+			t.Errorf("the second poll came %v after the first, which took %v", gap, slow)
 		}
 	})
 }

@@ -51,7 +51,7 @@ func TestAddOutwaitsASlowGateway(t *testing.T) {
 		node.Configure(t, leastConfig)
 		node.Sim.Agent.SetTiming(contrailsim.Timing{Activate: 4 * time.Second})
 		node.Sim.Agent.Introspect.SetHook(func(contrailsim.Request) contrailsim.Fault {
-			if node.Sim.Agent.Count("POST", "/port") > 0 {
+			if len(node.Sim.Agent.Introspect.Requests()) > 2 {
 				return contrailsim.Fault{}
 			}
 			return fault
