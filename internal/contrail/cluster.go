@@ -18,7 +18,8 @@ import (
 // the config has that, a call tries the one that last found a pod on this node, or the usual
 // one. Only if the pod does not turn up does it search the agent's VMs.
 
-// How long a pod has to be missing before, and between, the searches. It is missing at first in most calls.
+// How long a pod has to be missing before a search. It is missing at first in most calls.
+// While the name is a guess, each search that finds nothing doubles that.
 const (
 	searchForGuess = 250 * time.Millisecond
 	searchForKnown = 5 * time.Second
@@ -51,8 +52,9 @@ type clusterSearch struct {
 
 	cluster string
 	known   bool
-	due     time.Time // of the next search; if zero, the first miss is followed by one
-	doubt   error     // why the last search left the name in doubt
+	pause   time.Duration // before the next search
+	due     time.Time     // of the next search; if zero, the first miss is followed by one
+	doubt   error         // why the last search left the name in doubt
 }
 
 // inAnyCluster takes a function that makes the source for a cluster's name.
@@ -65,11 +67,12 @@ func (c *Contrail) inAnyCluster(pod Pod, sourceIn func(cluster string) Source) *
 
 // postpone leaves the manager some time before the next search.
 func (s *clusterSearch) postpone() {
-	pause := searchForGuess
+	longest := min(searchForKnown, s.contrail.Config.Timeout/4)
+	s.pause = min(max(searchForGuess, 2*s.pause), longest)
 	if s.known || s.doubt != nil {
-		pause = min(searchForKnown, s.contrail.Config.Timeout/4)
+		s.pause = longest
 	}
-	s.due = time.Now().Add(pause)
+	s.due = time.Now().Add(s.pause)
 }
 
 func (s *clusterSearch) Look(ctx context.Context) ([]Interface, error) {
@@ -96,6 +99,10 @@ func (s *clusterSearch) Look(ctx context.Context) ([]Interface, error) {
 
 // search turns to the cluster in which the agent has the pod, if there is one.
 func (s *clusterSearch) search(ctx context.Context) error {
+	if learned, known := s.contrail.LikelyCluster(); known && !s.known { // another call has found its pod meanwhile
+		s.turnTo(learned)
+		return nil
+	}
 	clusters, err := s.contrail.clustersOf(ctx, s.pod)
 	set := s.contrail.Config.ClusterName
 	switch {
@@ -112,9 +119,13 @@ func (s *clusterSearch) search(ctx context.Context) error {
 		return fault.Advise(fault.New(code, `"cluster-name" is %q, but the agent has the pod in the cluster %.80q`, set, clusters[0]),
 			"remove the key, or correct it")
 	}
-	s.cluster, s.known, s.Source = clusters[0], true, s.sourceIn(clusters[0])
+	s.turnTo(clusters[0])
 	s.contrail.Log.Info("found the cluster's name", "cluster", s.cluster)
 	return nil
+}
+
+func (s *clusterSearch) turnTo(cluster string) {
+	s.cluster, s.known, s.Source = cluster, true, s.sourceIn(cluster)
 }
 
 // clustersOf lists the clusters in which the agent has a pod: by its UID, or else by its namespace and name.

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"syscall"
 	"time"
 
@@ -97,6 +98,7 @@ func (c *Contrail) overTLS(ask request) (hasTLS bool, err error) {
 		// The certificate names the node, and never 127.0.0.1. Nor would checking it gain anything:
 		// no secret is sent, and the same agent's port API has no TLS at all.
 		InsecureSkipVerify: true,
+		CipherSuites:       cipherSuites(),
 		VerifyConnection: func(tls.ConnectionState) error {
 			hasTLS = true
 			return nil
@@ -110,9 +112,28 @@ func (c *Contrail) overTLS(ask request) (hasTLS bool, err error) {
 	}))
 	switch {
 	case isAnswer(err) || !asked:
-		return hasTLS, err
+		return hasTLS || isAlert(err), err
 	case unloaded != nil:
 		return true, fmt.Errorf("%s %w, and there is none: %w", c.Config.Introspect, errWantsCertificate, unloaded)
 	}
 	return true, fmt.Errorf("%s %w, and fails with %s: %w", c.Config.Introspect, errWantsCertificate, c.Config.CertFile, err)
+}
+
+// cipherSuites adds RSA key exchange. The agent sets no curve, so with an OpenSSL before 1.1 it may offer nothing else.
+func cipherSuites() []uint16 {
+	suites := []uint16{tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_256_GCM_SHA384}
+	for _, suite := range tls.CipherSuites() {
+		suites = append(suites, suite.ID)
+	}
+	return suites
+}
+
+// isAlert reports whether the server has ended a handshake in TLS's own words.
+func isAlert(err error) bool {
+	for failed, ok := errors.AsType[*net.OpError](err); ok; failed, ok = errors.AsType[*net.OpError](failed.Err) {
+		if failed.Op == "remote error" {
+			return true
+		}
+	}
+	return false
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/internal/store"
 )
 
@@ -115,6 +116,7 @@ type refusal struct{ message string }
 func (r refusal) Error() string { return fmt.Sprintf("%.600s", oneLine(r.message)) }
 
 func output(ctx context.Context, cmd *exec.Cmd) (string, error) {
+	defer poll.Waiting(ctx, fmt.Errorf("%s has not finished, as when another program holds the lock of iptables", cmd.Path))()
 	out, err := cmd.Output()
 	if err == nil {
 		return string(out), nil

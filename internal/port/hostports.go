@@ -3,6 +3,7 @@ package port
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/hostport"
@@ -29,6 +30,16 @@ func (n *Node) unmap(ctx context.Context, record *store.Record) error {
 	}
 	record.HostPorts = nil
 	return nil
+}
+
+// unmapLeaving leaves some of the call's time, or half of it, to the rest of the removal.
+func (n *Node) unmapLeaving(ctx context.Context, record *store.Record, rest time.Duration) error {
+	if deadline, limited := ctx.Deadline(); limited {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-min(rest, time.Until(deadline)/2)))
+		defer cancel()
+	}
+	return n.unmap(ctx, record)
 }
 
 // CheckMayUnmap refuses a record that has rules which this process lacks the rights to remove.

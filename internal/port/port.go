@@ -163,8 +163,7 @@ func (p *Port) routeSubnet(ctx context.Context, address link.Address) error {
 	if address.Prefix.Bits() < 128 {
 		return nil
 	}
-	mode, _ := p.forwarding()
-	layer2 := mode.Bridges && !mode.Routes
+	layer2 := p.isLayer2()
 	hasDefault := slices.ContainsFunc(p.Stored.Routes, func(r link.Route) bool { return r.To == address.Default() })
 	if hasDefault && !layer2 {
 		return nil

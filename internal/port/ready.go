@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/pkg/vrouter"
@@ -20,6 +16,8 @@ import (
 // usualLag is more than vRouter usually takes to forward for a port that the agent has resolved.
 // After that, a gateway's silence is worth asking the agent about.
 const usualLag = 2 * time.Second
+
+const lenientAdvice = `remove "gateway-wait", and such a pod does not start`
 
 // ErrFileLost means that a DELETE which the agent was slow to serve has taken the port, and its file with it.
 var ErrFileLost = errors.New("the port file was lost during the plug")
@@ -30,94 +28,45 @@ func (p *Port) readForwarding(ctx context.Context) {
 	p.forwarding = poll.Background(func() (vrouter.Forwarding, error) { return cluster.Forwarding(ctx, network) })
 }
 
+// readForwardingIfEarly is needed since the agent learns of a network with its first port's config.
+func (p *Port) readForwardingIfEarly(ctx context.Context) {
+	if _, err := p.forwarding(); errors.Is(err, vrouter.ErrNotFound) {
+		p.readForwarding(ctx)
+	}
+}
+
 // AwaitReady returns once the pod's first packet would get through, and its neighbours' too.
 //
 // Only a network that is known to bridge gets an announcement. On one that only routes,
 // a neighbour has to go on sending to vRouter's MAC, since frames to the pod's are dropped.
 func (p *Port) AwaitReady(ctx context.Context) error {
-	if _, err := p.forwarding(); errors.Is(err, vrouter.ErrNotFound) { // the agent learns of a network with its first port
-		p.readForwarding(ctx)
-	}
+	p.readForwardingIfEarly(ctx)
 	answered, err := p.awaitGateway(ctx)
 	if err != nil {
 		return err
 	}
-	mode, unknown := p.forwarding()
-	if unknown != nil {
+	p.readForwardingIfEarly(ctx)
+	switch mode, unknown := p.forwarding(); {
+	case unknown != nil:
 		p.node.Log.Info("not announcing, since the network may not bridge", "reason", unknown)
-	}
-	if mode.Bridges && !answered {
+	case mode.Bridges && answered:
+		p.announce()
+	case mode.Bridges:
 		if err := p.awaitActive(ctx, mode); err != nil {
 			return err
 		}
-	}
-	if mode.Bridges {
 		p.announce()
 	}
 	return p.CheckFile()
 }
 
-// awaitGateway reports whether the gateway has answered. Silence is a failure only on a network
-// that is known to route, and only if the config leaves it to us how long to wait.
-func (p *Port) awaitGateway(ctx context.Context) (bool, error) {
-	wait := p.node.Config.GatewayWait
+func (p *Port) isLayer2() bool {
 	mode, unknown := p.forwarding()
-	switch {
-	case !p.gateway().IsValid() || wait == 0 || unknown == nil && !mode.Routes:
-		return false, nil
-	case wait != netconf.UntilAnswered:
-		return p.goOnAfter(p.askGateway(ctx, wait), `remove "gateway-wait", and such a pod does not start`), nil
-	case unknown == nil:
-		err := p.whilePlugged(ctx, func() error { return p.askGateway(ctx, usualLag) })
-		if errors.Is(err, link.ErrCannotAsk) {
-			return p.goOnAfter(err, "the kernel refuses what that takes"), nil
-		}
-		return err == nil, err
-	}
-	silence := p.askGateway(ctx, usualLag)
-	if silence != nil { // on a busy node, introspect may only have been slow
-		p.readForwarding(ctx)
-		if _, unknown := p.forwarding(); unknown == nil {
-			return p.awaitGateway(ctx)
-		}
-	}
-	return p.goOnAfter(silence, "a layer 2 network's gateway never answers, and only introspect tells if this is one; run opencontrail doctor"), nil
+	return unknown == nil && !mode.Routes
 }
 
-// goOnAfter warns of a gateway's silence, and reports whether there was none.
-func (p *Port) goOnAfter(silence error, advice string) bool {
-	if silence != nil {
-		p.node.Log.Warn("the pod may have no network yet", "reason", silence, "advice", advice)
-	}
-	return silence == nil
-}
-
-func (p *Port) gateway() netip.Addr {
-	if i := slices.IndexFunc(p.Stored.Addresses, func(a link.Address) bool { return a.Gateway.IsValid() }); i >= 0 {
-		return p.Stored.Addresses[i].Gateway
-	}
-	return netip.Addr{}
-}
-
-// askGateway explains a silence in the agent's words. It leaves itself the time to ask for those.
-func (p *Port) askGateway(ctx context.Context, wait time.Duration) error {
-	deadline, _ := ctx.Deadline()
-	left := time.Until(deadline)
-	waiting, cancel := context.WithTimeout(ctx, min(wait, max(left/2, left-usualLag)))
-	defer cancel()
-	answered, err := p.podLink.AwaitGateway(waiting, p.gateway())
-	if answered || err != nil {
-		return err
-	}
-	silence := fmt.Sprintf("gateway %s does not answer on %s", p.gateway(), p.podLink)
-	switch inactive, unseen := p.checkActive(ctx); {
-	case inactive != nil:
-		return fmt.Errorf("%s, and %w", silence, inactive)
-	case unseen != nil:
-		return fault.New(fault.TryLater, "%s, and %s", silence, unseen.Error())
-	}
-	return fault.Advise(fault.New(fault.TryLater, "%s, although the agent says that port %s is active", silence, p.Stored.VMI),
-		"read the vRouter agent's log, and check the subnet's default gateway in Contrail")
+func (p *Port) warnOf(reason error, advice string) {
+	p.node.Log.Warn("the pod may have no network yet", "reason", reason, "advice", advice)
 }
 
 // checkActive asks introspect, since the port API answers 200 for an inactive port too.
@@ -131,6 +80,13 @@ func (p *Port) checkActive(ctx context.Context) (inactive, unseen error) {
 
 // awaitActive is for a port whose gateway has not shown that it forwards. Until it does, vRouter drops what it sends.
 func (p *Port) awaitActive(ctx context.Context, mode vrouter.Forwarding) error {
+	lenient := p.node.Config.GatewayWait != netconf.UntilAnswered
+	if lenient { // then ADD goes on whatever happens, and needs time for that
+		var cancel context.CancelFunc
+		deadline, _ := ctx.Deadline()
+		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-p.node.Config.Timeout/10))
+		defer cancel()
+	}
 	var inactive, unseen error
 	err := p.whilePlugged(ctx, func() error {
 		var now error
@@ -140,6 +96,8 @@ func (p *Port) awaitActive(ctx context.Context, mode vrouter.Forwarding) error {
 		return inactive
 	})
 	switch {
+	case lenient && fault.CodeOf(err) == fault.TryLater:
+		p.warnOf(err, lenientAdvice)
 	case err != nil:
 		return err
 	case mode.Routes && p.gateway().IsValid(): // the kernel lags behind the agent

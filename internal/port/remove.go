@@ -56,7 +56,7 @@ func (n *Node) Remove(ctx context.Context, record *store.Record, patience time.D
 	if err != nil {
 		return err
 	}
-	unmapErr := n.unmap(ctx, record)
+	unmapErr := n.unmapLeaving(ctx, record, patience)
 	var keepErr error
 	if unmapErr == nil {
 		keepErr = n.Store.KeepAsPending(record, ports)

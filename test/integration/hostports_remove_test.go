@@ -239,3 +239,19 @@ func TestSecondReleaseReadsARecordWithHostPorts(t *testing.T) {
 		n.assertNothingLeft()
 	})
 }
+
+func TestASlowPortmapIsReportedAndHoldsUpNoUnplug(t *testing.T) {
+	onHostPortNode(t, "iptables", func(n *hostPortNode) {
+		mend := replacePortmap(t, `[ "$CNI_COMMAND" != ADD ] || sleep 2; exec $real`)
+		web := n.web("web")
+		testbed.AssertSays(t, n.Log(), "msg=waiting", installedPortmap+" has not finished")
+		mend()
+
+		mend = replacePortmap(t, "sleep 600")
+		testbed.AssertCNIError(t, run(with(n.Call("DEL", web), "timeout", "3s")), testbed.CodeTryLater, "remove the rules")
+		testbed.AssertSame(t, "the DELETEs", 1, n.Sim.Agent.Count("DELETE", "/port"))
+		mend()
+		testbed.Must(t, n.Del(web))
+		n.assertNothingLeft()
+	})
+}

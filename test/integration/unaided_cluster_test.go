@@ -3,6 +3,7 @@ package integration
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
@@ -141,5 +142,21 @@ func TestAnOrdinaryAddAsksNothingTwiceAndNothingMore(t *testing.T) {
 		}
 		want := []string{"GET /Snh_ItfReq", "GET /Snh_VnListReq", "GET /port/" + web.VMI(), "GET /vm-cfg/prod__demo__web", "POST /port"}
 		testbed.AssertSame(t, "the requests", want, sorted(asked))
+	})
+}
+
+func TestACallThatGuessesTakesTheNameThatAnotherHasFound(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		late := planned(t, node, "late")
+		adding := start(t, node.Call("ADD", late))
+		testbed.Eventually(t, "a search that finds nothing", func() bool { return searches(node) > 0 })
+		attach(t, node, "prompt")
+		before := searches(node)
+		time.Sleep(2 * time.Second)
+		if after := searches(node); after > before+1 { // one may have been on its way
+			t.Errorf("%d more searches were made, although the name is known", after-before)
+		}
+		testbed.Must(t, node.Sim.PublishPod(late.Pod.UID))
+		testbed.Must(t, wait(adding))
 	})
 }

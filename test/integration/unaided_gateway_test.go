@@ -89,3 +89,23 @@ func TestAPortThatIsLostWhileItsGatewayIsWaitedForIsPluggedAgain(t *testing.T) {
 		web.AssertReaches(t, web.Gateways()...)
 	})
 }
+
+func TestAPodWhoseNetworkTheAgentLacksDoesNotStart(t *testing.T) {
+	// This release answers for a port whether or not it has the config.
+	onNodeWith(t, testbed.Options{Release: contrailsim.R32}, func(node *testbed.Node) {
+		node.Configure(t, node.Config.With("timeout", "8s"))
+		node.Sim.Agent.SetControlNode(false)
+		testbed.AssertCNIError(t, run(node.Call("ADD", node.MustPod(t, "web"))), testbed.CodeTryLater, "does not answer", "vn-null")
+		node.AssertClean(t)
+	})
+}
+
+func TestWithAGatewayWaitEvenAnInactivePortsPodStarts(t *testing.T) {
+	onNodeWith(t, inMode(contrailsim.L2L3), func(node *testbed.Node) {
+		node.Configure(t, leastConfig.With("timeout", "3s").With("gateway-wait", "off"))
+		web := node.MustPod(t, "web")
+		node.Sim.RemoveRoutingInstance(web.VMI())
+		node.MustAdd(t, web)
+		testbed.AssertSays(t, node.Log(), "the pod may have no network yet", "vrf-null")
+	})
+}

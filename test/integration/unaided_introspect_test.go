@@ -1,7 +1,11 @@
 package integration
 
 import (
+	"crypto/tls"
 	"fmt"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"testing"
 
@@ -99,5 +103,25 @@ func TestWithoutAFittingClientCertificateAddGoesOnAndDoctorSaysWhatIsUnknown(t *
 		testbed.AssertSays(t, warnings.of("control"), c.says...)
 		testbed.AssertSays(t, fmt.Sprint(warnings), "vrouter.cert-file", "vrouter.key-file")
 		testbed.AssertSays(t, warnings.of("unknown"), "cluster's name", `"k8s"`, "layer 2")
+	})
+}
+
+// An agent on an old OpenSSL may have only RSA key exchange.
+func TestIntrospectsTLSIsRememberedWhateverCiphersItOffers(t *testing.T) {
+	type row struct {
+		suite  uint16
+		status string
+		says   string
+	}
+	eachCase(t, map[string]row{
+		"RSA key exchange":  {tls.TLS_RSA_WITH_AES_256_GCM_SHA384, "ok", "connected"},
+		"none that we take": {tls.TLS_RSA_WITH_3DES_EDE_CBC_SHA, "warn", "handshake failure"},
+	}, func(t *testing.T, node *testbed.Node, c row) {
+		proxy := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: node.Sim.Agent.Introspect.Addr()}))
+		proxy.TLS = &tls.Config{MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{c.suite}}
+		proxy.StartTLS()
+		defer proxy.Close()
+		node.Configure(t, leastConfig.With("vrouter.introspect", proxy.Listener.Addr().String()))
+		testbed.AssertSays(t, doctor(t, node, 0).with(c.status).of("control"), c.says)
 	})
 }
