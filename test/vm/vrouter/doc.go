@@ -111,6 +111,7 @@
 //
 // The gateway's answer, for which ADD waits, does not prove that the other node has the
 // pod's route yet. The stand-in passes a route on at once, and a real control node may be slower.
+// Even so, the benchmark loses about one first ping in a hundred, and a test of a first packet can too.
 //
 // # The benchmark
 //
