@@ -92,10 +92,12 @@ func eachUnrecorded(nodes []*port.Node, visit func(Inspection)) error {
 // Inspect looks at one port of a record.
 func (in *Inspector) Inspect(ctx context.Context, n *port.Node, record *store.Record, p store.Port) Inspection {
 	i := Inspection{Record: record, Port: p, node: n.At(record.Site)}
+	// The file is read second, since it shows why a port is missing. Read first,
+	// it would not show a DELETE that came between the two.
+	in.askAgent(ctx, &i)
 	if !p.Plug.ThroughVM {
 		i.fileState, i.File = i.node.CheckFile(record.Key, p)
 	}
-	in.askAgent(ctx, &i)
 	in.checkKernel(&i)
 	if i.missing || i.Differences() == nil && i.Unknown == nil {
 		in.askIntrospect(ctx, &i)

@@ -74,6 +74,22 @@ func TestMonitorWithoutIntrospectCountsTheLingerFromTheLatestLoss(t *testing.T) 
 	})
 }
 
+func TestRepairMendsAPortThatIsDeletedWhileItLooks(t *testing.T) {
+	eachCase(t, introspectOnAndOff, func(t *testing.T, node *testbed.Node, introspect string) {
+		node.Configure(t, node.Config.With("vrouter.introspect", introspect))
+		s := attach(t, node, "web")
+		node.Sim.Agent.SetHook(func(r contrailsim.Request) contrailsim.Fault {
+			if r.Is("GET", "/port/"+s.VMI()) {
+				node.Sim.Agent.SetHook(nil)
+				tellAgent(t, node, "DELETE", r.Path, "")
+			}
+			return contrailsim.Fault{}
+		})
+		testbed.AssertSays(t, byHand(t, 0, "repair").Stdout, "write the port file", "post the port")
+		s.AssertRecovers(t, s.Gateways()...)
+	})
+}
+
 // wedgeBehindOurBack is another program's DELETE, and its POST right after.
 func wedgeBehindOurBack(t *testing.T, node *testbed.Node, s *testbed.Sandbox) {
 	t.Helper()
