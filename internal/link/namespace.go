@@ -120,14 +120,16 @@ func (ns *Namespace) HasVeth() bool {
 	return slices.ContainsFunc(links, func(l netlink.Link) bool { return l.Type() == "veth" })
 }
 
-// InNamespace is Has for the namespace at a path.
-func InNamespace(path, name string) (bool, error) {
+// MayBeAttached reports whether the namespace at a path has an attachment's first link,
+// which has the given name, or a veth that could be one of its others.
+func MayBeAttached(path, name string) bool {
 	ns, err := OpenNamespace(path)
 	if err != nil {
-		return false, err
+		return false
 	}
 	defer ns.Close()
-	return ns.Has(name)
+	hasFirst, _ := ns.Has(name)
+	return hasFirst || ns.HasVeth()
 }
 
 // byName returns nil if there is no such link. It never dumps the links, since

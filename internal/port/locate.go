@@ -13,8 +13,7 @@ import (
 func (n *Node) LabelOf(key store.Key, netns string) (store.Label, bool) {
 	// The usual caller is a repeated DEL, which is spared the list of all links. A veth
 	// that is not seen here ends with its namespace, and gc then removes the port.
-	inPod, _ := link.InNamespace(netns, key.IfName)
-	if !inPod && n.Config.VIFType == netconf.Veth {
+	if n.Config.VIFType == netconf.Veth && !link.MayBeAttached(netns, key.IfName) {
 		return store.Label{}, false
 	}
 	owners, _ := n.Owners()

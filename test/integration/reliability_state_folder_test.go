@@ -21,6 +21,20 @@ func TestDelFindsAKeyTooLongForTheAliasWithoutTheStateFolder(t *testing.T) {
 	})
 }
 
+// The next sandbox's ADD takes the links one by one, and may be killed after the first.
+func TestDelFindsASecondInterfaceWithoutTheFirstOrTheStateFolder(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		s := podKindsAndTwoInterfaces()["two interfaces"](t, node)
+		node.MustAdd(t, s)
+		first, err := s.Netlink.LinkByName("eth0")
+		testbed.Must(t, err)
+		testbed.Must(t, s.Netlink.LinkDel(first))
+		testbed.Must(t, os.RemoveAll(testbed.StateDir))
+		testbed.Must(t, node.Del(s))
+		node.AssertClean(t)
+	})
+}
+
 func TestGCLogsEachRemovalAndNamesTwentyFailures(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		attachMany(t, node, "web", 23)
