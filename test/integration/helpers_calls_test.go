@@ -11,6 +11,10 @@ import (
 	"github.com/opencontrail/cni/test/testbed"
 )
 
+// shortTimeout is for an ADD that is to run out of time. On a busy machine it still gets
+// as far as the fault, and finishes its undo, for which it keeps a third of the time.
+const shortTimeout = "3s"
+
 func attach(t *testing.T, node *testbed.Node, name string) *testbed.Sandbox {
 	t.Helper()
 	s := node.MustPod(t, name)

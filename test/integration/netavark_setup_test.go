@@ -114,7 +114,7 @@ func TestSetupRefusesByNameAndLeavesNothing(t *testing.T) {
 func TestSetupHasTheNetworksDeadline(t *testing.T) {
 	onPodmanNode(t, func(node *testbed.Node) {
 		node.Sim.Agent.Stop()
-		c := newPodmanContainer(t, node, withOption(podmanNetwork("blue"), "timeout", "300ms"))
+		c := newPodmanContainer(t, node, withOption(podmanNetwork("blue"), "timeout", shortTimeout))
 		callDriver(c.input, "setup", c.Netns).refuses(t, "check that the vRouter agent runs")
 		testbed.AssertSays(t, node.Log(), "msg=failed command=ADD", "code=11")
 		node.AssertClean(t)

@@ -152,7 +152,7 @@ func TestIPv6IsUsableWhenAddReturns(t *testing.T) {
 
 func TestIPv6OnlyFailsCleanlyWhereTheAgentNeedsIPv4(t *testing.T) {
 	onNodeWith(t, testbed.Options{Release: contrailsim.R41, Sim: ipv6Networks}, func(node *testbed.Node) {
-		node.Configure(t, node.Config.With("timeout", "2s"))
+		node.Configure(t, node.Config.With("timeout", shortTimeout))
 		_, err := node.Add(node.MustPod(t, "web", "six"))
 		testbed.AssertCNIError(t, err, testbed.CodeTryLater, "did not resolve")
 		node.AssertClean(t)

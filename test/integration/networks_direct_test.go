@@ -103,7 +103,7 @@ func TestAddThatCannotAttachEveryNetworkAttachesNone(t *testing.T) {
 					return contrailsim.Fault{}
 				})
 				add := node.Call("ADD", node.MustSandbox(t, pod))
-				add.Config = add.Config.With("timeout", "2s")
+				add.Config = add.Config.With("timeout", shortTimeout)
 
 				_, err = add.Run()
 				testbed.AssertCNIError(t, err, tc.code, tc.says)

@@ -23,7 +23,7 @@ func TestTheConfigAPIFindsAPodByItsVMsName(t *testing.T) {
 		testbed.Must(t, node.Del(static))
 		testbed.Must(t, node.Del(web))
 
-		node.Configure(t, node.Config.With("cluster-name", "east").With("timeout", "1s"))
+		node.Configure(t, node.Config.With("cluster-name", "east").With("timeout", shortTimeout))
 		_, err := node.Add(static)
 		testbed.AssertCNIError(t, err, testbed.CodeTryLater, `"cluster-name" is "east"`, `"k8s"`)
 		node.AssertClean(t)

@@ -147,7 +147,7 @@ func TestAddSaysWhyThePodIsNotFound(t *testing.T) {
 		if c.port != 0 {
 			node.Configure(t, node.Config.With("vrouter.port", c.port))
 		}
-		call := with(node.Call("ADD", s), "timeout", "1s")
+		call := with(node.Call("ADD", s), "timeout", shortTimeout)
 		testbed.AssertCNIError(t, run(call), testbed.CodeTryLater, c.texts...)
 		node.AssertClean(t)
 	})

@@ -130,7 +130,7 @@ func TestPredecessorsDelSparesTheRecreatedPod(t *testing.T) {
 func TestAddForDeletedPodIgnoresItsReplacement(t *testing.T) {
 	onReleases(t, func(t *testing.T, node *testbed.Node) {
 		deleted, replacement := planned(t, node, "web-0"), planned(t, node, "web-0")
-		add := start(t, with(node.Call("ADD", deleted), "timeout", "2s"))
+		add := start(t, with(node.Call("ADD", deleted), "timeout", shortTimeout))
 		testbed.Eventually(t, "ADD's first request", func() bool { return len(node.Sim.Agent.Requests()) > 0 })
 		testbed.Must(t, node.Sim.PublishPod(replacement.Pod.UID))
 

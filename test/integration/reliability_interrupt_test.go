@@ -189,7 +189,7 @@ func TestAddThatFailsPartWayUndoesItsWork(t *testing.T) {
 			return contrailsim.Fault{}
 		})
 		s := node.MustPod(t, "web")
-		testbed.AssertCNIError(t, run(with(node.Call("ADD", s), "timeout", "1s")), testbed.CodeTryLater, node.Sim.Agent.Addr())
+		testbed.AssertCNIError(t, run(with(node.Call("ADD", s), "timeout", shortTimeout)), testbed.CodeTryLater, node.Sim.Agent.Addr())
 		assertOnly(t, node, bystander)
 	})
 }

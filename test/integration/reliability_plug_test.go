@@ -138,7 +138,7 @@ func TestPortThatOthersWedgedIsCured(t *testing.T) {
 
 func TestAddNamesTheControlNode(t *testing.T) {
 	eachCase(t, map[string]string{"agent": "agent", "apiserver": "apiserver"}, func(t *testing.T, node *testbed.Node, lookup string) {
-		node.Configure(t, node.Config.With("lookup", lookup).With("timeout", "1s"))
+		node.Configure(t, node.Config.With("lookup", lookup).With("timeout", shortTimeout))
 		node.Sim.Agent.SetControlNode(false)
 		_, err := node.Add(node.MustPod(t, "web"))
 		testbed.AssertCNIError(t, err, testbed.CodeTryLater, "connected to no control node", "192.0.2.11", "5269")

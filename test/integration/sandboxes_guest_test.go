@@ -47,7 +47,7 @@ func TestVirtletPodIsNotGivenItsPredecessorsPort(t *testing.T) {
 	onNodeWith(t, eachFamily, func(node *testbed.Node) {
 		vm := node.MustPod(t, "vm-0")
 		vm.Pod.UID = "0b5a7f0e-51c1-4c5e-9d0a-3f1f6a3c2b7d" // the manager has yet to see that it was recreated
-		node.Configure(t, node.Config.With("timeout", "1s"))
+		node.Configure(t, node.Config.With("timeout", shortTimeout))
 		_, err := virtletCall(node, "ADD", vm).Run()
 		testbed.AssertCNIError(t, err, testbed.CodeTryLater, "another pod of this name")
 	})

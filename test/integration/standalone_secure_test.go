@@ -238,7 +238,7 @@ func TestAddressesAreTriedInTurn(t *testing.T) {
 		}
 		testbed.AssertSame(t, "the first addresses asked", []string{silent, overloaded, healthy, healthy}, asked)
 
-		s.assertRefused(s.Config.With("apiserver.address", []string{down, overloaded}).With("timeout", "1s"),
+		s.assertRefused(s.Config.With("apiserver.address", []string{down, overloaded}).With("timeout", shortTimeout),
 			testbed.CodeTryLater, down, overloaded, "503")
 	})
 }

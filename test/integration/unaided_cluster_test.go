@@ -87,7 +87,7 @@ func TestAClustersNameIsFoundForAPodThatComesLate(t *testing.T) {
 
 func TestAWrongClusterNameGetsTheRightOne(t *testing.T) {
 	onNodeWith(t, inProd, func(node *testbed.Node) {
-		node.Configure(t, node.Config.With("cluster-name", "east").With("timeout", "2s"))
+		node.Configure(t, node.Config.With("cluster-name", "east").With("timeout", shortTimeout))
 		web := node.MustPod(t, "web")
 		testbed.AssertCNIError(t, run(node.Call("ADD", web)), testbed.CodeBadConfig, `"cluster-name" is "east"`, `"prod"`)
 		// Without a UID, that may be another cluster's pod.
@@ -99,7 +99,7 @@ func TestAWrongClusterNameGetsTheRightOne(t *testing.T) {
 
 func TestAnotherClustersPodOfTheSameNameIsNotTaken(t *testing.T) {
 	onNodeWith(t, inProd, func(node *testbed.Node) {
-		node.Configure(t, node.Config.With("timeout", "2s"))
+		node.Configure(t, node.Config.With("timeout", shortTimeout))
 		for _, cluster := range []string{"east", "west"} {
 			addPod(t, node, contrailsim.Pod{Cluster: cluster, Namespace: "demo", Name: "web"})
 		}
@@ -118,7 +118,7 @@ func TestWithoutIntrospectTheErrorAsksForTheClustersName(t *testing.T) {
 	onNodeWith(t, inProd, func(node *testbed.Node) {
 		node.Sim.Agent.Introspect.Stop()
 		web := node.MustPod(t, "web")
-		testbed.AssertCNIError(t, run(with(node.Call("ADD", web), "timeout", "1s")), testbed.CodeTryLater, "k8s__demo__web", `set "cluster-name"`)
+		testbed.AssertCNIError(t, run(with(node.Call("ADD", web), "timeout", shortTimeout)), testbed.CodeTryLater, "k8s__demo__web", `set "cluster-name"`)
 		node.Configure(t, node.Config.With("cluster-name", "prod"))
 		node.MustAdd(t, web)
 	})

@@ -15,7 +15,7 @@ import (
 
 func TestPodNeverGetsAnotherVMsPortThatHasItsName(t *testing.T) {
 	onReleases(t, func(t *testing.T, node *testbed.Node) {
-		node.Configure(t, node.Config.With("lookup", "apiserver").With("timeout", "1s"))
+		node.Configure(t, node.Config.With("lookup", "apiserver").With("timeout", shortTimeout))
 		for name, withoutUID := range map[string]bool{"static": false, "no-uid": true} {
 			t.Run(name, func(t *testing.T) {
 				foreign, err := node.Sim.AddForeignVM("demo", name, "")
@@ -41,7 +41,7 @@ func TestPodNeverGetsAnotherVMsPortThatHasItsName(t *testing.T) {
 func TestStaticPodNeverGetsAVMThatOnlyHasItsName(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		for _, lookup := range []string{"agent", "apiserver"} {
-			node.Configure(t, node.Config.With("lookup", lookup).With("timeout", "2s"))
+			node.Configure(t, node.Config.With("lookup", lookup).With("timeout", shortTimeout))
 			notAnnotated := contrailsim.Interface{Annotations: []contrailsim.Annotation{}}
 			pod, err := node.AddPod(contrailsim.Pod{Name: lookup, Static: true, Interfaces: []contrailsim.Interface{notAnnotated}})
 			testbed.Must(t, err)

@@ -8,9 +8,6 @@ import (
 	"github.com/opencontrail/cni/test/testbed"
 )
 
-// shortTimeout is waited out, yet lets a busy machine get as far as the fault.
-const shortTimeout = "1s"
-
 const (
 	agentAddress = "127.0.0.1:9091"
 	apiAddress   = testbed.APIAddress + ":8082"
