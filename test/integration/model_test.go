@@ -84,6 +84,10 @@ func (m *model) play(count int) {
 		if m.t.Failed() {
 			m.t.Logf("repeat with: go test ./test/integration -run '^%s$' -seed %d -steps %d\nthe last steps:\n%s",
 				m.t.Name(), *modelSeed, *totalSteps, strings.Join(m.history[max(0, len(m.history)-shownSteps):], "\n"))
+			m.t.Logf("the agent's ports: %+v", m.node.Sim.Agent.Ports())
+			if m.monitor != nil {
+				m.t.Logf("the monitor's log:\n%s", m.monitor.Log())
+			}
 		}
 	}()
 	var deck []modelStep
