@@ -99,8 +99,10 @@ func (n *Node) configOf(record *store.Record) *netconf.Config {
 		},
 		func(c *netconf.Config) bool { return c.Name == record.Network },
 	} {
-		if slices.ContainsFunc(configs, fits) {
-			configs = slices.DeleteFunc(configs, func(c *netconf.Config) bool { return !fits(c) })
+		// Each config is tried once, since the port's file may be removed meanwhile.
+		fitting := slices.DeleteFunc(slices.Clone(configs), func(c *netconf.Config) bool { return !fits(c) })
+		if len(fitting) > 0 {
+			configs = fitting
 		}
 	}
 	return configs[0]

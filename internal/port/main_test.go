@@ -1,0 +1,5 @@
+package port
+
+import "github.com/opencontrail/cni/test/confine"
+
+func init() { confine.Tests() }
