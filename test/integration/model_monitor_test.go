@@ -30,10 +30,10 @@ func launchMonitor(m *model) {
 
 // killMonitor also precedes whatever counts on a lock being free, or on a folder staying away.
 func killMonitor(m *model) {
-	if m.monitor != nil {
-		m.monitor.Kill()
-		m.monitor = nil
+	if m.monitor != nil && !m.monitor.Kill() {
+		m.t.Errorf("the monitor has ended by itself:\n%s", m.monitor.Log())
 	}
+	m.monitor = nil
 }
 
 // portsOf lists the VMIs that the agent holds for a live sandbox.

@@ -60,10 +60,11 @@ func StartMonitor(interval time.Duration, flags ...string) (*RunningMonitor, err
 	return nil, fmt.Errorf("the monitor does not serve: %w\n%s", err, m.Log())
 }
 
-// Kill ends the monitor, and waits for that.
-func (m *RunningMonitor) Kill() {
-	_ = m.Process.Kill()
-	_, _ = m.Process.Wait()
+// Kill ends the monitor, waits for that, and reports whether it was still running.
+func (m *RunningMonitor) Kill() bool {
+	_ = m.Process.Kill() // it may have ended already
+	state, err := m.Process.Wait()
+	return err == nil && !state.Exited()
 }
 
 // Log returns what the monitor has printed.
