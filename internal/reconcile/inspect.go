@@ -92,17 +92,24 @@ func eachUnrecorded(nodes []*port.Node, visit func(Inspection)) error {
 // Inspect looks at one port of a record.
 func (in *Inspector) Inspect(ctx context.Context, n *port.Node, record *store.Record, p store.Port) Inspection {
 	i := Inspection{Record: record, Port: p, node: n.At(record.Site)}
-	// The file is read second, since it shows why a port is missing. Read first,
-	// it would not show a DELETE that came between the two.
+	// The file comes first. Otherwise a wedge that follows the agent's 200 would
+	// look like a damaged file, and its repair would destroy the evidence.
+	checkFile(&i)
 	in.askAgent(ctx, &i)
-	if !p.Plug.ThroughVM {
-		i.fileState, i.File = i.node.CheckFile(record.Key, p)
+	if i.missing {
+		checkFile(&i) // a DELETE may have come since, and only the file shows that
 	}
 	in.checkKernel(&i)
 	if i.missing || i.Differences() == nil && i.Unknown == nil {
 		in.askIntrospect(ctx, &i)
 	}
 	return i
+}
+
+func checkFile(i *Inspection) {
+	if !i.Port.Plug.ThroughVM {
+		i.fileState, i.File = i.node.CheckFile(i.Record.Key, i.Port)
+	}
 }
 
 func (in *Inspector) askAgent(ctx context.Context, i *Inspection) {

@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"io"
+	"net/http"
 	"os"
 	"sync/atomic"
 	"testing"
@@ -100,6 +102,28 @@ func wedgeBehindOurBack(t *testing.T, node *testbed.Node, s *testbed.Sandbox) {
 	if !hasWedged(node) {
 		t.Fatal("the port did not wedge")
 	}
+}
+
+func TestRepairKeepsTheEvidenceOfAWedgeThatComesWhileItLooks(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		s := attach(t, node, "web")
+		node.Sim.Agent.SetHook(func(r contrailsim.Request) contrailsim.Fault {
+			if !r.Is("GET", "/port/"+s.VMI()) {
+				return contrailsim.Fault{}
+			}
+			node.Sim.Agent.SetHook(nil)
+			reply, err := http.Get("http://" + node.Sim.Agent.Addr() + r.Path)
+			testbed.Must(t, err)
+			defer reply.Body.Close()
+			answer, err := io.ReadAll(reply.Body)
+			testbed.Must(t, err)
+			wedgeBehindOurBack(t, node, s)
+			return contrailsim.Fault{Status: reply.StatusCode, Body: string(answer)}
+		})
+		byHand(t, 1, "repair")
+		testbed.AssertSays(t, byHand(t, 0, "repair").Stdout, "unplug the wedged port")
+		s.AssertRecovers(t, s.Gateways()...)
+	})
 }
 
 func TestAFailedRepairKeepsTheEvidenceOfAWedge(t *testing.T) {
