@@ -63,8 +63,10 @@ type mender struct {
 func (m *mender) mend(ctx context.Context, planned []string) error {
 	ctx, cancel := context.WithTimeout(ctx, mendTime)
 	defer cancel()
-	if m.fileIsGone() {
-		store.NoteUnplug(m.found.Port.VMI) // a DELETE may have taken it a moment ago
+	if m.fileIsGone() { // a DELETE may have taken it a moment ago
+		if err := m.locked(ctx, m.noteUnplug); err != nil {
+			return err
+		}
 	}
 	if !slices.Contains(planned, post) {
 		return m.writeFile(ctx)
@@ -76,13 +78,19 @@ func (m *mender) mend(ctx context.Context, planned []string) error {
 	return m.post(ctx)
 }
 
+// noteUnplug needs the port's lock, under which a gc pass removes a note that has expired.
+func (m *mender) noteUnplug(context.Context) error {
+	store.NoteUnplug(m.found.Port.VMI)
+	return nil
+}
+
 func (m *mender) unplug(ctx context.Context) error {
-	return m.locked(ctx, unplug, func(ctx context.Context) error { return m.found.node.Unplug(ctx, m.found.Port) })
+	return m.repair(ctx, unplug, func(ctx context.Context) error { return m.found.node.Unplug(ctx, m.found.Port) })
 }
 
 func (m *mender) writeFile(ctx context.Context) error {
 	n, key := m.found.node, m.found.Record.Key
-	return m.locked(ctx, writeFile, func(context.Context) error {
+	return m.repair(ctx, writeFile, func(context.Context) error {
 		if err := n.WriteFile(key, m.found.Port); err != nil {
 			return err
 		}
@@ -91,7 +99,7 @@ func (m *mender) writeFile(ctx context.Context) error {
 }
 
 func (m *mender) post(ctx context.Context) error {
-	return m.locked(ctx, post, func(ctx context.Context) error {
+	return m.repair(ctx, post, func(ctx context.Context) error {
 		if m.fileIsGone() {
 			return errOvertaken
 		}
@@ -108,9 +116,18 @@ func (m *mender) fileIsGone() bool {
 	return file == port.FileGone
 }
 
-// locked makes one repair under the attachment's locks, so that none brings back a port
-// that a DEL is removing. The waits lie between the repairs, and so hold up no DEL.
-func (m *mender) locked(ctx context.Context, repair string, change func(context.Context) error) error {
+// repair makes a change that is reported under a name.
+func (m *mender) repair(ctx context.Context, name string, change func(context.Context) error) error {
+	if err := m.locked(ctx, change); err != nil {
+		return err
+	}
+	m.done = append(m.done, name)
+	return nil
+}
+
+// locked makes one change under the attachment's locks, so that none brings back a port
+// that a DEL is removing. The waits lie between the changes, and so hold up no DEL.
+func (m *mender) locked(ctx context.Context, change func(context.Context) error) error {
 	n := m.found.node
 	ctx, cancel := context.WithTimeout(ctx, lockedTime)
 	defer cancel()
@@ -125,9 +142,5 @@ func (m *mender) locked(ctx context.Context, repair string, change func(context.
 	if record.Started != m.found.Record.Started || !n.IsRunning(record, m.found.Port) {
 		return errOvertaken
 	}
-	if err := change(ctx); err != nil {
-		return err
-	}
-	m.done = append(m.done, repair)
-	return nil
+	return change(ctx)
 }

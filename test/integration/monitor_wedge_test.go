@@ -146,6 +146,8 @@ func TestRepairReportsAPortThatItCannotLock(t *testing.T) {
 		defer locks.Release()
 		testbed.Must(t, locks.Try(s.VMI()))
 		testbed.AssertSays(t, byHand(t, 1, "repair").Stdout, "does not have port "+s.VMI())
+		// The lock's holder may be a gc pass, which is about to remove an expired note.
+		testbed.AssertSame(t, "the DELETE was noted without the lock", false, store.MayLinger(s.VMI()))
 	})
 }
 
