@@ -86,9 +86,11 @@ func StateDirs() ([]string, error) {
 
 // HasRecordOf reports whether this state folder has the record, or the pending delete, that a label names.
 func (n *Node) HasRecordOf(label store.Label) bool {
-	if _, pending := n.Store.PendingFor(label.VMI); pending || n.Store.Has(label.Key) {
+	if n.Store.Has(label.Key) {
 		return true
 	}
 	keys, _ := n.Store.Keys() // the label's key may be shortened
-	return slices.ContainsFunc(keys, label.Names)
+	// The pending delete is looked for last, since a DEL may turn the record into it meanwhile.
+	_, pending := n.Store.PendingFor(label.VMI)
+	return pending || slices.ContainsFunc(keys, label.Names)
 }
