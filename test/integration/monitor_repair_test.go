@@ -146,8 +146,10 @@ func TestWedgedPortIsPluggedAgain(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		s, file := attachWith(t, node, "web", node.Config)
 		wedge(t, node, s, file)
+		unplug := holdFirst(node, "DELETE", "/port")
 		m := startMonitor(t)
 		m.await(portsMetric("missing"), 1)
+		unplug.open()
 		awaitResolved(t, node, s)
 		m.await(portsMetric("ok"), 1)
 		m.awaitLog("repaired", "wedged")

@@ -26,7 +26,7 @@ func TestCallsAreCountedAndFailuresLogged(t *testing.T) {
 		testbed.Must(t, node.Check(web, node.MustAdd(t, web)))
 		testbed.Must(t, node.Del(web))
 		unknown := node.Call("ADD", node.MustSandbox(t, contrailsim.Pod{Namespace: "demo", Name: "unknown"}))
-		unknown.Config = node.Config.With("timeout", "100ms")
+		unknown.Config = node.Config.With("timeout", shortTimeout)
 		_, err := unknown.Run()
 		testbed.AssertCNIError(t, err, testbed.CodeTryLater)
 		unknown.Config = node.Config.With("mtu", 7)
@@ -37,7 +37,7 @@ func TestCallsAreCountedAndFailuresLogged(t *testing.T) {
 			m.await(series, 1)
 		}
 		m.await(`opencontrail_call_duration_seconds_count{verb="ADD"}`, 3)
-		if took := m.Metric(`opencontrail_call_duration_seconds_sum{verb="ADD"}`); took < 0.1 {
+		if took := m.Metric(`opencontrail_call_duration_seconds_sum{verb="ADD"}`); took < 2 {
 			t.Errorf("three ADDs, one of which timed out, took %v s", took)
 		}
 		m.awaitLog("a call failed", "verb=ADD", "code=11", "demo/unknown", "has no config")
