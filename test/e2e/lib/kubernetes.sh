@@ -90,8 +90,10 @@ pod_pings() {
 }
 
 # kubelet hides a failed ADD by trying again in a new sandbox, but it leaves an event.
+# It also leaves one when it stops a container that it has just removed, which calls no plugin.
 sandbox_failures() {
-  kubectl get events -A -o json |
-    jq -rn 'input.items[] | select(.reason | IN("FailedCreatePodSandBox", "FailedKillPod")) | .message'
+  kubectl get events -A -o json | jq -rn '
+    def only_a_container: contains("No such container") and contains("KillContainerError") and (contains("KillPodSandbox") | not);
+    input.items[] | select(.reason | IN("FailedCreatePodSandBox", "FailedKillPod")) | .message | select(only_a_container | not)'
 }
 no_sandbox_failed() { prints "" sandbox_failures; }

@@ -24,6 +24,11 @@ judges "" vm objects_are 0
 judges $'vm\nvmi' vm objects_are 2
 judges '{"items": []}' '{"items": [{"reason": "FailedKillPod", "message": "DEL failed"}]}' no_sandbox_failed
 judges '{"items": []}' "" no_sandbox_failed
+# These two messages are kubelet 1.23's, shortened.
+container_gone='failed to "KillContainer" for "a" with KillContainerError: "Error response from daemon: No such container: 8259"'
+del_failed='failed to "KillPodSandbox" for "4abe" with KillPodSandboxError: "networkPlugin cni failed to teardown pod"'
+kill_event() { jq -n --arg message "$1" '{items: [{reason: "FailedKillPod", $message}]}'; }
+judges "$(kill_event "$container_gone")" "$(kill_event "$container_gone, $del_failed")" no_sandbox_failed
 judges '{"status": "True"}' "" node_is_ready
 judges '{"status": "False", "message": "NetworkPluginNotReady"}' "" node_lacks_a_network
 judges "0 0" "0 1" nothing_restarted
