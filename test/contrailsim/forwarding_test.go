@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/opencontrail/cni/test/contrailsim"
+	"github.com/opencontrail/cni/test/linkup"
 	"github.com/opencontrail/cni/test/testbed"
 )
 
@@ -55,11 +56,8 @@ func wire(t *testing.T, node *testbed.Node, name string) wiredPod {
 		addr.Flags = unix.IFA_F_NODAD
 		testbed.Must(t, sandbox.Netlink.AddrAdd(eth0, addr))
 	}
-	testbed.Eventually(t, "both ends of the link are up", func() bool {
-		hostEnd, hostErr := netlink.LinkByName(veth.Name)
-		podEnd, podErr := sandbox.Netlink.LinkByName("eth0")
-		return hostErr == nil && podErr == nil && hostEnd.Attrs().OperState == netlink.OperUp && podEnd.Attrs().OperState == netlink.OperUp
-	})
+	testbed.Must(t, linkup.Await(&netlink.Handle{}, veth.Name))
+	testbed.Must(t, linkup.Await(sandbox.Netlink, "eth0"))
 	return wiredPod{sandbox, t, node.Sim, iface.MAC, eth0.Attrs().Index}
 }
 

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/opencontrail/cni/test/contrailsim"
+	"github.com/opencontrail/cni/test/linkup"
 	"github.com/opencontrail/cni/test/testbed"
 )
 
@@ -128,6 +129,8 @@ func (n *hostPortNode) wire() {
 	testbed.Must(t, netlink.LinkAdd(&netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "fabric", TxQLen: -1}, PeerName: "wire", PeerNamespace: netlink.NsFd(namespace.Fd())}))
 	raise(t, host, "fabric", "198.51.100.1/24", "198.51.100.3/24", "fd00:f::1/64")
 	raise(t, n.outside.Netlink, "wire", "198.51.100.2/24", "fd00:f::2/64")
+	testbed.Must(t, linkup.Await(host, "simvhost", "vhost0", "fabric"))
+	testbed.Must(t, linkup.Await(n.outside.Netlink, "wire"))
 }
 
 func raise(t *testing.T, handle *netlink.Handle, name string, addresses ...string) netlink.Link {

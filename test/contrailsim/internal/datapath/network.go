@@ -10,6 +10,8 @@ import (
 	"github.com/containernetworking/plugins/pkg/ns"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/opencontrail/cni/test/linkup"
 )
 
 const (
@@ -63,7 +65,7 @@ func (d *Datapath) AddNetwork(id string, subnets []netip.Prefix, gateways []neti
 	return d.SetMode(id, mode)
 }
 
-// SetMode changes how a network forwards.
+// SetMode changes how a network forwards. If it has a gateway, that answers when SetMode returns.
 func (d *Datapath) SetMode(id string, mode Mode) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -78,7 +80,17 @@ func (d *Datapath) SetMode(id string, mode Mode) error {
 	if !mode.Gateway {
 		return netlink.LinkSetDown(n.uplink)
 	}
-	return netlink.LinkSetUp(n.uplink)
+	return n.connectGateway()
+}
+
+func (n *network) connectGateway() error {
+	if err := netlink.LinkSetUp(n.uplink); err != nil {
+		return err
+	}
+	if err := linkup.Await(&netlink.Handle{}, n.uplink.Name); err != nil {
+		return err
+	}
+	return linkup.Await(n.routerNetlink, gatewayLink)
 }
 
 // RemoveGateway cuts a network's gateway off, whatever its mode.
