@@ -123,6 +123,29 @@ func TestL3RoutesBetweenPodsUntilOneAnnouncesItself(t *testing.T) {
 	})
 }
 
+// ADD ends once the gateway answers. If pods were bridged for even a moment after that,
+// a neighbour could learn the new pod's own MAC, and lose it.
+func TestL3NeverBridgesAPortThatIsJoining(t *testing.T) {
+	onNetwork(t, contrailsim.L3, func(node *testbed.Node) {
+		pod := wire(t, node, "a")
+		events := make(chan netlink.LinkUpdate, 100)
+		testbed.Must(t, netlink.LinkSubscribe(events, t.Context().Done()))
+		pod.plug()
+
+		// The bridge reports each change of a port, and forwards for one that is up.
+		var first *netlink.Protinfo
+		testbed.Eventually(t, "the bridge to forward for the port", func() bool {
+			for first == nil && len(events) > 0 {
+				if link := (<-events).Attrs(); link.Name == "tapa" && link.OperState == netlink.OperUp {
+					first = link.Protinfo
+				}
+			}
+			return first != nil
+		})
+		testbed.AssertSame(t, "the port was isolated from the start", true, first.Isolated)
+	})
+}
+
 // The real cluster lost 6.3 s and 7.2 s. Linux probes a doubtful entry after 5 s.
 func TestL3AnswersTheProbeOfAPoisonedNeighbour(t *testing.T) {
 	onNetwork(t, contrailsim.L3, func(node *testbed.Node) {

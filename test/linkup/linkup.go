@@ -18,8 +18,8 @@ import (
 
 const patience = 20 * time.Second
 
-// Await returns once the named links carry traffic, and each of their IPv6
-// addresses that skips duplicate detection answers.
+// Await returns once the named links are in the state "up", and each of their
+// IPv6 addresses that skips duplicate detection answers.
 func Await(handle *netlink.Handle, names ...string) error {
 	deadline := time.Now().Add(patience)
 	for _, name := range names {

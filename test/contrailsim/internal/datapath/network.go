@@ -65,7 +65,7 @@ func (d *Datapath) AddNetwork(id string, subnets []netip.Prefix, gateways []neti
 	return d.SetMode(id, mode)
 }
 
-// SetMode changes how a network forwards. If it has a gateway, that answers when SetMode returns.
+// SetMode changes how a network forwards. A gateway, if the mode has one, answers by the time it returns.
 func (d *Datapath) SetMode(id string, mode Mode) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -87,7 +87,7 @@ func (n *network) connectGateway() error {
 	if err := netlink.LinkSetUp(n.uplink); err != nil {
 		return err
 	}
-	if err := linkup.Await(&netlink.Handle{}, n.uplink.Name); err != nil {
+	if err := linkup.Await(&netlink.Handle{}, n.uplink.Name, n.bridge.Name); err != nil {
 		return err
 	}
 	return linkup.Await(n.routerNetlink, gatewayLink)

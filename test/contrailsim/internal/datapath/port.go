@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/vishvananda/netlink"
-	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 )
 
@@ -129,47 +128,4 @@ func (d *Datapath) addVLAN(port Port) (netlink.Link, error) {
 		return nil, fmt.Errorf("add VLAN %d to %s: %w", port.VLAN, d.trunk, err)
 	}
 	return vlan, nil
-}
-
-// join puts a link on the bridge, which learns nothing from it and sends it
-// only unicast frames for mac. So a pod with another MAC hears no answer.
-func (n *network) join(link netlink.Link, mac string, routed bool) error {
-	hardware, err := net.ParseMAC(mac)
-	if err != nil {
-		return err
-	}
-	index := link.Attrs().Index
-	if err := netlink.LinkSetMasterByIndex(link, n.bridge.Index); err != nil {
-		return fmt.Errorf("join bridge %s: %w", n.bridge.Name, err)
-	}
-	err = netlink.NeighSet(&netlink.Neigh{
-		LinkIndex: index, Family: unix.AF_BRIDGE, State: netlink.NUD_NOARP, Flags: netlink.NTF_MASTER, HardwareAddr: hardware,
-	})
-	if err != nil {
-		return err
-	}
-
-	flags := nl.NewRtAttr(unix.IFLA_PROTINFO|unix.NLA_F_NESTED, nil)
-	flags.AddRtAttr(unix.IFLA_BRPORT_LEARNING, []byte{0})
-	flags.AddRtAttr(unix.IFLA_BRPORT_UNICAST_FLOOD, []byte{0})
-	flags.AddRtAttr(unix.IFLA_BRPORT_FLUSH, nil)
-	if routed {
-		// The port hears no other port. What vRouter floods, Datapath.flood sends it.
-		flags.AddRtAttr(unix.IFLA_BRPORT_ISOLATED, []byte{1})
-		flags.AddRtAttr(unix.IFLA_BRPORT_BCAST_FLOOD, []byte{0})
-	}
-	if routed || !n.hasIPv6 {
-		// Each new pod sends IPv6 multicast, and flooding it would make an
-		// ADD cost more with every pod on the network.
-		flags.AddRtAttr(unix.IFLA_BRPORT_MCAST_FLOOD, []byte{0})
-	}
-	header := nl.NewIfInfomsg(unix.AF_BRIDGE)
-	header.Index = int32(index)
-	req := nl.NewNetlinkRequest(unix.RTM_SETLINK, unix.NLM_F_ACK)
-	req.AddData(header)
-	req.AddData(flags)
-	if _, err := req.Execute(unix.NETLINK_ROUTE, 0); err != nil {
-		return fmt.Errorf("set bridge port flags: %w", err)
-	}
-	return nil
 }
