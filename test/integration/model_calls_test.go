@@ -23,8 +23,14 @@ type modelCall struct {
 	*testbed.Call
 	what    string
 	allowed []uint
+	hurried bool
 	// then updates the model, and checks the call's effect.
 	then func(*types100.Result)
+}
+
+// hurry gives the call so little time that it may leave a request behind.
+func (c *modelCall) hurry() {
+	c.Config, c.hurried = c.Config.With("timeout", "60ms"), true
 }
 
 func (m *model) prepare(verb string, s *modelSandbox, with modelSettings) *modelCall {
@@ -41,7 +47,7 @@ func (m *model) prepare(verb string, s *modelSandbox, with modelSettings) *model
 		m.folders = append(m.folders, with.stateDir)
 	}
 	if m.agentDown && verb != "GC" {
-		c.Config = c.Config.With("timeout", "60ms") // it is going to expire
+		c.hurry() // its time is going to run out
 	}
 	return c
 }
@@ -196,9 +202,11 @@ func (m *model) run(calls ...*modelCall) {
 	for _, p := range processes {
 		<-p.Done()
 	}
-	m.slowAPI.finish()
 	if len(calls) == 1 && !m.agentDown {
 		m.took[calls[0].Verb] = time.Since(started)
+	}
+	if slices.ContainsFunc(calls, func(c *modelCall) bool { return c.hurried }) {
+		m.node.AwaitAbandoned(m.t)
 	}
 	for i, c := range calls {
 		result, err := processes[i].Wait()
@@ -238,8 +246,9 @@ func (m *model) kill(c *modelCall) {
 	case <-time.After(after):
 	case <-p.Done():
 	}
-	if p.Kill() {
-		m.slowAPI.finish()
+	killed := p.Kill()
+	m.node.AwaitAbandoned(m.t)
+	if killed {
 		m.kills++
 		m.note("%s killed after %s", c.what, after.Round(time.Microsecond))
 		return

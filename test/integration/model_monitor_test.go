@@ -34,6 +34,7 @@ func killMonitor(m *model) {
 		m.t.Errorf("the monitor has ended by itself:\n%s", m.monitor.Log())
 	}
 	m.monitor = nil
+	m.node.AwaitAbandoned(m.t)
 }
 
 // portsOf lists the VMIs that the agent holds for a live sandbox.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/opencontrail/cni/test/contrailsim"
@@ -19,35 +18,16 @@ func changeAgentSpeed(m *model) {
 	m.note("%+v", m.timing)
 }
 
-// slowAPI delays the config API's requests.
-type slowAPI struct{ delayed sync.RWMutex }
-
-func (a *slowAPI) hook(delay time.Duration) contrailsim.Hook {
-	return func(contrailsim.Request) contrailsim.Fault {
-		a.delayed.RLock()
-		defer a.delayed.RUnlock()
-		time.Sleep(delay)
-		return contrailsim.Fault{}
-	}
-}
-
-// finish waits for the requests that a call has abandoned. A create that lands
-// after its container's DEL is a race that the plugin cannot close.
-func (a *slowAPI) finish() {
-	a.delayed.Lock()
-	defer a.delayed.Unlock()
-}
-
 func changeAPISpeed(m *model) {
 	delay := pick(m, []time.Duration{0, 0, 5 * time.Millisecond, 20 * time.Millisecond})
-	m.node.Sim.API.SetHook(m.slowAPI.hook(delay))
+	m.node.Sim.API.SetHook(always(contrailsim.Fault{Delay: delay}))
 	m.note("%s a request", delay)
 }
 
 // hurryDel gives a DEL less time than a slow server needs, so that its delete is left pending part way.
 func hurryDel(m *model) {
 	c := m.del(m.one(isLive))
-	c.Config = c.Config.With("timeout", "60ms")
+	c.hurry()
 	m.run(c)
 }
 

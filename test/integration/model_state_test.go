@@ -40,8 +40,7 @@ type model struct {
 	folders         []string      // the monitor's own state folder, and those that calls were given since the last drain
 	installedFolder string        // the state folder of the config that the last ADD or GC had
 	moves           int
-	timing          contrailsim.Timing // the agent's
-	slowAPI         slowAPI
+	timing          contrailsim.Timing      // the agent's
 	monitor         *testbed.RunningMonitor // nil while none runs
 
 	history             []string

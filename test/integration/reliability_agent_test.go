@@ -126,6 +126,21 @@ func TestPostThatLandsAfterDelIsCollected(t *testing.T) {
 	})
 }
 
+func TestPostThatLandsAfterTheNextSandboxsAddHarmsNothing(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		first := node.MustPod(t, "web")
+		slow := holdFirst(node, "POST", "/port")
+		slow.stall(t, node.Call("ADD", first)).Kill()
+		second := node.MustSandbox(t, first.Pod)
+		node.MustAdd(t, second)
+		slow.open()
+		node.AwaitAbandoned(t)
+
+		testbed.Must(t, node.Del(first))
+		assertOnly(t, node, second)
+	})
+}
+
 func TestAddSaysWhyThePodIsNotFound(t *testing.T) {
 	type cause struct {
 		pod   contrailsim.Pod

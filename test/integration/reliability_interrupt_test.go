@@ -129,6 +129,7 @@ func TestKillAtRandomMoments(t *testing.T) {
 					hits++
 					t.Logf("killed %s after %v of about %v", verb, delay, span)
 				}
+				node.AwaitAbandoned(t)
 				assertFilesWhole(t)
 				recovery(t, node, s)
 				assertOnly(t, node, bystander)
