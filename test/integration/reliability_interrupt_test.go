@@ -157,6 +157,10 @@ func TestOneMishapAtEachRequestIsOvercome(t *testing.T) {
 				bystander := attach(t, node, "bystander")
 				atEachRequest(t, node, "ADD", m, func(s *testbed.Sandbox, err error) {
 					testbed.Must(t, err)
+					if name == "the agent restarts" { // ADD waits for its own port, and not for the bystander's replay
+						assertConnected(t, node, s)
+						node.AwaitPorts(t)
+					}
 					assertOnly(t, node, bystander, s)
 					testbed.Must(t, node.Del(s))
 				})
