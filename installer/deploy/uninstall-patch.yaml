@@ -22,6 +22,10 @@ spec:
             - name: contrail-state
               mountPath: /host/var/lib/contrail
               readOnly: false
+            # To remove the binaries in an earlier binDir.
+            - name: node
+              mountPath: /node
+              readOnly: false
         # It stays to finish pending deletes, but without a config it would never turn ready.
         - name: monitor
           readinessProbe: null

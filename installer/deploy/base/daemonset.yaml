@@ -45,8 +45,12 @@ spec:
           imagePullPolicy: IfNotPresent
           args: [install, --watch]
           env:
+            - name: OPENCONTRAIL_NODE_VIEW
+              value: /node
             - name: OPENCONTRAIL_ROOT
               value: /host
+            - name: OPENCONTRAIL_STATUS_FILE
+              value: /status/installer.json
           envFrom:
             - configMapRef:
                 name: opencontrail-cni
@@ -55,6 +59,7 @@ spec:
               command: [/opencontrail-installer, verify]
             periodSeconds: 10
             timeoutSeconds: 15
+          terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests:
               cpu: 10m
@@ -74,6 +79,14 @@ spec:
               mountPath: /host/opt/cni/bin
             - name: cni-conf
               mountPath: /host/etc/cni/net.d
+            - name: manifest
+              mountPath: /host/var/lib/opencontrail-cni
+            - name: node
+              mountPath: /node
+              mountPropagation: HostToContainer
+              readOnly: true
+            - name: status
+              mountPath: /status
             # Lets uninstall see whether pods are attached.
             - name: contrail-state
               mountPath: /host/var/lib/contrail
@@ -82,6 +95,9 @@ spec:
           image: opencontrail-cni:latest
           imagePullPolicy: IfNotPresent
           command: [/opencontrail-monitor]
+          env:
+            - name: OPENCONTRAIL_STATUS_FILE
+              value: /status/installer.json
           # An agent that is away makes the pod unready, and restarts nothing.
           readinessProbe:
             httpGet: {host: 127.0.0.1, port: 9746, path: /readyz}
@@ -112,6 +128,9 @@ spec:
               readOnly: true
             - name: cni-conf
               mountPath: /etc/cni/net.d
+              readOnly: true
+            - name: status
+              mountPath: /status
               readOnly: true
             - name: contrail-state
               mountPath: /var/lib/contrail
@@ -149,3 +168,14 @@ spec:
           hostPath:
             path: /etc/contrail/ssl
             type: DirectoryOrCreate
+        - name: manifest
+          hostPath:
+            path: /var/lib/opencontrail-cni
+            type: DirectoryOrCreate
+        - name: node
+          hostPath:
+            path: /
+            type: Directory
+        - name: status
+          emptyDir:
+            medium: Memory

@@ -123,6 +123,7 @@ func essentials(objects []runtime.Object) map[string]runtime.Object {
 }
 
 var inAnyOrder = cmp.Options{
+	cmpopts.SortSlices(func(a, b corev1.EnvVar) bool { return a.Name < b.Name }),
 	cmpopts.SortSlices(func(a, b corev1.Volume) bool { return a.Name < b.Name }),
 	cmpopts.SortSlices(func(a, b corev1.VolumeMount) bool { return a.MountPath < b.MountPath }),
 }

@@ -88,7 +88,7 @@ func TestThePodHasOnlyTheRightsItNeeds(t *testing.T) {
 		`hostNetwork=true`,
 		`pod or containers "installer", "monitor" must set securityContext.runAsNonRoot=true`,
 		`pod set forbidden securityContext.seLinuxOptions: type "spc_t"`,
-		`volumes "cni-bin", "cni-conf", "contrail-state", "cni-log", "cni-locks", "contrail-ssl" use restricted volume type "hostPath"`,
+		`volumes "cni-bin", "cni-conf", "contrail-state", "cni-log", "cni-locks", "contrail-ssl", "manifest", "node" use restricted volume type "hostPath"`,
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("the objections are\n%q, want\n%q", got, want)

@@ -4,8 +4,10 @@
 {{- $flags := include "opencontrail.configFlags" . | fromJson }}
 {{- $logDir := get $flags "log-dir" | default "/var/log/contrail/cni" | clean }}
 {{- $lockDir := "/run/opencontrail-cni" }}
+{{- $manifestDir := "/var/lib/opencontrail-cni" }}
+{{- $statusFile := "/status/installer.json" }}
 {{- $sslDir := "/etc/contrail/ssl" }}
-{{- $others := omit (include "opencontrail.otherFolders" . | fromJson) $binDir $confDir $logDir $lockDir $sslDir "/opt/cni/bin" "/etc/cni/net.d" }}
+{{- $others := omit (include "opencontrail.otherFolders" . | fromJson) $binDir $confDir $logDir $lockDir $manifestDir $sslDir "/opt/cni/bin" "/etc/cni/net.d" }}
 {{- $uninstall := .Values.uninstall.enabled }}
 {{- $monitor := .Values.monitor.enabled }}
 {{- $exposed := or .Values.monitor.expose .Values.podMonitor.enabled }}
@@ -27,6 +29,8 @@
   {{- if $value }}{{ $_ := set $flags $name $value }}{{ end }}
 {{- end }}
 {{- $_ := set $flags "root" "/host" }}
+{{- $_ := set $flags "node-view" "/node" }}
+{{- $_ := set $flags "status-file" $statusFile }}
 {{- if ne $binDir "/opt/cni/bin" }}{{ $_ := set $flags "bin-dir" $binDir }}{{ end }}
 {{- if ne $confDir "/etc/cni/net.d" }}{{ $_ := set $flags "conf-dir" $confDir }}{{ end }}
 {{- if and $uninstall .Values.uninstall.force }}{{ $_ := set $flags "force" true }}{{ end }}
@@ -100,6 +104,7 @@ spec:
               command: [/opencontrail-installer, verify{{ if $uninstall }}, --absent{{ end }}]
             periodSeconds: 10
             timeoutSeconds: 15
+          terminationMessagePolicy: FallbackToLogsOnError
           resources: {{ toJson .Values.installer.resources }}
           securityContext:
             runAsUser: 0
@@ -112,6 +117,9 @@ spec:
           volumeMounts:
             - {name: cni-bin, mountPath: {{ printf "/host%s" $binDir | toJson }}}
             - {name: cni-conf, mountPath: {{ printf "/host%s" $confDir | toJson }}}
+            - {name: manifest, mountPath: /host{{ $manifestDir }}}
+            - {name: node, mountPath: /node, mountPropagation: HostToContainer, readOnly: {{ not $uninstall }}}
+            - {name: status, mountPath: {{ dir $statusFile }}}
             {{- /* Uninstall removes the cached Keystone tokens. */}}
             - {name: contrail-state, mountPath: /host/var/lib/contrail, readOnly: {{ not $uninstall }}}
             {{- range $i, $path := keys $others | sortAlpha }}
@@ -134,8 +142,10 @@ spec:
             {{- if ne (int .Values.monitor.intervalSeconds) 45 }}
             - --interval={{ int .Values.monitor.intervalSeconds }}s
             {{- end }}
-          {{- if $exposed }}
           env:
+            - name: OPENCONTRAIL_STATUS_FILE
+              value: {{ $statusFile }}
+          {{- if $exposed }}
             - name: NODE_IP
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
@@ -173,6 +183,7 @@ spec:
             {{- if ne $confDir "/etc/cni/net.d" }}
             - {name: cni-conf, mountPath: {{ toJson $confDir }}, readOnly: true}
             {{- end }}
+            - {name: status, mountPath: {{ dir $statusFile }}, readOnly: true}
             - {name: contrail-state, mountPath: /var/lib/contrail}
             {{- if ne $logDir "/var/lib/contrail" }}
             - {name: cni-log, mountPath: {{ toJson $logDir }}}
@@ -198,6 +209,12 @@ spec:
           {{- include "opencontrail.hostPath" $lockDir | nindent 10 }}
         - name: contrail-ssl
           {{- include "opencontrail.hostPath" $sslDir | nindent 10 }}
+        - name: manifest
+          {{- include "opencontrail.hostPath" $manifestDir | nindent 10 }}
+        - name: node
+          hostPath: {path: /, type: Directory}
+        - name: status
+          emptyDir: {medium: Memory}
         {{- range $i, $path := keys $others | sortAlpha }}
         - name: host-{{ $i }}
           {{- include "opencontrail.hostPath" $path | nindent 10 }}
