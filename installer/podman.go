@@ -11,6 +11,7 @@ import (
 
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
 // rolePodman places the plugin as a netavark driver, and nothing else: podman keeps the networks.
@@ -26,12 +27,12 @@ func (f nodeFlags) pluginDir(root string) string {
 
 // driverDir holds the driver that podman runs, or else is where it looks first.
 func driverDir(root string) string {
-	return slices.Concat(dirsWithDriver(root), confdir.FindPodman(root).PluginDirs, []string{""})[0]
+	return slices.Concat(dirsWithDriver(root), findPodman(root).PluginDirs, []string{""})[0]
 }
 
 // dirsWithDriver is in podman's order.
 func dirsWithDriver(root string) []string {
-	return slices.DeleteFunc(confdir.FindPodman(root).PluginDirs, func(dir string) bool {
+	return slices.DeleteFunc(findPodman(root).PluginDirs, func(dir string) bool {
 		resolved, err := (&node{root: root}).resolve(dir)
 		return err != nil || !exists(filepath.Join(resolved, netconf.Type))
 	})
@@ -39,7 +40,7 @@ func dirsWithDriver(root string) []string {
 
 // warnOfShadow names the drivers that podman passes over for the one in --bin-dir.
 func warnOfShadow(p *plan, n *node) {
-	dirs := confdir.FindPodman(n.root).PluginDirs
+	dirs := findPodman(n.root).PluginDirs
 	ours := slices.IndexFunc(dirs, func(dir string) bool { return n.leadsTo(dir, n.binDir) })
 	for _, dir := range dirsWithDriver(n.root) {
 		if ours >= 0 && slices.Index(dirs, dir) > ours && !n.leadsTo(dir, n.binDir) {
@@ -110,7 +111,7 @@ func warnOfDriver(p *plan, n *node) {
 // driverUses describes podman's networks of ours, their containers, and the pending
 // deletes, which may have outlasted their network.
 func (n *node) driverUses() ([]string, error) {
-	dir, err := n.resolve(confdir.FindPodman(n.root).NetworkDir)
+	dir, err := n.resolve(findPodman(n.root).NetworkDir)
 	if err != nil {
 		return nil, err
 	}
@@ -131,4 +132,9 @@ func (n *node) driverUses() ([]string, error) {
 	cni, _ := n.resolve(filepath.Join(defaultBinDir, netconf.Type))
 	uses, err := n.uses(configs, func(network string) bool { return !exists(cni) || slices.Contains(names, network) })
 	return append(found, uses...), err
+}
+
+func findPodman(root string) runtimeconf.Podman {
+	podman, _ := runtimeconf.FindPodman(root)
+	return podman
 }

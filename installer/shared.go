@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"syscall"
 	"time"
 
-	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/hostport"
+	plugins "github.com/opencontrail/cni/internal/program"
 )
 
 const versionTimeout = 10 * time.Second
@@ -133,20 +134,20 @@ func (n *node) faultOf(name string) (string, error) {
 	case !isWhole(have.data):
 		return "not a whole program", nil
 	}
-	return askVersion(path, name), nil
+	return n.askVersion(name), nil
 }
 
-func askVersion(path, name string) (fault string) {
+func (n *node) askVersion(name string) (fault string) {
 	ctx, cancel := context.WithTimeout(context.Background(), versionTimeout)
 	defer cancel()
-	_, err := confdir.Versions(ctx, path, name)
-	if errors.Is(err, fs.ErrNotExist) {
+	_, err := plugins.Versions(ctx, n.root, strings.TrimPrefix(n.bin(name), n.root))
+	if errors.Is(err, plugins.ErrCannotRunHere) {
 		// The file is whole, and what is missing is its interpreter: our image
 		// has no libc and no shell, whereas the node has.
 		return ""
 	}
 	if err != nil {
-		return "fails to answer VERSION: " + err.Error()
+		return err.Error()
 	}
 	return ""
 }

@@ -30,15 +30,16 @@ const usage = `opencontrail-monitor repairs running pods' ports, removes stale o
 Flags:
   --config FILE     the CNI config; by default every one of ours in --conf-dir
   --conf-dir DIR    where the runtime reads configs (default: as its own config says, or /etc/cni/net.d)
+  --bin-dir DIR     where the runtime looks for programs (default: as its own config says, or /opt/cni/bin)
   --listen ADDRESS  where to serve (default 127.0.0.1:9746)
   --interval TIME   how often each port is looked at (default 45s)
   --version
 `
 
 type options struct {
-	config, confDir, listen string
-	interval                time.Duration
-	version                 bool
+	config, confDir, binDir, listen string
+	interval                        time.Duration
+	version                         bool
 }
 
 func main() {
@@ -64,6 +65,7 @@ func parse(args []string) (o options, err error) {
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&o.config, "config", "", "")
 	flags.StringVar(&o.confDir, "conf-dir", "", "")
+	flags.StringVar(&o.binDir, "bin-dir", "", "")
 	flags.StringVar(&o.listen, "listen", "127.0.0.1:9746", "")
 	flags.DurationVar(&o.interval, "interval", 45*time.Second, "")
 	flags.BoolVar(&o.version, "version", false, "")

@@ -14,6 +14,7 @@ import (
 	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/reconcile"
+	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
 // monitor runs two passes apart, so that a config API that hangs delays no repair.
@@ -48,9 +49,16 @@ func (m *monitor) every(ctx context.Context, alive *pulse, pass func(context.Con
 	}
 }
 
+// runtime gives the usual folders while the runtime's config cannot be read.
+func (m *monitor) runtime() runtimeconf.Runtime {
+	runtime, err := runtimeconf.Find("/")
+	m.complain("runtime", err)
+	return runtime
+}
+
 // nodes reads the configs afresh. Without a valid one, the records still say enough.
 func (m *monitor) nodes(ctx context.Context) []*port.Node {
-	files := confdir.Ours(m.config, m.confDir)
+	files := confdir.Ours(m.runtime().ConfDir, m.config, m.confDir)
 	m.complain("config", files[0].Err)
 	configs := confdir.Valid(files)
 	if configs == nil {

@@ -1,4 +1,4 @@
-// Package confdir knows which configs a runtime uses, and asks plugins what they support.
+// Package confdir knows which configs a runtime uses.
 //
 // It does without libcni, which would bring OpenTelemetry into the memory of every call.
 package confdir
@@ -6,20 +6,18 @@ package confdir
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
+	"sync"
 
 	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/internal/nodefs"
+	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
 // ErrNone means that a folder holds no config of ours.
@@ -36,13 +34,15 @@ type File struct {
 	Podman bool
 	// Node is the config that this one has inherited from, if there is one.
 	Node *File
+	// Inline means that it is a delegate inside a file.
+	Inline bool
 
-	inline bool // it is a delegate inside a file
+	root nodefs.Root
 }
 
-// load reads a file, though of an oversized one just enough for netconf to refuse it.
-func load(path string) File {
-	file, err := os.Open(path)
+// Load reads a file, though of an oversized one just enough for netconf to refuse it.
+func Load(root nodefs.Root, path string) File {
+	file, err := root.Open(path)
 	if err != nil {
 		return File{Path: path, Err: err}
 	}
@@ -51,7 +51,14 @@ func load(path string) File {
 	if err != nil {
 		return File{Path: path, Err: err}
 	}
-	return parse(path, data)
+	return Parse(root, path, data)
+}
+
+// Parse is Load for a file that has been read already, or that is yet to be written.
+func Parse(root nodefs.Root, path string, data []byte) File {
+	file := parse(path, data)
+	file.root = root
+	return file
 }
 
 func parse(path string, data []byte) File {
@@ -66,36 +73,52 @@ func parse(path string, data []byte) File {
 }
 
 // List loads the files that a runtime considers, in its order. The first is its pick.
-func List(dir string) (files []File, err error) {
-	entries, err := os.ReadDir(dir)
+func List(root nodefs.Root, dir string) (files []File, err error) {
+	entries, err := root.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if entry.IsDir() || !slices.Contains([]string{".conf", ".conflist", ".json"}, filepath.Ext(path)) {
+		if entry.IsDir() || !isConfigName(path) {
 			continue
 		}
-		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // reading a pipe would never end
+		if info, err := root.Stat(path); err == nil && !info.Mode().IsRegular() { // reading a pipe would never end
 			files = append(files, File{Path: path, Err: fmt.Errorf("%s is not a regular file", path)})
 		} else {
-			files = append(files, load(path))
+			files = append(files, Load(root, path))
 		}
 	}
 	return files, err
 }
 
-// Ours returns the config at path or, for "", those of ours in dir, which is the
-// runtime's own folder if that is "" too. They may be broken. The one that pods get
+func isConfigName(path string) bool {
+	return slices.Contains([]string{".conf", ".conflist", ".json"}, filepath.Ext(path))
+}
+
+// callersDir is the config folder of the runtime that has called the plugin. A runtime's
+// config that cannot be read is doctor's to report, and leaves a call the usual folder.
+var callersDir = sync.OnceValue(func() string {
+	runtime, _ := runtimeconf.OfCaller()
+	return runtime.ConfDir
+})
+
+// OursOfCaller is Ours for a call of the plugin.
+func OursOfCaller() []File { return Ours(callersDir(), "", "") }
+
+// Ours returns the config at path or, for "", those of ours in dir, which is
+// runtimeDir if that is "" too. They may be broken. The one that pods get
 // comes first, so Multus's delegate precedes the file that it was copied from.
 // podman's networks follow those of the runtime's own folder. A bare config
 // has the node's settings.
-func Ours(path, dir string) (files []File) {
-	if path != "" {
-		files = []File{load(path)}
-	} else if usual := FindRuntime().ConfDir; dir == "" || dir == usual {
-		files = oursIn(usual, podmanNetworks(FindPodman("/").NetworkDir)...)
-	} else {
+func Ours(runtimeDir, path, dir string) (files []File) {
+	dir = cmp.Or(dir, runtimeDir)
+	switch {
+	case path != "":
+		files = []File{Load("/", path)}
+	case dir == runtimeDir:
+		files = oursIn(dir, podmanNetworks()...)
+	default:
 		files = oursIn(dir)
 	}
 	for i, file := range files {
@@ -110,7 +133,7 @@ func Ours(path, dir string) (files []File) {
 
 // oursIn returns at least one File, if only to carry the error.
 func oursIn(dir string, podman ...File) []File {
-	files, err := List(dir)
+	files, err := List("/", dir)
 	if len(files) > 0 {
 		files = append(files[0].Delegates(), files...)
 	}
@@ -138,6 +161,13 @@ func Valid(files []File) (configs []*netconf.Config) {
 	return configs
 }
 
+// NetworkName is the "name" of any plugin's config, or "".
+func (f File) NetworkName() string {
+	var config struct{ Name string }
+	_ = json.Unmarshal(f.Data, &config) // a broken one has none
+	return config.Name
+}
+
 // Types lists the binaries that a config calls, reading it as strictly as a runtime does.
 func (f File) Types() ([]string, error) {
 	var config struct {
@@ -153,25 +183,4 @@ func (f File) Types() ([]string, error) {
 		types = append(types, plugin.Type)
 	}
 	return types, err
-}
-
-// Versions asks a plugin which CNI versions it supports. It is run under the
-// given name, since path may be one program for all plugins, as k3s has.
-func Versions(ctx context.Context, path, name string) ([]string, error) {
-	cmd := exec.CommandContext(ctx, path)
-	cmd.Args[0] = name
-	// Old plugins insist on every variable, even for VERSION.
-	cmd.Env = []string{"CNI_COMMAND=VERSION", "CNI_CONTAINERID=none", "CNI_NETNS=none", "CNI_IFNAME=lo", "CNI_PATH=none"}
-	cmd.Stdin, cmd.WaitDelay = strings.NewReader(`{"cniVersion":"0.3.1"}`), time.Second
-	out, err := cmd.Output()
-	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		return nil, fmt.Errorf("%w, saying %.200q", err, append(out, exit.Stderr...))
-	} else if err != nil {
-		return nil, err
-	}
-	var reply struct{ SupportedVersions []string }
-	if json.Unmarshal(out, &reply) != nil || len(reply.SupportedVersions) == 0 {
-		return nil, errors.New("it lists no CNI version")
-	}
-	return reply.SupportedVersions, nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
 // FolderListName is a file that the installer keeps beside the binaries. It names the
@@ -58,9 +59,9 @@ func installedIn(dir string) (installed []File) {
 // installedDirs lists the folders that may hold the node's config, the likeliest first.
 func installedDirs(dir string) []string {
 	if dir == "" {
-		dir = FindRuntime().ConfDir
+		dir = callersDir()
 	}
-	dirs := slices.Compact([]string{dir, usualConfDir}) // the installer's default, whatever the runtime reads
+	dirs := slices.Compact([]string{dir, runtimeconf.UsualConfDir}) // the installer's default, whatever the runtime reads
 	if self, err := os.Executable(); err == nil {
 		list, _ := os.ReadFile(filepath.Join(filepath.Dir(self), FolderListName))
 		dirs = append(dirs, ParseFolderList(list)...)
@@ -88,7 +89,7 @@ func nodeConfig(installed []File) *File {
 		return nil
 	}
 	decides := func(f File) bool {
-		bareDelegate := f.inline && f.Err == nil && f.Bare
+		bareDelegate := f.Inline && f.Err == nil && f.Bare
 		return !bareDelegate && !f.Standalone()
 	}
 	if i := slices.IndexFunc(installed, decides); i >= 0 {

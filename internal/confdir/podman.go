@@ -3,12 +3,10 @@ package confdir
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
 // PodmanNetwork is our part of a network as podman stores it, and as netavark hands it to a plugin.
@@ -49,44 +47,9 @@ func (p PodmanNetwork) file(path string, data []byte) File {
 	return File{Path: path, Data: data, Config: config, Err: err, Podman: true}
 }
 
-// Podman is where a root's podman keeps what concerns us.
-type Podman struct {
-	NetworkDir string
-	PluginDirs []string // in the order in which it looks for a driver
-}
-
-// FindPodman reads containers.conf on the node whose root folder is given. The
-// paths that it returns are the node's own.
-func FindPodman(root string) Podman {
-	p := Podman{"/etc/containers/networks", []string{
-		"/usr/local/libexec/netavark", "/usr/libexec/netavark", "/usr/local/lib/netavark", "/usr/lib/netavark",
-	}}
-	dropIns, _ := filepath.Glob(filepath.Join(root, "/etc/containers/containers.conf.d/*.conf"))
-	for _, path := range append([]string{
-		filepath.Join(root, "/usr/share/containers/containers.conf"), filepath.Join(root, "/etc/containers/containers.conf"),
-	}, dropIns...) {
-		data, _ := os.ReadFile(path)
-		if dir := setting(data, "network_config_dir"); dir != "" {
-			p.NetworkDir = dir
-		}
-		list := regexp.MustCompile(`(?m)^\s*netavark_plugin_dirs\s*=\s*\[([^]]*)]`).FindSubmatch(data)
-		if list == nil {
-			continue
-		}
-		if !regexp.MustCompile(`append\s*=\s*true`).Match(list[1]) {
-			p.PluginDirs = nil
-		}
-		for _, item := range regexp.MustCompile(`#.*|["'](/[^"']*)["']`).FindAllSubmatch(list[1], -1) {
-			if item[1] != nil {
-				p.PluginDirs = append(p.PluginDirs, string(item[1]))
-			}
-		}
-	}
-	return p
-}
-
-// podmanNetworks loads the networks in a folder that have our driver. They may be broken.
-func podmanNetworks(dir string) []File {
-	files, _ := List(dir)
+// podmanNetworks loads the networks that have our driver. They may be broken.
+func podmanNetworks() []File {
+	podman, _ := runtimeconf.FindPodman("/") // podman itself refuses to run with a broken config
+	files, _ := List("/", podman.NetworkDir)
 	return slices.DeleteFunc(files, func(f File) bool { return !f.Podman })
 }

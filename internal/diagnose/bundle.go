@@ -46,7 +46,7 @@ func writeBundle(ctx context.Context, o Options, findings *checkup, nodes []*por
 	var data bytes.Buffer
 	zipped := gzip.NewWriter(&data)
 	b := &bundle{archive: tar.NewWriter(zipped)}
-	ours := confdir.Ours(o.Config, o.ConfDir)
+	ours := o.ours()
 	b.learnSecrets(confdir.Valid(ours))
 
 	kernel, err := os.ReadFile("/proc/version")
@@ -54,7 +54,7 @@ func writeBundle(ctx context.Context, o Options, findings *checkup, nodes []*por
 	b.addJSON("findings.json", findings, nil)
 	links, err := link.Describe()
 	b.add("links.txt", []byte(links), err)
-	configs, err := confdir.List(o.ConfDir)
+	configs, err := confdir.List("/", o.ConfDir)
 	b.note("configs", err)
 	for _, file := range ours {
 		if o.Config != "" || file.Podman {

@@ -7,9 +7,10 @@ import (
 	"slices"
 
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/preflight"
 )
 
-const passed, warned, failed = "ok", "warn", "fail"
+const passed, warned, failed = preflight.OK, preflight.Warn, preflight.Fail
 
 // finding is one line of the doctor's report.
 type finding struct {
@@ -34,6 +35,15 @@ func (c *checkup) warn(check, detail, advice string) {
 // fail prefers the advice that came with err to the general one.
 func (c *checkup) fail(check string, err error, advice string) {
 	c.Findings = append(c.Findings, finding{check, failed, err.Error(), cmp.Or(fault.AdviceOf(err), advice)})
+}
+
+// add leaves out what has been said already.
+func (c *checkup) add(findings []preflight.Finding) {
+	for _, f := range findings {
+		if line := (finding{f.Check, f.Status, f.Detail, f.Advice}); !slices.Contains(c.Findings, line) {
+			c.Findings = append(c.Findings, line)
+		}
+	}
 }
 
 func (c *checkup) Sound() bool {

@@ -22,22 +22,20 @@ import (
 
 // Doctor checks what a pod depends on, in the order in which it is needed.
 func Doctor(ctx context.Context, o Options) (Report, error) {
-	runtime := confdir.FindRuntime()
-	o.ConfDir, o.BinDir = cmp.Or(o.ConfDir, runtime.ConfDir), cmp.Or(o.BinDir, runtime.BinDir)
 	c := &checkup{}
+	install := c.findInstall(o)
+	o.ConfDir = install.Runtime.ConfDir
 	var nodes []*port.Node
 	file, err := o.findConfig()
 	if err != nil {
 		c.fail("config", err, "name the config with --config")
-		if runtime.Name != "" && o.Config == "" {
-			c.pass("runtime", "%s, by %s, reads %s", runtime.Name, runtime.Config, runtime.ConfDir)
-		}
+		c.checkWithoutConfig(install)
 	} else {
 		if nodes, err = o.openNodes(ctx); err != nil {
 			return nil, err
 		}
 		c.checkConfig(file)
-		c.checkRuntime(runtime, o.ConfDir, file)
+		c.checkInstall(ctx, install, file)
 		c.checkNode(ctx, nodes, o, file)
 	}
 	if o.Bundle == "" {
@@ -67,14 +65,6 @@ func (c *checkup) checkConfig(file confdir.File) {
 func (c *checkup) checkNode(ctx context.Context, nodes []*port.Node, o Options, file confdir.File) {
 	n := nodes[0]
 	n.Contrail.TokenDir = "" // a cached token would hide a wrong password until it expires
-	ranked := file
-	if o.Config != "" && file.Node != nil { // a NetworkAttachmentDefinition's, which no runtime picks
-		ranked = *file.Node
-	}
-	if !file.Podman {
-		c.checkRanking(o.ConfDir, ranked)
-		c.checkBinaries(ctx, o.BinDir, file)
-	}
 	c.checkPodman(ctx, o, file)
 	generation, agentUp := c.checkAgent(ctx, nodes)
 	if agentUp {

@@ -4,19 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"strings"
 
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/hostport"
 	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/internal/program"
+	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
 // checkHostPorts only warns, since most pods have none.
-func (c *checkup) checkHostPorts(ctx context.Context, binDir string, ours confdir.File) {
+func (c *checkup) checkHostPorts(ctx context.Context, runtime runtimeconf.Runtime, ours confdir.File) {
 	const check, effect = "host ports", "a pod that has one cannot start: "
-	if confdir.FindRuntime().Name == "CRI-O" {
+	if runtime.Name == runtimeconf.CRIO {
 		c.warn(check, "CRI-O maps them itself and tells no plugin, so they serve only the node itself", "use a Service, or hostNetwork")
 		return
 	}
@@ -33,9 +34,13 @@ func (c *checkup) checkHostPorts(ctx context.Context, binDir string, ours confdi
 		}
 		return
 	}
-	path, _ := filepath.Abs(filepath.Join(binDir, hostport.Program))
-	if _, err := os.Stat(path); err != nil {
-		c.warn(check, effect+path+" is missing", reinstall+", or name the folder with --bin-dir")
+	path := program.Find("/", runtime.BinDirs, hostport.Program)
+	if path == "" {
+		c.warn(check, effect+hostport.Program+" is missing from "+strings.Join(runtime.BinDirs, ", "), reinstall+", or name the folder with --bin-dir")
+		return
+	}
+	if _, err := program.Versions(ctx, "/", path); errors.Is(err, program.ErrCannotRunHere) {
+		c.warn(check, path+" was not checked: "+err.Error(), "to check it, run the installed opencontrail doctor on the node itself")
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)

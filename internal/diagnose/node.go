@@ -15,6 +15,7 @@ import (
 	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/reconcile"
+	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
 // stepTimeout bounds each question to a server.
@@ -34,9 +35,15 @@ type Report interface {
 	Sound() bool
 }
 
+// ours returns --config, or else the configs of ours on the node.
+func (o Options) ours() []confdir.File {
+	runtime, _ := runtimeconf.Find("/") // doctor reports the error, and with it come the usual folders
+	return confdir.Ours(runtime.ConfDir, o.Config, o.ConfDir)
+}
+
 // findConfig loads --config, or else the config of ours that pods get.
 func (o Options) findConfig() (confdir.File, error) {
-	file := confdir.Ours(o.Config, o.ConfDir)[0]
+	file := o.ours()[0]
 	err := file.Err
 	switch {
 	case err == nil:
@@ -56,7 +63,7 @@ func (o Options) findConfig() (confdir.File, error) {
 // openNodes returns a node for each state folder in use, with no log. The first is the chosen config's.
 func (o Options) openNodes(ctx context.Context) ([]*port.Node, error) {
 	_, err := o.findConfig()
-	configs := confdir.Valid(confdir.Ours(o.Config, o.ConfDir))
+	configs := confdir.Valid(o.ours())
 	if errors.Is(err, confdir.ErrNone) && podmanDriver() != "" {
 		// Pending deletes outlast podman's last network, and each says which servers it is for.
 		defaults := netconf.Defaults()

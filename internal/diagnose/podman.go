@@ -4,9 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,6 +12,8 @@ import (
 
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/internal/program"
+	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
 const (
@@ -23,18 +23,13 @@ const (
 
 // podmanDriver returns the file that podman runs for our driver, or "".
 func podmanDriver() string {
-	for _, dir := range confdir.FindPodman("/").PluginDirs {
-		path := filepath.Join(dir, netconf.Type)
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			return path
-		}
-	}
-	return ""
+	podman, _ := runtimeconf.FindPodman("/") // checkDriver reports the error
+	return program.Find("/", podman.PluginDirs, netconf.Type)
 }
 
 // checkPodman says nothing on a node where podman has no network of ours.
 func (c *checkup) checkPodman(ctx context.Context, o Options, checked confdir.File) {
-	networks := slices.DeleteFunc(confdir.Ours(o.Config, o.ConfDir), func(f confdir.File) bool { return !f.Podman })
+	networks := slices.DeleteFunc(o.ours(), func(f confdir.File) bool { return !f.Podman })
 	for _, other := range networks {
 		switch {
 		case other.Path == checked.Path:
@@ -58,9 +53,14 @@ func sameSite(a, b *netconf.Config) bool {
 }
 
 func (c *checkup) checkDriver(ctx context.Context) {
+	podman, err := runtimeconf.FindPodman("/")
+	if err != nil {
+		c.fail("driver", err, "correct that file")
+		return
+	}
 	path := podmanDriver()
 	if path == "" {
-		c.fail("driver", fmt.Errorf("podman finds no %s in %s", netconf.Type, strings.Join(confdir.FindPodman("/").PluginDirs, ", ")), placeDriver)
+		c.fail("driver", fmt.Errorf("podman finds no %s in %s", netconf.Type, strings.Join(podman.PluginDirs, ", ")), placeDriver)
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)

@@ -21,6 +21,7 @@ import (
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/poll"
+	"github.com/opencontrail/cni/internal/runtimeconf"
 	"github.com/opencontrail/cni/internal/store"
 )
 
@@ -38,7 +39,8 @@ func findPortmap() (portmap, error) {
 	dirs := filepath.SplitList(os.Getenv("CNI_PATH"))
 	if len(dirs) == 0 {
 		self, _ := os.Executable()
-		dirs = []string{confdir.FindRuntime().BinDir, filepath.Dir(self)}
+		found, _ := runtimeconf.Find("/") // with an error come the usual folders
+		dirs = append(found.BinDirs, filepath.Dir(self))
 	}
 	if path := findIn(dirs, Program); path != "" {
 		return portmap(path), nil

@@ -108,7 +108,7 @@ func (c *call) open(config *netconf.Config, badKey error) (err error) {
 	if badKey != nil {
 		log.Warn("going on without a bad value", "error", badKey)
 	}
-	installed := func() []*netconf.Config { return confdir.Valid(confdir.Ours("", "")) }
+	installed := func() []*netconf.Config { return confdir.Valid(confdir.OursOfCaller()) }
 	c.node, err = port.New(config, installed, log)
 	return err
 }

@@ -98,6 +98,7 @@ func TestDoctorPassesAHealthyNode(t *testing.T) {
 
 func TestDoctorPassesOtherSoundSetups(t *testing.T) {
 	t.Parallel()
+	callers(t)
 	for _, c := range []struct {
 		name                string
 		sim                 contrailsim.Options
@@ -105,6 +106,7 @@ func TestDoctorPassesOtherSoundSetups(t *testing.T) {
 		status, check, says string
 	}{
 		{"Multus first", contrailsim.Options{}, func(t *testing.T, _ *testbed.Node) {
+			installMultus(t)
 			writeFile(t, testbed.ConfDir+"/00-multus.conf", `{"cniVersion": "0.3.1", "name": "multus-cni-network", "type": "multus-shim"}`)
 		}, "warn", "runtime", "00-multus.conf"},
 		{"other files that the runtime passes over", contrailsim.Options{}, func(t *testing.T, _ *testbed.Node) {

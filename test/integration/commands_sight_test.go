@@ -70,7 +70,8 @@ func TestWhatCannotBeSeenIsNeitherHealthNorDamage(t *testing.T) {
 
 func TestDoctorChecksTheDelegateThatMultusUses(t *testing.T) {
 	t.Parallel()
-	const multus = `{"cniVersion": "0.3.1", "name": "multus-cni-network", "type": "multus", %s}`
+	callers(t)
+	const multus = `{"cniVersion": "0.3.1", "name": "multus-cni-network", "type": "multus-shim", %s}`
 	for name, place := range map[string]func(*testing.T, testbed.Config) string{
 		"inline": func(_ *testing.T, delegate testbed.Config) string { return fmt.Sprintf(`"delegates": [%s]`, delegate) },
 		"inline list": func(_ *testing.T, delegate testbed.Config) string {
@@ -87,6 +88,7 @@ func TestDoctorChecksTheDelegateThatMultusUses(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			onNode(t, func(node *testbed.Node) {
+				installMultus(t)
 				delegate := func(config testbed.Config) {
 					writeFile(t, testbed.ConfDir+"/00-multus.conf", fmt.Sprintf(multus, place(t, config)))
 				}

@@ -57,7 +57,7 @@ func TestWhichConfigIsTheNodes(t *testing.T) {
 		return bareConfig.Set("type", "multus-shim").Set(key, value)
 	}
 	delegating := func(c testbed.Config) testbed.Config { return multus("delegates", []json.RawMessage{[]byte(c)}) }
-	podmans, k3s := mtu(1300).With("network", "a:b:c").With("apiserver.address", testbed.APIAddress), testbed.Config(`conf_dir = "`+k3sDir+`"`)
+	podmans, k3s := mtu(1300).With("network", "a:b:c").With("apiserver.address", testbed.APIAddress), testbed.Config(`plugins.cri.cni.conf_dir = "`+k3sDir+`"`)
 	type files = map[string]testbed.Config
 
 	testbed.Run(t, testbed.Options{Instant: true}, func(node *testbed.Node) {

@@ -87,6 +87,7 @@ func TestCRIORestartsUnderMultus(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			onCRIONode(t, tc.flags, func(node *testbed.Node) {
+				installMultus(t)
 				blue := defineBlue(t, node)
 				pod := func(name string) *testbed.Sandbox {
 					return addPod(t, node, contrailsim.Pod{Namespace: "demo", Name: name, Networks: "blue"})

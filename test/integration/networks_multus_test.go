@@ -39,6 +39,14 @@ func callers(t *testing.T) string {
 	return cached("callers")
 }
 
+// installMultus puts the thin plugin and the thick one's shim where the runtime looks.
+func installMultus(t *testing.T) {
+	t.Helper()
+	for _, name := range []string{"multus", "multus-shim"} {
+		testbed.Must(t, os.Symlink(filepath.Join(callers(t), name), filepath.Join(testbed.BinDir, name)))
+	}
+}
+
 // defineBlue gives the manager the manual's NetworkAttachmentDefinition "blue", and returns it as JSON.
 func defineBlue(t *testing.T, node *testbed.Node) []byte {
 	t.Helper()

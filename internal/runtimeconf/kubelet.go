@@ -1,0 +1,101 @@
+package runtimeconf
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v2"
+
+	"github.com/opencontrail/cni/internal/nodefs"
+)
+
+// kubeletFlagFiles are those of kubeadm's unit, in the order in which it passes them on.
+var kubeletFlagFiles = []string{"/var/lib/kubelet/kubeadm-flags.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet"}
+
+// findKubelet returns the kubelet that runs, or else the flags that one would get. There may be none.
+func findKubelet(node nodefs.Root, running []process) process {
+	if i := slices.IndexFunc(running, func(p process) bool { return p.name == "kubelet" }); i >= 0 {
+		return running[i]
+	}
+	kubelet := process{name: "kubelet"}
+	for _, path := range kubeletFlagFiles {
+		data, _ := node.ReadFile(path)
+		for line := range strings.Lines(string(data)) {
+			variable, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+			args := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(value))
+			if !strings.HasPrefix(variable, "#") && len(args) > 0 {
+				kubelet.args = append(kubelet.args, args...)
+				kubelet.source = path
+			}
+		}
+	}
+	return kubelet
+}
+
+// isDockershim reports whether the process is a kubelet before 1.24 that calls CNI plugins itself.
+func (p process) isDockershim() bool {
+	return p.name == "kubelet" && p.flag("network-plugin") == "cni" && p.flag("container-runtime") != "remote"
+}
+
+func dockershim(kubelet process) Runtime {
+	return Runtime{
+		Name:         Dockershim,
+		Config:       cmp.Or(kubelet.source, "the kubelet's flags"),
+		ConfDir:      kubelet.flag("cni-conf-dir"),
+		BinDirs:      strings.Split(kubelet.flag("cni-bin-dir"), ","),
+		Newest:       "0.4.0",
+		SkipsInvalid: true,
+	}
+}
+
+// readCRIDockerd reads the flags that cri-dockerd has kept from dockershim.
+func readCRIDockerd(p process) candidate {
+	r := dockershim(p)
+	r.Name, r.Config = CRIDockerd, "its flags"
+	r.Newest, r.MaybeNewer = "1.0.0", true
+	socket := p.flag("container-runtime-endpoint")
+	if socket == "" || strings.HasPrefix(socket, "fd://") { // its systemd unit passes it this one
+		socket = "/run/cri-dockerd.sock"
+	}
+	return candidate{Runtime: r, socket: socket}
+}
+
+// kubeletSocket returns the runtime's socket, or "" if no kubelet tells.
+func kubeletSocket(node nodefs.Root, kubelet process) (string, error) {
+	socket := kubelet.flag("container-runtime-endpoint")
+	if socket != "" || kubelet.pid == 0 {
+		return socket, nil
+	}
+	paths, err := kubeletConfigs(node, kubelet)
+	if err != nil {
+		return "", err
+	}
+	config := struct {
+		Endpoint string `yaml:"containerRuntimeEndpoint"`
+	}{systemContainerdSocket}
+	for _, path := range paths {
+		data, err := node.ReadFile(path)
+		if err != nil {
+			return "", fmt.Errorf("read the kubelet's config: %w", err)
+		}
+		if yaml.Unmarshal(data, &config) != nil { // the library's error may quote the file
+			return "", fmt.Errorf("%s is not a kubelet's config in YAML or JSON", path)
+		}
+	}
+	return cmp.Or(config.Endpoint, systemContainerdSocket), nil
+}
+
+// kubeletConfigs lists the kubelet's config and its drop-ins, of which the last wins.
+func kubeletConfigs(node nodefs.Root, kubelet process) (paths []string, err error) {
+	if dir := kubelet.flag("config-dir"); dir != "" {
+		paths, err = node.FilesBelow(dir)
+		paths = slices.DeleteFunc(paths, func(path string) bool { return filepath.Ext(path) != ".conf" })
+	}
+	if path := kubelet.flag("config"); path != "" {
+		paths = slices.Insert(paths, 0, path)
+	}
+	return paths, err
+}
