@@ -98,6 +98,14 @@ func nodeConfig(installed []File) *File {
 	return &installed[0]
 }
 
+// IsNodesNetwork reports whether a network's name is that of the node's own config for pods.
+// Multus may hold a copy from before the file was renamed, and then the copy's name counts.
+func IsNodesNetwork(name string) bool {
+	installed := installedIn("")
+	first := slices.IndexFunc(installed, func(f File) bool { return f.Err == nil && !f.Standalone() })
+	return first >= 0 && installed[first].Name == name
+}
+
 // Standalone reports whether a config is for containers outside Kubernetes. Of a
 // broken one, only the text can tell.
 func (f File) Standalone() bool {

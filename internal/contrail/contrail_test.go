@@ -49,7 +49,7 @@ func TestChoose(t *testing.T) {
 		{"red", "net1", true, `no interface on network "red"`},
 	} {
 		found := []Interface{{Attachment: "default", IfName: "ignored"}, {Index: 1, Attachment: "blue"}, {Index: 2, Attachment: "blue", IfName: "db"}}
-		choice, err := choose(found, store.Key{Network: test.network, IfName: test.ifName}, test.one)
+		choice, err := choose(found, Request{Key: store.Key{Network: test.network, IfName: test.ifName}, One: test.one})
 		got := ""
 		for _, vmi := range choice {
 			got += fmt.Sprintf("%d=%s ", vmi.Index, vmi.IfName)

@@ -31,7 +31,7 @@ func (c *Contrail) Find(ctx context.Context, request Request) (Source, []Interfa
 		}
 	}
 	c.Log.Info("found", "source", source.String(), "interfaces", len(found))
-	found, err = choose(found, request.Key, request.One)
+	found, err = choose(found, request)
 	return source, found, err
 }
 

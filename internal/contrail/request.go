@@ -12,12 +12,18 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
+// PrimaryInterface is what every Kubernetes runtime calls the link to a pod's default network.
+// No further attachment can have that name, whatever its definition or its pod says.
+const PrimaryInterface = "eth0"
+
 // Request is what the runtime says about the container.
 type Request struct {
 	Key store.Key
 	Pod Pod
 	// One means that the call is for one of the pod's interfaces, because a meta-plugin makes a call for each.
 	One bool
+	// NodesNetwork means that such a call has the name of the node's own config, which stands for the default network.
+	NodesNetwork bool
 
 	// What is asked for the interface Key.IfName. Only the standalone source has a say in it.
 	IPs []netip.Addr

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/opencontrail/cni/internal/attach"
+	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/official"
@@ -28,6 +29,7 @@ func add(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
+	c.request.NodesNetwork = c.request.One && confdir.IsNodesNetwork(c.request.Key.Network)
 
 	ports, err := attach.Add(ctx, c.node, c.request, hostPorts, pod, official.HandOverPort)
 	if err != nil {

@@ -8,15 +8,12 @@ import (
 
 	"github.com/opencontrail/cni/internal/attach"
 	"github.com/opencontrail/cni/internal/confdir"
+	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/hostport"
 	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/store"
 )
-
-// primaryInterface is what every Kubernetes runtime calls the link to a pod's default network.
-// No further attachment can have that name, whatever its definition or its pod says.
-const primaryInterface = "eth0"
 
 // readMappings returns the host ports that the call asks for. A node cannot reach
 // a standalone container's address, so such a config leaves them to a later plugin.
@@ -41,12 +38,12 @@ func (c *call) hostPorts(ctx context.Context) (*hostport.Request, error) {
 		return nil, err
 	}
 	key := c.request.Key
-	if key.IfName != primaryInterface {
+	if key.IfName != contrail.PrimaryInterface {
 		// Multus gives a pod's host ports to each of its networks that declares the capability.
 		if attach.HasHostPorts(c.node, key.ContainerID, mappings) {
 			return nil, nil
 		}
-		return nil, fault.Advise(fault.New(fault.BadConfig, "host port %s is requested for %s, but only %s can have host ports", mappings[0], key.IfName, primaryInterface),
+		return nil, fault.Advise(fault.New(fault.BadConfig, "host port %s is requested for %s, but only %s can have host ports", mappings[0], key.IfName, contrail.PrimaryInterface),
 			"set hostPort in the pod's spec, and take %q out of the attachment's definition and of the pod's annotation", netconf.PortMappings)
 	}
 	chained, err := c.chainedPortmap()
@@ -83,7 +80,7 @@ func (c *call) chainedPortmap() (*confdir.ChainedPortmap, error) {
 // been lost. It fails no DEL, which may follow an ADD that was refused for want of portmap.
 func (c *call) unmapUnrecorded(ctx context.Context) {
 	mappings, _ := c.readMappings()
-	if len(mappings) == 0 || c.request.Key.IfName != primaryInterface {
+	if len(mappings) == 0 || c.request.Key.IfName != contrail.PrimaryInterface {
 		return
 	}
 	if _, err := c.node.Store.Read(c.request.Key); err == nil {
