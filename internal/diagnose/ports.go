@@ -35,7 +35,7 @@ type row struct {
 	Problems       problems       `json:"problems"`
 	Unseen         string         `json:"unseen,omitempty"`    // why it is not known whether the port is active
 	PodUnseen      string         `json:"podUnseen,omitempty"` // why only the host's end of the link was checked
-	Bridged        bool           `json:"bridged,omitempty"`   // a virtual machine has the addresses, so they were not checked
+	Bridged        bool           `json:"bridged,omitempty"`   // a guest has the addresses, so they were not checked
 	Unknown        string         `json:"unknown,omitempty"`   // why it is not known whether the port is sound
 
 	key        store.Key

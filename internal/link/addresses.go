@@ -49,13 +49,13 @@ func (l PodLink) AddAddress(ctx context.Context, prefix netip.Prefix) (err error
 // AddRoutes returns the routes that it added. A destination that the pod already
 // has a route to is left to that route, the default one included.
 func (l PodLink) AddRoutes(routes []Route) ([]Route, error) {
-	existing, err := l.ns.routes(&netlink.Route{Table: unix.RT_TABLE_MAIN})
+	existing, err := l.ns.routes(unix.RT_TABLE_MAIN)
 	if err != nil {
 		return nil, err
 	}
 	var added []Route
 	for _, route := range routes {
-		if route.Via.IsValid() && slices.ContainsFunc(existing, func(r Route) bool { return r.To == route.To }) {
+		if route.Via.IsValid() && slices.ContainsFunc(existing, func(r netlink.Route) bool { return Prefix(*r.Dst) == route.To }) {
 			continue
 		}
 		if err := l.addRoute(route); err != nil {
@@ -78,23 +78,15 @@ func (l PodLink) addRoute(route Route) error {
 	return l.ns.netlink.RouteAppend(request)
 }
 
-// routes lists the pod's routes in filter's table and on its link; zero means any.
-func (ns *Namespace) routes(filter *netlink.Route) ([]Route, error) {
-	mask := netlink.RT_FILTER_TABLE
-	if filter.LinkIndex != 0 {
-		mask |= netlink.RT_FILTER_OIF
-	}
-	all, err := dump(func() ([]netlink.Route, error) { return ns.netlink.RouteListFiltered(netlink.FAMILY_ALL, filter, mask) })
+// routes lists the pod's routes in one table or, for RT_TABLE_UNSPEC, in all.
+func (ns *Namespace) routes(table int) ([]netlink.Route, error) {
+	all, err := dump(func() ([]netlink.Route, error) {
+		return ns.netlink.RouteListFiltered(netlink.FAMILY_ALL, &netlink.Route{Table: table}, netlink.RT_FILTER_TABLE)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("list the pod's routes: %w", err)
 	}
-	var routes []Route
-	for _, route := range all {
-		if route.Dst != nil {
-			routes = append(routes, Route{To: Prefix(*route.Dst), Via: Addr(route.Gw)})
-		}
-	}
-	return routes, nil
+	return slices.DeleteFunc(all, func(r netlink.Route) bool { return r.Dst == nil }), nil
 }
 
 // IPNet converts to the type that netlink and the CNI library use.

@@ -16,6 +16,9 @@ import (
 	"github.com/opencontrail/cni/internal/poll"
 )
 
+// ipv6Settings has a folder for each link of the thread's namespace.
+const ipv6Settings = "/proc/sys/net/ipv6/conf/"
+
 // ErrNoIPv6 means that a link cannot be given IPv6 addresses.
 var ErrNoIPv6 = errors.New("IPv6 is disabled in the pod's namespace, and cannot be enabled")
 
@@ -62,6 +65,16 @@ func (ns *Namespace) enableIPv6(link netlink.Link) error {
 	})
 }
 
+// hasIPv6Off reports whether a sysctl has turned a link's IPv6 off, which removes its addresses.
+func (ns *Namespace) hasIPv6Off(link netlink.Link) bool {
+	var value []byte
+	err := ns.inside(func() (err error) {
+		value, err = os.ReadFile(ipv6Settings + link.Attrs().Name + "/disable_ipv6")
+		return err
+	})
+	return err == nil && string(value) != "0\n"
+}
+
 // stopAutoconf leaves a link's IPv6 to Contrail: its addresses need no duplicate
 // detection, and vRouter's advertisements must not add addresses or routes. The
 // link is up by now, so this also undoes what the kernel has begun. Doing it
@@ -103,7 +116,7 @@ func keepHostStackOut(link netlink.Link) error {
 func setIPv6(name, value string, settings ...string) error {
 	// Opened once: the kernel's lookup of this path is linear in the number of
 	// namespaces that have used it.
-	dir, err := os.OpenRoot("/proc/sys/net/ipv6/conf/" + name)
+	dir, err := os.OpenRoot(ipv6Settings + name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {

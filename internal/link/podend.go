@@ -2,6 +2,7 @@ package link
 
 import (
 	"fmt"
+	"net"
 	"slices"
 
 	"github.com/vishvananda/netlink"
@@ -40,15 +41,16 @@ func LeadsTo(path, hostName, podName string) (bool, error) {
 	return podEnd != nil, err
 }
 
-// Bridged reports whether the pod has put its end of a host link into a bridge. Virtlet
-// and KubeVirt do that, and hand the link's MAC and addresses to a virtual machine.
-func (ns *Namespace) Bridged(hostName, podName string) bool {
-	podEnd, _ := ns.podEnd(hostName, podName)
-	if podEnd == nil || podEnd.Attrs().MasterIndex == 0 {
-		return false
+// nameOfPodEnd is podName, unless the pod has put that link to use under another name.
+func (ns *Namespace) nameOfPodEnd(hostName, podName string) string {
+	if hasName, _ := ns.Has(podName); hasName {
+		return podName
 	}
-	master, err := ns.netlink.LinkByIndex(podEnd.Attrs().MasterIndex)
-	return err == nil && master.Type() == "bridge"
+	podEnd, _ := ns.podEnd(hostName, podName)
+	if podEnd == nil || podEnd.Attrs().Flags&net.FlagUp == 0 {
+		return podName
+	}
+	return podEnd.Attrs().Name
 }
 
 // CheckHolds fails if a host link's peer is known to be in another namespace than this.

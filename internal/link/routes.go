@@ -25,7 +25,7 @@ type Route struct {
 
 func (r Route) String() string {
 	text := "route to " + r.To.String()
-	if r.To.Bits() == 0 {
+	if r.isDefault() {
 		text = "default route"
 	}
 	if r.Via.IsValid() {

@@ -13,19 +13,34 @@ import (
 	"github.com/opencontrail/cni/internal/fault"
 )
 
-// Expected is what a pod's interface should look like. It may have more
-// addresses and routes, since later plugins can add some.
+// Expected is what a pod's interface should look like. It may have more addresses
+// and routes, and other routes in place of these, since others change a pod too.
 type Expected struct {
 	HostName, PodName string
 	MAC               string // not compared if empty
 	Addresses         []netip.Prefix
 	Routes            []Route
+	// Final means that what later plugins have done to this link's routes is allowed for in Routes.
+	Final bool
 }
+
+// withoutIPv6 is what is left to expect once IPv6 is turned off. That is no way
+// to run a pod which has nothing else, so such a pod's addresses stay expected.
+func (e Expected) withoutIPv6() Expected {
+	addresses := slices.DeleteFunc(slices.Clone(e.Addresses), isIPv6)
+	if len(addresses) > 0 {
+		e.Addresses = addresses
+		e.Routes = slices.DeleteFunc(slices.Clone(e.Routes), func(r Route) bool { return isIPv6(r.To) })
+	}
+	return e
+}
+
+func isIPv6(prefix netip.Prefix) bool { return prefix.Addr().Is6() }
 
 // Verify compares the kernel with want, and returns every difference.
 func (ns *Namespace) Verify(want Expected) error {
 	hostEnd, hostErr := endUp(host(), "host link "+want.HostName, want.HostName)
-	podEnd, podErr := endUp(ns.netlink, "the pod's link "+want.PodName, want.PodName)
+	podEnd, podErr := endUp(ns.netlink, "the pod's link "+want.PodName, ns.nameOfPodEnd(want.HostName, want.PodName))
 	if hostErr != nil || podErr != nil {
 		return fault.Join(hostErr, podErr)
 	}
@@ -39,6 +54,9 @@ func (ns *Namespace) Verify(want Expected) error {
 	if mac := podEnd.Attrs().HardwareAddr.String(); want.MAC != "" && !strings.EqualFold(mac, want.MAC) {
 		differ("has MAC %s instead of %s", mac, want.MAC)
 	}
+	if slices.ContainsFunc(want.Addresses, isIPv6) && ns.hasIPv6Off(podEnd) {
+		want = want.withoutIPv6()
+	}
 	addresses, err := dump(func() ([]netlink.Addr, error) { return ns.netlink.AddrList(podEnd, netlink.FAMILY_ALL) })
 	if err != nil {
 		return fmt.Errorf("list the addresses of %s: %w", want.PodName, err)
@@ -48,13 +66,12 @@ func (ns *Namespace) Verify(want Expected) error {
 			differ("lacks the address %s", prefix)
 		}
 	}
-	// In any table: a later plugin may route by source.
-	routes, err := ns.routes(&netlink.Route{LinkIndex: podEnd.Attrs().Index})
+	routes, err := ns.routingOf(podEnd)
 	if err != nil {
 		return err
 	}
 	for _, route := range want.Routes {
-		if !slices.Contains(routes, route) {
+		if !routes.serves(route, want.Final) {
 			differ("lacks the %s", route)
 		}
 	}

@@ -202,7 +202,7 @@ func (in *Inspector) checkPod(i *Inspection) {
 		defer pod.Close()
 		err = pod.CheckHolds(p.HostLink)
 	}
-	i.Bridged = err == nil && pod.Bridged(p.HostLink, p.IfName)
+	i.Bridged = err == nil && pod.HasGuest(p.HostLink, p.IfName, p.MAC)
 	if err != nil || i.Bridged {
 		i.Kernel = link.VerifyHostEnd(p.HostLink)
 		if err != nil && i.Kernel == nil {

@@ -16,8 +16,8 @@ type Inspection struct {
 	// These say why something is not known: whether the port is sound at all, whether
 	// it is active, and what the pod's end of its link is like. None is a difference.
 	Unknown, Unseen, PodUnseen error
-	// Bridged means that the pod has handed its MAC and addresses to a virtual
-	// machine, so that only the link itself is checked.
+	// Bridged means that the pod has handed its MAC and addresses to a guest, such as
+	// a virtual machine, so that only the link itself is checked.
 	Bridged bool
 
 	node      *port.Node // as the port's ADD saw it

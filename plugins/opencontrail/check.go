@@ -58,6 +58,7 @@ func recordsOf(n *port.Node, request contrail.Request) ([]*store.Record, error) 
 // allowForChain lets the chain's final result overrule the record, since later
 // plugins may change a link's MAC, addresses and routes.
 func allowForChain(prev *current.Result, want *link.Expected) {
+	want.Final = true
 	index := slices.IndexFunc(prev.Interfaces, func(i *current.Interface) bool { return i.Name == want.PodName && i.Sandbox != "" })
 	if index < 0 {
 		return

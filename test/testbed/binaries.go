@@ -23,6 +23,7 @@ const (
 	Static    = "github.com/containernetworking/plugins/plugins/ipam/static"
 	Bandwidth = "github.com/containernetworking/plugins/plugins/meta/bandwidth"
 	Tuning    = "github.com/containernetworking/plugins/plugins/meta/tuning"
+	SBR       = "github.com/containernetworking/plugins/plugins/meta/sbr"
 )
 
 // product maps the packages of the shipped binaries to their names.
