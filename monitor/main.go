@@ -20,6 +20,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/opencontrail/cni/internal/calls"
+	"github.com/opencontrail/cni/internal/podprobe"
 )
 
 var version = "dev"
@@ -34,12 +35,17 @@ Flags:
   --listen ADDRESS  where to serve (default 127.0.0.1:9746)
   --interval TIME   how often each port is looked at (default 45s)
   --version
+
+opencontrail-monitor ping-gateway is for a pod on the pod network, as in helm test.
+It pings the gateway of each default route, and fails if one is silent for 10s.
 `
+
+const gatewayWait = 10 * time.Second
 
 type options struct {
 	config, confDir, binDir, listen string
 	interval                        time.Duration
-	version                         bool
+	version, pingGateway            bool
 }
 
 func main() {
@@ -52,11 +58,17 @@ func main() {
 		os.Exit(2)
 	case o.version:
 		fmt.Println("opencontrail-monitor", version)
+	case o.pingGateway:
+		exitOn(podprobe.PingGateways(context.Background(), os.Stdout, gatewayWait))
 	default:
-		if err := run(o); err != nil {
-			fmt.Fprintln(os.Stderr, "opencontrail-monitor:", err)
-			os.Exit(1)
-		}
+		exitOn(run(o))
+	}
+}
+
+func exitOn(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "opencontrail-monitor:", err)
+		os.Exit(1)
 	}
 }
 
@@ -72,6 +84,10 @@ func parse(args []string) (o options, err error) {
 	switch err := flags.Parse(args); {
 	case err != nil:
 		return o, err
+	case flags.Arg(0) == "ping-gateway" && len(args) > 1:
+		return o, errors.New("ping-gateway takes no flags or arguments")
+	case flags.Arg(0) == "ping-gateway":
+		o.pingGateway = true
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case o.interval <= 0:

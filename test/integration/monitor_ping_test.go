@@ -1,0 +1,65 @@
+package integration
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/opencontrail/cni/test/testbed"
+)
+
+// pingGateway runs the monitor's command in the pod, as helm test does.
+func pingGateway(t *testing.T, pod *testbed.Sandbox) (said string, status int) {
+	t.Helper()
+	var out bytes.Buffer
+	cmd := exec.Command(testbed.Monitor, "ping-gateway")
+	cmd.Stdout, cmd.Stderr = &out, &out
+	testbed.Must(t, pod.Do(cmd.Start))
+	_ = cmd.Wait() // the status tells
+	return out.String(), cmd.ProcessState.ExitCode()
+}
+
+func allowPing(t *testing.T, pod *testbed.Sandbox) {
+	t.Helper()
+	testbed.Must(t, pod.Do(func() error { return os.WriteFile("/proc/sys/net/ipv4/ping_group_range", []byte("0 0"), 0) }))
+}
+
+func TestPingGatewayReachesBothFamilies(t *testing.T) {
+	onNodeWith(t, testbed.Options{Sim: dualStackPods}, func(node *testbed.Node) {
+		web := attach(t, node, "web")
+		allowPing(t, web)
+		said, status := pingGateway(t, web)
+		const line = "ok: the pod reaches its gateway %s on eth0\n"
+		testbed.AssertSame(t, "the output", fmt.Sprintf(line+line, web.Gateways()[0], web.Gateways()[1]), said)
+		testbed.AssertSame(t, "the status", 0, status)
+	})
+}
+
+func TestPingGatewayNamesWhatIsWrong(t *testing.T) {
+	onNodeWith(t, testbed.Options{Sim: dualStackPods}, func(node *testbed.Node) {
+		fails := func(pod *testbed.Sandbox, texts ...string) {
+			t.Helper()
+			said, status := pingGateway(t, pod)
+			testbed.AssertSays(t, said, texts...)
+			testbed.AssertSame(t, "the status", 1, status)
+		}
+		fails(node.MustPod(t, "unattached"), "no default route")
+
+		web := attach(t, node, "web")
+		fails(web, "ping_group_range must include group 0")
+
+		// One family's answer must not cover for the other's silence.
+		allowPing(t, web)
+		podEnd, _ := vethEnds(t, web)
+		testbed.Must(t, web.Netlink.NeighSet(&netlink.Neigh{
+			LinkIndex: podEnd.Attrs().Index, State: unix.NUD_PERMANENT,
+			IP: web.Gateways()[1].AsSlice(), HardwareAddr: []byte{2, 0, 0, 0, 0, 1},
+		}))
+		fails(web, fmt.Sprintf("reaches its gateway %s", web.Gateways()[0]), fmt.Sprintf("gateway %s on eth0 did not answer", web.Gateways()[1]))
+	})
+}
