@@ -37,8 +37,12 @@ lint: ## Run gofmt, go vet, golangci-lint and shellcheck
 install: build ## Copy the five binaries and the monitor's unit under PREFIX (DESTDIR is honoured)
 	@scripts/install.sh
 
-image: ## Build the installer's OCI image into dist/
+image: ## Build the installer's OCI image into dist/, and make its tag the chart's default
 	@scripts/image.sh
+
+.PHONY: manifests
+manifests: ## Generate the kustomize files from the chart (needs helm)
+	PATH="$$PATH:$(CURDIR)/.cache/e2e/helm-4/bin" go test -C test/e2e/manifests -count=1 -tags e2e -run '^TestGeneratedFilesAreCurrent$$' . -update
 
 dist: ## Build tarballs, debs and rpms for amd64 and arm64 into dist/
 	@scripts/dist.sh
@@ -66,4 +70,4 @@ bench: build ## Compare with upstream's ptp; PEER=path adds another plugin
 	go run ./test/bench $(if $(PEER),-peer '$(PEER)') $(BENCHFLAGS)
 
 clean: ## Remove what the other targets made
-	rm -rf bin dist .cache
+	rm -rf bin dist .cache installer/deploy/helm/opencontrail-cni/image-tag

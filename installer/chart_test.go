@@ -20,12 +20,17 @@ func (s schema) keys(prefix string) (keys []string) {
 	return keys
 }
 
+var officialKeys = []string{
+	"vrouter-ip", "vrouter-port", "config-dir", "log-dir", "log-file", "log-level", "meta-plugin", "poll-timeout", "poll-retries",
+}
+
 // test/e2e/manifests follows each of the schema's keys through Helm into the config.
 func TestChartTakesEveryConfigKey(t *testing.T) {
 	var want []string
 	for _, key := range netconf.Keys() {
 		want = append(want, key.Name)
 	}
+	want = append(want, officialKeys...)
 	got := decode[schema](t, source(t, "deploy/helm/opencontrail-cni/values.schema.json")).Properties["config"].keys("")
 	slices.Sort(want)
 	slices.Sort(got)

@@ -1,5 +1,5 @@
 #!/bin/bash
-# make image [ARCH=arm64]: write dist/opencontrail-cni-image.tar.
+# make image [ARCH=arm64]: write dist/opencontrail-cni-image.tar, and make its tag the chart's default.
 set -euo pipefail
 : "${VERSION:?run this through make image}"
 arch=${ARCH:-$(go env GOARCH)}

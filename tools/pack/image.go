@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"slices"
 
@@ -11,25 +12,42 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/google/renameio/v2"
 )
 
-// image is in the format of "docker save", the one that both docker and ctr load.
-func image(r *release) artifact {
-	return artifact{project + "-image.tar", func(w io.Writer) error {
-		img, err := buildImage(r, dockerTypes)
+// tagFile is where the chart finds its default tag.
+const tagFile = chartDir + "/image-tag"
+
+// saveImage writes the format of "docker save", the one that both docker and ctr load.
+// It then points the chart at a tag that is unique to the content, which the version of a
+// changed checkout is not. So each of Helm's revisions names its own image.
+func saveImage(r *release, out string) error {
+	img, err := buildImage(r, dockerTypes)
+	if err != nil {
+		return err
+	}
+	id, err := img.ConfigName()
+	if err != nil {
+		return err
+	}
+	uniqueTag := r.version + "-" + id.Hex[:12]
+	names := map[name.Reference]v1.Image{}
+	for _, text := range []string{"latest", r.version, uniqueTag} {
+		tag, err := name.NewTag(project + ":" + text)
 		if err != nil {
 			return err
 		}
-		names := map[name.Reference]v1.Image{}
-		for _, version := range []string{"latest", r.version} {
-			tag, err := name.NewTag(project + ":" + version)
-			if err != nil {
-				return err
-			}
-			names[tag] = img
-		}
-		return tarball.MultiRefWrite(names, w)
-	}}
+		names[tag] = img
+	}
+	archive := artifact{project + "-image.tar", func(w io.Writer) error { return tarball.MultiRefWrite(names, w) }}
+	if err := saveAll(out, archive); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(tagFile, []byte(uniqueTag+"\n"), 0o644); err != nil {
+		return err
+	}
+	fmt.Printf("the chart now installs %s:%s\n", project, uniqueTag)
+	return nil
 }
 
 // mediaTypes are all that differs between Docker's image format and the OCI's.

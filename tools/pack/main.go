@@ -48,19 +48,21 @@ func run() error {
 		}
 		releases = append(releases, r)
 	}
-	var artifacts []artifact
 	switch kind := flag.Arg(0); {
 	case kind == "image" && len(releases) == 1:
-		artifacts = []artifact{image(releases[0])}
+		return saveImage(releases[0], *out)
 	case kind == "packages":
-		artifacts = packages(releases)
+		return saveAll(*out, packages(releases)...)
 	case kind == "release":
-		artifacts = append(packages(releases), imageIndex(releases), chart(chartDir, *version, releases[0].built))
+		return saveAll(*out, append(packages(releases), imageIndex(releases), chart(chartDir, *version, releases[0].built))...)
 	default:
 		return errUsage
 	}
+}
+
+func saveAll(dir string, artifacts ...artifact) error {
 	for _, a := range artifacts {
-		path := filepath.Join(*out, a.name)
+		path := filepath.Join(dir, a.name)
 		if err := save(path, a.write); err != nil {
 			return fmt.Errorf("write %s: %w", path, err)
 		}

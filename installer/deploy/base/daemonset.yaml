@@ -1,3 +1,4 @@
+# Generated from the chart by "make manifests". Do not edit.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -12,8 +13,6 @@ spec:
     type: RollingUpdate
     rollingUpdate:
       maxUnavailable: 10%
-  # Long enough for /readyz to fail three times on a bad config, so that a bad
-  # rollout stops at the first nodes.
   minReadySeconds: 60
   template:
     metadata:
@@ -43,7 +42,9 @@ spec:
         - name: installer
           image: opencontrail-cni:latest
           imagePullPolicy: IfNotPresent
-          args: [install, --watch]
+          args:
+            - install
+            - --watch
           env:
             - name: OPENCONTRAIL_NODE_VIEW
               value: /node
@@ -51,12 +52,11 @@ spec:
               value: /host
             - name: OPENCONTRAIL_STATUS_FILE
               value: /status/installer.json
-          envFrom:
-            - configMapRef:
-                name: opencontrail-cni
           readinessProbe:
             exec:
-              command: [/opencontrail-installer, verify]
+              command:
+                - /opencontrail-installer
+                - verify
             periodSeconds: 10
             timeoutSeconds: 15
           terminationMessagePolicy: FallbackToLogsOnError
@@ -70,10 +70,12 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:
-              drop: [ALL]
+              drop:
+                - ALL
               # Unpacking a CNI release as root often leaves /opt/cni/bin
               # owned by the user who built the archive.
-              add: [DAC_OVERRIDE]
+              add:
+                - DAC_OVERRIDE
           volumeMounts:
             - name: cni-bin
               mountPath: /host/opt/cni/bin
@@ -81,30 +83,42 @@ spec:
               mountPath: /host/etc/cni/net.d
             - name: manifest
               mountPath: /host/var/lib/opencontrail-cni
+            # To read the runtime's config. Uninstall also clears an earlier binDir through it.
+            # Without the propagation, it would hold on to the mounts of pods that have gone.
             - name: node
               mountPath: /node
               mountPropagation: HostToContainer
               readOnly: true
             - name: status
               mountPath: /status
-            # Lets uninstall see whether pods are attached.
+            # Uninstall sees here whether pods are attached, and removes the cached Keystone tokens.
             - name: contrail-state
               mountPath: /host/var/lib/contrail
               readOnly: true
+          envFrom:
+            - configMapRef:
+                name: opencontrail-cni
         - name: monitor
           image: opencontrail-cni:latest
           imagePullPolicy: IfNotPresent
-          command: [/opencontrail-monitor]
+          command:
+            - /opencontrail-monitor
           env:
             - name: OPENCONTRAIL_STATUS_FILE
               value: /status/installer.json
           # An agent that is away makes the pod unready, and restarts nothing.
           readinessProbe:
-            httpGet: {host: 127.0.0.1, port: 9746, path: /readyz}
+            httpGet:
+              host: 127.0.0.1
+              port: 9746
+              path: /readyz
             periodSeconds: 5
             timeoutSeconds: 5
           livenessProbe:
-            httpGet: {host: 127.0.0.1, port: 9746, path: /healthz}
+            httpGet:
+              host: 127.0.0.1
+              port: 9746
+              path: /healthz
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
@@ -118,11 +132,13 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:
-              drop: [ALL]
+              drop:
+                - ALL
               # Contrail's packages and images give /var/lib/contrail to the user contrail.
-              add: [DAC_OVERRIDE]
-          # The monitor and doctor use the config's paths as they are.
+              add:
+                - DAC_OVERRIDE
           volumeMounts:
+            # At the default paths, so that doctor needs no flags.
             - name: cni-bin
               mountPath: /opt/cni/bin
               readOnly: true

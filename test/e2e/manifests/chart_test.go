@@ -56,25 +56,49 @@ func same(t *testing.T, what string, want, got any, options ...cmp.Option) {
 	}
 }
 
-func helmTemplate(values string, flags ...string) *exec.Cmd {
-	command := exec.Command("helm", append([]string{"template", "cni", chart, "--namespace=kube-system", "--values=-"}, flags...)...)
+// chartWithTag copies the chart, and gives it a default tag as make image does, or none.
+func chartWithTag(t *testing.T, tag string) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "opencontrail-cni")
+	must(t, os.CopyFS(dir, os.DirFS(chart)))
+	must(t, os.RemoveAll(dir+"/image-tag"))
+	if tag != "" {
+		must(t, os.WriteFile(dir+"/image-tag", []byte(tag+"\n"), 0o644))
+	}
+	return dir
+}
+
+// helmTemplate renders the chart with the tag that the kustomize files have.
+func helmTemplate(t *testing.T, values string, flags ...string) *exec.Cmd {
+	t.Helper()
+	return helmTemplateOf(chartWithTag(t, "latest"), values, flags...)
+}
+
+func helmTemplateOf(dir, values string, flags ...string) *exec.Cmd {
+	args := []string{"template", "cni", dir, "--namespace=kube-system", "--kube-version=1.34.0", "--values=-"}
+	command := exec.Command("helm", append(args, flags...)...)
 	command.Stdin = strings.NewReader(values)
 	return command
 }
 
 func render(t *testing.T, values string, flags ...string) []runtime.Object {
 	t.Helper()
-	return decode(t, output(t, helmTemplate(values, flags...)))
+	return decode(t, output(t, helmTemplate(t, values, flags...)))
 }
 
 func pod(t *testing.T, objects []runtime.Object) corev1.PodSpec {
 	t.Helper()
+	return daemonSet(t, objects, "opencontrail-cni").Spec.Template.Spec
+}
+
+func daemonSet(t *testing.T, objects []runtime.Object, name string) *appsv1.DaemonSet {
+	t.Helper()
 	sets := all[*appsv1.DaemonSet](objects)
-	i := slices.IndexFunc(sets, func(set *appsv1.DaemonSet) bool { return set.Name == "opencontrail-cni" })
+	i := slices.IndexFunc(sets, func(set *appsv1.DaemonSet) bool { return set.Name == name })
 	if i < 0 {
-		t.Fatal("there is no DaemonSet opencontrail-cni")
+		t.Fatal("there is no DaemonSet", name)
 	}
-	return sets[i].Spec.Template.Spec
+	return sets[i]
 }
 
 // installer runs the real one, with the environment that the kubelet would give it.
@@ -82,7 +106,9 @@ func installer(t *testing.T, pod corev1.PodSpec, args ...string) []byte {
 	t.Helper()
 	command := exec.Command("opencontrail-installer", args...)
 	for _, variable := range pod.Containers[0].Env {
-		command.Env = append(command.Env, variable.Name+"="+strings.ReplaceAll(variable.Value, "$$", "$"))
+		if variable.Name != "OPENCONTRAIL_NODE_VIEW" && variable.Name != "OPENCONTRAIL_STATUS_FILE" { // these name the pod's mounts
+			command.Env = append(command.Env, variable.Name+"="+strings.ReplaceAll(variable.Value, "$$", "$"))
+		}
 	}
 	return output(t, command)
 }
@@ -104,13 +130,13 @@ func onNode(pod corev1.PodSpec, container int, path string) (hostPath string, wr
 	return hostPath, writable
 }
 
-// essentials leaves out what has to differ: each tool's labels, and the
-// ConfigMaps in which a kustomization carries a site's settings.
+// essentials leaves out what has to differ: each tool's labels, the pod of helm test,
+// and the ConfigMaps in which a kustomization carries a site's settings.
 func essentials(objects []runtime.Object) map[string]runtime.Object {
 	byName := map[string]runtime.Object{}
 	for _, object := range objects {
 		switch typed := object.(type) {
-		case *corev1.ConfigMap:
+		case *corev1.ConfigMap, *corev1.Pod:
 			continue
 		case *appsv1.DaemonSet:
 			typed.Spec.Template.Spec.Containers[0].EnvFrom = nil
@@ -129,7 +155,6 @@ var inAnyOrder = cmp.Options{
 }
 
 func TestChartAndKustomizeAreInStep(t *testing.T) {
-	const manager = "workersOnly: true\nkubeManager: {enabled: true, image: contrail-kube-manager, hostConfig: %t}"
 	for _, c := range []struct {
 		resource     string
 		components   []string
@@ -139,8 +164,8 @@ func TestChartAndKustomizeAreInStep(t *testing.T) {
 		{"base", []string{"before-1.19"}, "", "1.14.10"},
 		{"base", []string{"metrics"}, "monitor: {expose: true}", "1.34.0"},
 		{"overlays/workers-only", nil, "workersOnly: true", "1.34.0"},
-		{"overlays/kube-manager", nil, fmt.Sprintf(manager, true), "1.34.0"},
-		{"overlays/kube-manager-opensdn", nil, fmt.Sprintf(manager, false), "1.34.0"},
+		{"overlays/kube-manager", nil, managerWithHostConfig, "1.34.0"},
+		{"overlays/kube-manager-opensdn", nil, managerOfOpenSDN, "1.34.0"},
 	} {
 		same(t, fmt.Sprint("the chart against ", c.resource, c.components),
 			essentials(kustomize(t, c.resource, c.components...)), essentials(render(t, c.values, "--kube-version="+c.kube)), inAnyOrder)
@@ -165,7 +190,12 @@ func TestEveryKeyReachesTheConfig(t *testing.T) {
 	must(t, yaml.Unmarshal(values, &given))
 	var schema schemaNode
 	must(t, json.Unmarshal(read(t, chart+"/values.schema.json"), &schema))
+	var official map[string]json.RawMessage
+	must(t, yaml.Unmarshal([]byte(officialConfig), &official))
 	for name, key := range schema.Properties["config"].Properties {
+		if _, isOfficial := official[name]; isOfficial {
+			continue
+		}
 		group, _ := given.Config[name].(map[string]any)
 		if given.Config[name] == nil || len(group) != len(key.Properties) {
 			t.Errorf("testdata/every-key.yaml lacks some of config.%s", name)
@@ -289,16 +319,26 @@ func TestValuesStayText(t *testing.T) {
 
 func TestBadValuesAreRefused(t *testing.T) {
 	bad := map[string]string{
-		"config: {cluster-name: 007}":    "cluster-name",
-		"config: {mtu: jumbo}":           "mtu",
-		"config: {gateway-wait: on}":     "gateway-wait",
-		"config: {vrouter: {prot: 1}}":   "prot",
-		"config: {apiserver: {host: a}}": "host",
-		"config: {log: {file: /a}}":      "file",
-		"preset: k8s":                    "preset",
-		"binDir: opt/cni":                "binDir",
-		"workerOnly: true":               "workerOnly",
-		"kubeManager: {enabled: true}":   "kubeManager.image is required",
+		"config: {cluster-name: [a]}":              "cluster-name",
+		"config: {vrouter_ip: a}":                  "vrouter_ip",
+		"config: {config-dir: /srv/ports}":         "config-dir must end in /vm",
+		"config: {log-file: /srv/cni.log}":         "log-file must end in /opencontrail.log",
+		"config: {meta-plugin: danm}":              "set config.interfaces",
+		"config: {poll-timeout: soon}":             "poll-timeout",
+		"workersOnly: maybe":                       "workersOnly",
+		"monitor: {port: http}":                    "port",
+		"maxUnavailable: '0'":                      "maxUnavailable",
+		"imagePullSecrets: [{nmae: a}]":            "nmae",
+		"affinity: {nodeAffinity: {required: {}}}": "required",
+		"config: {mtu: jumbo}":                     "mtu",
+		"config: {gateway-wait: on}":               "gateway-wait",
+		"config: {vrouter: {prot: 1}}":             "prot",
+		"config: {apiserver: {host: a}}":           "host",
+		"config: {log: {file: /a}}":                "file",
+		"preset: k8s":                              "preset",
+		"binDir: opt/cni":                          "binDir",
+		"workerOnly: true":                         "workerOnly",
+		"kubeManager: {enabled: true}":             "kubeManager.image is required",
 		"kubeManager: {enabled: true, image: a, env: {KUBERNETES_CLUSTER_NAME: prod}}\nconfig: {cluster-name: east}": "differs from config.cluster-name",
 		"ca: {secretName: a}\nconfig: {apiserver: {ca-file: /a/b}}":                                                  "not both",
 		"monitor: {enabled: false}\npodMonitor: {enabled: true}":                                                     "need monitor.enabled",
@@ -314,7 +354,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		}
 	}
 	for _, values := range slices.Sorted(maps.Keys(bad)) {
-		if said, err := helmTemplate(values).CombinedOutput(); err == nil || !bytes.Contains(said, []byte(bad[values])) {
+		if said, err := helmTemplate(t, values).CombinedOutput(); err == nil || !bytes.Contains(said, []byte(bad[values])) {
 			t.Errorf("%s: got %v, want a refusal that says %q:\n%.300s", values, err, bad[values], said)
 		}
 	}

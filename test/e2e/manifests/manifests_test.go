@@ -26,14 +26,23 @@ func newNode(os string, roles ...string) *corev1.Node {
 	return node
 }
 
+func labelled(node *corev1.Node, key, value string) *corev1.Node {
+	node.Labels[key] = value
+	return node
+}
+
 func runsOn(t *testing.T, set *appsv1.DaemonSet, node *corev1.Node) bool {
 	t.Helper()
-	pod := &corev1.Pod{Spec: set.Spec.Template.Spec}
+	// The kubelet starts no other pod on a node that has no pod network.
+	return set.Spec.Template.Spec.HostNetwork && fits(t, &corev1.Pod{Spec: set.Spec.Template.Spec}, node)
+}
+
+func fits(t *testing.T, pod *corev1.Pod, node *corev1.Node) bool {
+	t.Helper()
 	wanted, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
 	must(t, err)
 	_, repelled := scheduling.FindMatchingUntoleratedTaint(node.Spec.Taints, pod.Spec.Tolerations, nil)
-	// The kubelet starts no other pod on a node that has no pod network.
-	return wanted && !repelled && pod.Spec.HostNetwork
+	return wanted && !repelled
 }
 
 func TestEachNodeGetsItsPods(t *testing.T) {
@@ -50,6 +59,8 @@ func TestEachNodeGetsItsPods(t *testing.T) {
 			"a reserved worker": {newNode("linux", "example.com/gpu"), plugin},
 			"a Windows worker":  {newNode("windows"), nil},
 			"a master":          {newNode("linux", "node-role.kubernetes.io/control-plane"), onMasters},
+			"a MicroK8s master": {labelled(newNode("linux"), "node.kubernetes.io/microk8s-controlplane", "microk8s-controlplane"), onMasters},
+			"a MicroK8s worker": {labelled(newNode("linux"), "node.kubernetes.io/microk8s-worker", "microk8s-worker"), plugin},
 			"an older master":   {newNode("linux", "node-role.kubernetes.io/master"), onMasters},
 		} {
 			var got []string
@@ -65,6 +76,20 @@ func TestEachNodeGetsItsPods(t *testing.T) {
 	}
 }
 
+// objections are those of the strictest Pod Security level.
+func objections(t *testing.T, pod corev1.PodTemplateSpec) (details []string) {
+	t.Helper()
+	evaluator, err := policy.NewEvaluator(policy.DefaultChecks())
+	must(t, err)
+	for _, result := range evaluator.EvaluatePod(api.LevelVersion{Level: api.LevelRestricted, Version: api.LatestVersion()}, &pod.ObjectMeta, &pod.Spec) {
+		if !result.Allowed {
+			details = append(details, result.ForbiddenDetail)
+		}
+	}
+	slices.Sort(details)
+	return details
+}
+
 // The pod writes the host's folders as root, before there is a pod
 // network. The strictest Pod Security level must object to nothing else.
 func TestThePodHasOnlyTheRightsItNeeds(t *testing.T) {
@@ -72,16 +97,7 @@ func TestThePodHasOnlyTheRightsItNeeds(t *testing.T) {
 	if len(sets) != 1 {
 		t.Fatalf("want one DaemonSet, got %d", len(sets))
 	}
-	evaluator, err := policy.NewEvaluator(policy.DefaultChecks())
-	must(t, err)
-	pod := sets[0].Spec.Template
-	var got []string
-	for _, result := range evaluator.EvaluatePod(api.LevelVersion{Level: api.LevelRestricted, Version: api.LatestVersion()}, &pod.ObjectMeta, &pod.Spec) {
-		if !result.Allowed {
-			got = append(got, result.ForbiddenDetail)
-		}
-	}
-	slices.Sort(got)
+	got := objections(t, sets[0].Spec.Template)
 	want := []string{
 		`containers "installer", "monitor" must not include "DAC_OVERRIDE" in securityContext.capabilities.add`,
 		`containers "installer", "monitor" must not set runAsUser=0`,

@@ -81,7 +81,8 @@ prints "disable stop daemon-reload" asked
 step "the image"
 mkdir /tmp/image
 manifest=$(tar -xOf opencontrail-cni-image.tar manifest.json)
-prints "opencontrail-cni:latest opencontrail-cni:$VERSION" jq -r '.[0].RepoTags | sort | join(" ")' <<< "$manifest"
+unique_tag=$(< /src/installer/deploy/helm/opencontrail-cni/image-tag)
+prints "opencontrail-cni:latest opencontrail-cni:$VERSION opencontrail-cni:$unique_tag" jq -r '.[0].RepoTags | sort | join(" ")' <<< "$manifest"
 layer=$(jq -er '.[0].Layers[]' <<< "$manifest")
 tar -xOf opencontrail-cni-image.tar "$layer" | tar -xz -C /tmp/image
 prints "licenses, loopback, opencontrail, opencontrail-installer, opencontrail-monitor, portmap" ls -m -w 0 /tmp/image
@@ -124,7 +125,7 @@ for helm in /src/.cache/e2e/helm-{3,4}/bin/helm; do
   $helm show chart "$chart" > /tmp/chart.yaml
   prints "appVersion: $VERSION"$'\n'"version: ${VERSION#v}" grep -E '^(appV|v)ersion:' /tmp/chart.yaml
   $helm template "$chart" > /tmp/rendered.yaml
-  prints 2 grep -c "image: \"opencontrail-cni:$VERSION\"" /tmp/rendered.yaml
+  prints 3 grep -c "image: \"opencontrail-cni:$VERSION\"" /tmp/rendered.yaml
 done
 
 step "containerd imports the index, and finds each architecture's programs"

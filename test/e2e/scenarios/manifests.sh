@@ -30,5 +30,5 @@ resources: [../..$deploy/overlays/kube-manager]
 components: [../..$deploy/components/before-1.19, ../..$deploy/components/metrics]
 YAML
 $tools/kubernetes-1.34/bin/kubectl kustomize /root/site | accepted -
-$tools/helm-3/bin/helm template cni $chart --namespace kube-system --kube-version 1.14.10 \
+$tools/helm-3/bin/helm template cni $chart --namespace kube-system --kube-version 1.14.10 --skip-tests \
   --set kubeManager.enabled=true,kubeManager.image=manager,credentials.secretName=keystone,preset=openshift | accepted -

@@ -1,3 +1,4 @@
+# Generated from the chart by "make manifests". Do not edit.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

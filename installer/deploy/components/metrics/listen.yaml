@@ -1,3 +1,4 @@
+# Generated from the chart by "make manifests". Do not edit.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -7,16 +8,21 @@ spec:
   template:
     spec:
       containers:
-        - name: installer # named so that it stays first
-        - name: monitor
-          args: ["--listen=[$(NODE_IP)]:9746"]
+        - name: installer
+        - args:
+            - --listen=[$(NODE_IP)]:9746
           env:
             - name: NODE_IP
               valueFrom:
-                fieldRef: {fieldPath: status.podIP}
-          ports:
-            - {name: metrics, containerPort: 9746}
-          readinessProbe:
-            httpGet: {host: null}
+                fieldRef:
+                  fieldPath: status.podIP
           livenessProbe:
-            httpGet: {host: null}
+            httpGet:
+              host: null
+          name: monitor
+          ports:
+            - containerPort: 9746
+              name: metrics
+          readinessProbe:
+            httpGet:
+              host: null

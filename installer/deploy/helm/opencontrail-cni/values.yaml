@@ -1,13 +1,18 @@
+# A key that is left empty keeps its default, except that an empty tolerations, priorityClassName
+# or resources means none. Numbers and booleans may be quoted. Quote text such as 007 or 1.10,
+# which YAML reads as 7 and 1.1.
+
 image:
   repository: opencontrail-cni
-  # By default the chart's appVersion. A digest may follow: v1.0.0@sha256:...
+  # By default that of the last "make image" in this checkout, or the chart's release. A digest may
+  # follow: v1.0.0@sha256:... Give each image its own, or helm rollback cannot bring one back.
   tag: ""
   pullPolicy: IfNotPresent
-# Names of Secrets.
+# Secrets, as [{name: registry}] or [registry].
 imagePullSecrets: []
 
-# The plugin's config keys, nested as in its config file. Quote text that looks
-# like a number. Folders that they name are mounted in the pod. For example:
+# The plugin's config keys, nested as in its config file, or as the official plugin
+# spells them. Folders that they name are mounted in the pod. For example:
 #   config:
 #     timeout: 90s
 #     apiserver: {address: [192.0.2.10, 192.0.2.11]}
@@ -24,9 +29,8 @@ ca:
 
 # Whose folders to use: standard, k3s, k3s-flannel, rke2, microk8s or openshift.
 preset: standard
-# These override the preset's. If binDir is a symlink, restart the pod after it is
-# repointed. A loopback or portmap that links out of binDir looks broken from the pod, which
-# replaces the link with a file and keeps it for uninstall.
+# These override the preset's. Where the runtime reads another folder, the pod stays unready
+# and names the value to set. If binDir is a symlink, restart the pod after it is repointed.
 binDir: ""
 confDir: ""
 # More of the node's folders that the plugin uses, such as the state-dir of a
@@ -34,7 +38,8 @@ confDir: ""
 extraHostPaths: []
 
 # The installer's flags of the same names. An empty one keeps its default. The config
-# has CNI 0.3.1 and log level info unless you set them, on Contrail 3 too.
+# has CNI 0.3.1 (0.4.0 on OpenShift) and log level info unless you set them,
+# on Contrail 3 too.
 installer:
   name: ""
   cni-version: ""
@@ -73,6 +78,10 @@ prometheusRule:
 # Keep off masters, as Contrail 4 and later require.
 workersOnly: false
 nodeSelector: {}
+# A node must satisfy this, nodeSelector and workersOnly.
+affinity: {}
+# The taint of a node that is not ready is always tolerated. The pod of helm test takes
+# only those that name a key, so that it stays off nodes that are down or cordoned.
 tolerations:
   - operator: Exists
 priorityClassName: system-node-critical
@@ -91,7 +100,7 @@ kubeManager:
   #   CONTROLLER_NODES            by default the master's address; CONFIG_NODES,
   #                               CONFIGDB_NODES and ANALYTICS_NODES override it
   #   KUBERNETES_API_SERVER       by default the master's address
-  #   KUBERNETES_API_SECURE_PORT  6443
+  #   KUBERNETES_API_SECURE_PORT  6443; the preset microk8s sets 16443
   #   KUBERNETES_CLUSTER_NAME     k8s; the chart sets it from config.cluster-name
   #   KUBERNETES_POD_SUBNETS      10.32.0.0/12
   #   KUBERNETES_SERVICE_SUBNETS  10.96.0.0/12
@@ -104,7 +113,8 @@ kubeManager:
   hostConfig: false
   resources: {}
 
-# Turn the DaemonSet into its own uninstaller, before helm uninstall.
+# Turn the DaemonSet into its own uninstaller, before helm uninstall. A node keeps the
+# plugin until it has no attached pods, so the nodes can be drained one at a time.
 uninstall:
   enabled: false
   # Go ahead on nodes that still have attached pods.

@@ -1,3 +1,4 @@
+# Generated from the chart by "make manifests". Do not edit.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -9,13 +10,19 @@ spec:
       containers:
         - name: kube-manager
           volumeMounts:
-            - {mountPath: /etc/kubernetes, $patch: delete}
-            - {mountPath: /etc/contrail, $patch: delete}
-            - {name: certificates, mountPath: /etc/contrail/ssl, readOnly: true}
+            - mountPath: /etc/contrail/ssl
+              name: certificates
+              readOnly: true
+            - $patch: delete
+              mountPath: /etc/contrail
+            - $patch: delete
+              mountPath: /etc/kubernetes
       volumes:
-        - {name: etc-kubernetes, $patch: delete}
-        - {name: etc-contrail, $patch: delete}
-        - name: certificates
-          hostPath:
+        - hostPath:
             path: /etc/contrail/ssl
             type: DirectoryOrCreate
+          name: certificates
+        - $patch: delete
+          name: etc-contrail
+        - $patch: delete
+          name: etc-kubernetes

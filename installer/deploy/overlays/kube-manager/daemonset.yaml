@@ -1,3 +1,4 @@
+# Generated from the chart by "make manifests". Do not edit.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -34,6 +35,9 @@ spec:
               - matchExpressions:
                   - key: node-role.kubernetes.io/master
                     operator: Exists
+              - matchExpressions:
+                  - key: node.kubernetes.io/microk8s-controlplane
+                    operator: Exists
       tolerations:
         - key: node-role.kubernetes.io/control-plane
           operator: Exists
@@ -49,10 +53,6 @@ spec:
           env:
             - name: CLOUD_ORCHESTRATOR
               value: kubernetes
-          # The image writes its settings from these: CONTROLLER_NODES and so on.
-          envFrom:
-            - configMapRef: {name: kube-manager, optional: true}
-            - secretRef: {name: kube-manager, optional: true}
           volumeMounts:
             - name: token
               mountPath: /var/run/secrets/kubernetes.io/serviceaccount
@@ -63,6 +63,13 @@ spec:
               mountPath: /etc/contrail
             - name: log
               mountPath: /var/log/contrail
+          envFrom:
+            - configMapRef:
+                name: kube-manager
+                optional: true
+            - secretRef:
+                name: kube-manager
+                optional: true
       volumes:
         - name: token
           secret:
@@ -99,31 +106,69 @@ kind: ClusterRole
 metadata:
   name: opencontrail-kube-manager
 rules:
-  - apiGroups: [""]
-    resources: [namespaces, endpoints]
-    verbs: [get, list, watch]
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces
+      - endpoints
+    verbs:
+      - get
+      - list
+      - watch
   # It annotates pods with their networks, and gives services their external IPs.
-  - apiGroups: [""]
-    resources: [pods, services]
-    verbs: [get, list, watch, patch]
-  - apiGroups: [networking.k8s.io, extensions]
-    resources: [ingresses, networkpolicies]
-    verbs: [get, list, watch]
-  - apiGroups: [networking.k8s.io, extensions]
-    resources: [ingresses/status]
-    verbs: [patch]
-  - apiGroups: [k8s.cni.cncf.io]
-    resources: [network-attachment-definitions]
-    verbs: [get, list, watch]
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+      - services
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+  - apiGroups:
+      - networking.k8s.io
+      - extensions
+    resources:
+      - ingresses
+      - networkpolicies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - networking.k8s.io
+      - extensions
+    resources:
+      - ingresses/status
+    verbs:
+      - patch
+  - apiGroups:
+      - k8s.cni.cncf.io
+    resources:
+      - network-attachment-definitions
+    verbs:
+      - get
+      - list
+      - watch
   # It defines NetworkAttachmentDefinition if nobody has.
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    verbs: [get, create]
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - get
+      - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: opencontrail-kube-manager
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: opencontrail-kube-manager}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: opencontrail-kube-manager
 subjects:
-  - {kind: ServiceAccount, name: kube-manager, namespace: kube-system}
+  - kind: ServiceAccount
+    name: kube-manager
+    namespace: kube-system

@@ -1,3 +1,4 @@
+# Generated from the chart by "make manifests". Do not edit.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -14,4 +15,6 @@ spec:
                   - key: node-role.kubernetes.io/control-plane
                     operator: DoesNotExist
                   - key: node-role.kubernetes.io/master
+                    operator: DoesNotExist
+                  - key: node.kubernetes.io/microk8s-controlplane
                     operator: DoesNotExist

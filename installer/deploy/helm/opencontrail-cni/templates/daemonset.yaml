@@ -1,21 +1,22 @@
-{{- $preset := get (.Files.Get "presets.yaml" | fromYaml) .Values.preset }}
-{{- $binDir := .Values.binDir | default $preset.binDir | clean }}
-{{- $confDir := .Values.confDir | default $preset.confDir | clean }}
-{{- $flags := include "opencontrail.configFlags" . | fromJson }}
+{{- $values := include "opencontrail.values" . | fromJson }}
+{{- $preset := get (.Files.Get "presets.yaml" | fromYaml) $values.preset }}
+{{- $binDir := $values.binDir | default $preset.binDir | clean }}
+{{- $confDir := $values.confDir | default $preset.confDir | clean }}
+{{- $flags := include "opencontrail.configFlags" $values | fromJson }}
 {{- $logDir := get $flags "log-dir" | default "/var/log/contrail/cni" | clean }}
 {{- $lockDir := "/run/opencontrail-cni" }}
 {{- $manifestDir := "/var/lib/opencontrail-cni" }}
 {{- $statusFile := "/status/installer.json" }}
 {{- $sslDir := "/etc/contrail/ssl" }}
-{{- $others := omit (include "opencontrail.otherFolders" . | fromJson) $binDir $confDir $logDir $lockDir $manifestDir $sslDir "/opt/cni/bin" "/etc/cni/net.d" }}
-{{- $uninstall := .Values.uninstall.enabled }}
-{{- $monitor := .Values.monitor.enabled }}
-{{- $exposed := or .Values.monitor.expose .Values.podMonitor.enabled }}
-{{- $port := int .Values.monitor.port }}
+{{- $others := omit (include "opencontrail.otherFolders" $values | fromJson) $binDir $confDir $logDir $lockDir $manifestDir $sslDir "/opt/cni/bin" "/etc/cni/net.d" }}
+{{- $uninstall := $values.uninstall.enabled }}
+{{- $monitor := $values.monitor.enabled }}
+{{- $exposed := or $values.monitor.expose $values.podMonitor.enabled }}
+{{- $port := int $values.monitor.port }}
 {{- $hasSeccompField := semverCompare ">=1.19.0-0" .Capabilities.KubeVersion.Version }}
 
 {{- $secrets := dict }}
-{{- range $name, $secret := pick .Values "credentials" "ca" }}
+{{- range $name, $secret := pick $values "credentials" "ca" }}
   {{- if and $secret.secretName (get $flags (printf "apiserver-%s-file" $name)) }}
     {{- fail (printf "set either %s.secretName or config.apiserver.%s-file, not both" $name $name) }}
   {{- end }}
@@ -25,7 +26,7 @@
   {{- end }}
 {{- end }}
 
-{{- range $name, $value := omit .Values.installer "env" "resources" }}
+{{- range $name, $value := omit $values.installer "env" "resources" }}
   {{- if $value }}{{ $_ := set $flags $name $value }}{{ end }}
 {{- end }}
 {{- $_ := set $flags "root" "/host" }}
@@ -33,14 +34,29 @@
 {{- $_ := set $flags "status-file" $statusFile }}
 {{- if ne $binDir "/opt/cni/bin" }}{{ $_ := set $flags "bin-dir" $binDir }}{{ end }}
 {{- if ne $confDir "/etc/cni/net.d" }}{{ $_ := set $flags "conf-dir" $confDir }}{{ end }}
-{{- if and $uninstall .Values.uninstall.force }}{{ $_ := set $flags "force" true }}{{ end }}
-{{- $env := deepCopy .Values.installer.env }}
+{{- if and $uninstall $values.uninstall.force }}{{ $_ := set $flags "force" true }}{{ end }}
+{{- $env := deepCopy $values.installer.env }}
+{{- with $preset.cniVersion }}{{ $env = merge $env (dict "OPENCONTRAIL_CNI_VERSION" .) }}{{ end }}
 {{- /* Given only an address, the installer would write the Salt formula's CNI 0.2.0 and debug logging. */}}
 {{- if get $flags "apiserver" }}
   {{- $env = merge $env (dict "OPENCONTRAIL_CNI_VERSION" "0.3.1" "OPENCONTRAIL_LOG_LEVEL" "info") }}
 {{- end }}
 {{- range $name, $value := $flags }}
   {{- $_ := set $env (printf "OPENCONTRAIL_%s" $name | upper | replace "-" "_") $value }}
+{{- end }}
+
+{{- /* A node is not ready until it has the plugin, so no list of tolerations may keep the pod off it. */}}
+{{- $tolerations := $values.tolerations }}
+{{- if not (has (dict "operator" "Exists") $tolerations) }}
+  {{- $tolerations = append $tolerations (dict "key" "node.kubernetes.io/not-ready" "operator" "Exists") }}
+{{- end }}
+
+{{- $monitorArgs := list }}
+{{- if or $exposed (ne $port 9746) }}
+  {{- $monitorArgs = append $monitorArgs (printf "--listen=%s:%d" (ternary "[$(NODE_IP)]" "127.0.0.1" $exposed) $port) }}
+{{- end }}
+{{- if ne (int $values.monitor.intervalSeconds) 45 }}
+  {{- $monitorArgs = append $monitorArgs (printf "--interval=%ds" (int $values.monitor.intervalSeconds)) }}
 {{- end }}
 
 {{- $annotations := dict "kubectl.kubernetes.io/default-container" (ternary "monitor" "installer" (and $monitor (not $uninstall))) }}
@@ -50,7 +66,7 @@
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
-  # A fixed name, since two releases would undo each other's files.
+  {{- /* A fixed name, since two releases would undo each other's files. */}}
   name: opencontrail-cni
   namespace: {{ quote .Release.Namespace }}
   labels:
@@ -63,40 +79,42 @@ spec:
   updateStrategy:
     type: RollingUpdate
     rollingUpdate:
-      maxUnavailable: {{ ternary "100%" .Values.maxUnavailable $uninstall | toJson }}
-  minReadySeconds: {{ ternary 0 .Values.minReadySeconds $uninstall | int }}
+      maxUnavailable: {{ ternary "100%" $values.maxUnavailable $uninstall | toJson }}
+  minReadySeconds: {{ ternary 0 $values.minReadySeconds $uninstall | int }}
   template:
     metadata:
-      labels: {{ merge (dict "app.kubernetes.io/name" "opencontrail-cni") .Values.podLabels | toJson }}
-      annotations: {{ merge (dict) .Values.podAnnotations $annotations | toJson }}
+      labels: {{ merge (dict "app.kubernetes.io/name" "opencontrail-cni") $values.podLabels | toJson }}
+      annotations: {{ merge (dict) $values.podAnnotations $annotations | toJson }}
     spec:
+      # This pod must start on a node that has no pod network yet.
       hostNetwork: true
-      tolerations: {{ toJson .Values.tolerations }}
-      priorityClassName: {{ quote .Values.priorityClassName }}
-      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") .Values.nodeSelector | toJson }}
-      {{- if .Values.workersOnly }}
-      affinity:
-        nodeAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms:
-              - matchExpressions:
-                  - {key: node-role.kubernetes.io/control-plane, operator: DoesNotExist}
-                  - {key: node-role.kubernetes.io/master, operator: DoesNotExist}
+      tolerations: {{ toJson $tolerations }}
+      {{- with $values.priorityClassName }}
+      priorityClassName: {{ quote . }}
       {{- end }}
-      {{- if eq .Values.preset "openshift" }}
+      nodeSelector: {{ include "opencontrail.nodeSelector" $values }}
+      {{- with include "opencontrail.affinity" $values | fromJson }}
+      affinity: {{ toJson . }}
+      {{- end }}
+      {{- if eq $values.preset "openshift" }}
       serviceAccountName: opencontrail-cni
       {{- end }}
       automountServiceAccountToken: false
+      # A Service named opencontrail-apiserver would otherwise set
+      # OPENCONTRAIL_APISERVER_PORT, which is one of our settings.
       enableServiceLinks: false
-      {{- include "opencontrail.pullSecrets" . | nindent 6 }}
+      {{- with $values.imagePullSecrets }}
+      imagePullSecrets: {{ toJson . }}
+      {{- end }}
       securityContext:
+        # SELinux lets no confined container write the host's folders.
         seLinuxOptions: {type: spc_t}
         {{- if $hasSeccompField }}
         seccompProfile: {type: RuntimeDefault}
         {{- end }}
       containers:
         - name: installer
-          {{- include "opencontrail.image" . | nindent 10 }}
+          {{- include "opencontrail.image" $values | nindent 10 }}
           args: [{{ ternary "uninstall" "install" $uninstall }}, --watch]
           {{- include "opencontrail.env" $env | nindent 10 }}
           readinessProbe:
@@ -105,7 +123,9 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 15
           terminationMessagePolicy: FallbackToLogsOnError
-          resources: {{ toJson .Values.installer.resources }}
+          {{- with $values.installer.resources }}
+          resources: {{ toJson . }}
+          {{- end }}
           securityContext:
             runAsUser: 0
             privileged: false
@@ -113,14 +133,18 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
+              # Unpacking a CNI release as root often leaves /opt/cni/bin
+              # owned by the user who built the archive.
               add: [DAC_OVERRIDE]
           volumeMounts:
             - {name: cni-bin, mountPath: {{ printf "/host%s" $binDir | toJson }}}
             - {name: cni-conf, mountPath: {{ printf "/host%s" $confDir | toJson }}}
             - {name: manifest, mountPath: /host{{ $manifestDir }}}
+            # To read the runtime's config. Uninstall also clears an earlier binDir through it.
+            # Without the propagation, it would hold on to the mounts of pods that have gone.
             - {name: node, mountPath: /node, mountPropagation: HostToContainer, readOnly: {{ not $uninstall }}}
             - {name: status, mountPath: {{ dir $statusFile }}}
-            {{- /* Uninstall removes the cached Keystone tokens. */}}
+            # Uninstall sees here whether pods are attached, and removes the cached Keystone tokens.
             - {name: contrail-state, mountPath: /host/var/lib/contrail, readOnly: {{ not $uninstall }}}
             {{- range $i, $path := keys $others | sortAlpha }}
             {{- /* Any writable one may hold records, which uninstall has to see. */}}
@@ -133,15 +157,11 @@ spec:
             {{- end }}
         {{- if $monitor }}
         - name: monitor
-          {{- include "opencontrail.image" . | nindent 10 }}
+          {{- include "opencontrail.image" $values | nindent 10 }}
           command: [/opencontrail-monitor]
-          args:
-            {{- if or $exposed (ne $port 9746) }}
-            - --listen={{ ternary "[$(NODE_IP)]" "127.0.0.1" $exposed }}:{{ $port }}
-            {{- end }}
-            {{- if ne (int .Values.monitor.intervalSeconds) 45 }}
-            - --interval={{ int .Values.monitor.intervalSeconds }}s
-            {{- end }}
+          {{- with $monitorArgs }}
+          args: {{ toJson . }}
+          {{- end }}
           env:
             - name: OPENCONTRAIL_STATUS_FILE
               value: {{ $statusFile }}
@@ -154,6 +174,7 @@ spec:
           {{- end }}
           {{- /* It stays to finish pending deletes, but without a config it would never turn ready. */}}
           {{- if not $uninstall }}
+          # An agent that is away makes the pod unready, and restarts nothing.
           readinessProbe:
             httpGet: { {{- if not $exposed }}host: 127.0.0.1, {{ end }}port: {{ $port }}, path: /readyz}
             periodSeconds: 5
@@ -164,7 +185,9 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
-          resources: {{ toJson .Values.monitor.resources }}
+          {{- with $values.monitor.resources }}
+          resources: {{ toJson . }}
+          {{- end }}
           securityContext:
             runAsUser: 0
             privileged: false
@@ -172,11 +195,12 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              {{- if .Values.monitor.dacOverride }}
+              {{- if $values.monitor.dacOverride }}
+              # Contrail's packages and images give /var/lib/contrail to the user contrail.
               add: [DAC_OVERRIDE]
               {{- end }}
           volumeMounts:
-            {{- /* At the default paths, so that doctor needs no flags. */}}
+            # At the default paths, so that doctor needs no flags.
             - {name: cni-bin, mountPath: /opt/cni/bin, readOnly: true}
             - {name: cni-conf, mountPath: /etc/cni/net.d, readOnly: true}
             {{- /* The config names the Secrets' copies by their paths on the node. */}}
@@ -188,9 +212,9 @@ spec:
             {{- if ne $logDir "/var/lib/contrail" }}
             - {name: cni-log, mountPath: {{ toJson $logDir }}}
             {{- end }}
-            {{- /* The monitor takes the same locks as the plugin's calls on the node. */}}
+            # The monitor takes the same locks as the plugin's calls on the node.
             - {name: cni-locks, mountPath: {{ $lockDir }}}
-            {{- /* Introspect may ask for the node's certificate. */}}
+            # Introspect may ask for the node's certificate.
             - {name: contrail-ssl, mountPath: {{ $sslDir }}, readOnly: true}
             {{- range $i, $path := keys $others | sortAlpha }}
             - {name: host-{{ $i }}, mountPath: {{ toJson $path }}, readOnly: {{ get $others $path }}}

@@ -1,12 +1,16 @@
-{{- if .Values.kubeManager.enabled }}
-{{- $manager := .Values.kubeManager }}
+{{- $values := include "opencontrail.values" . | fromJson }}
+{{- if $values.kubeManager.enabled }}
+{{- $manager := $values.kubeManager }}
 {{- $env := deepCopy $manager.env }}
 {{- if not (hasKey $env "CLOUD_ORCHESTRATOR") }}{{ $_ := set $env "CLOUD_ORCHESTRATOR" "kubernetes" }}{{ end }}
-{{- $cluster := get .Values.config "cluster-name" }}
-{{- if and $cluster (hasKey $env "KUBERNETES_CLUSTER_NAME") (ne (get $env "KUBERNETES_CLUSTER_NAME" | toString) $cluster) }}
+{{- $cluster := get (include "opencontrail.configFlags" $values | fromJson) "cluster-name" }}
+{{- if and $cluster (hasKey $env "KUBERNETES_CLUSTER_NAME") (ne (get $env "KUBERNETES_CLUSTER_NAME") $cluster) }}
   {{- fail "kubeManager.env.KUBERNETES_CLUSTER_NAME differs from config.cluster-name; remove one of the two" }}
 {{- end }}
 {{- with $cluster }}{{ $_ := set $env "KUBERNETES_CLUSTER_NAME" . }}{{ end }}
+{{- with (get (.Files.Get "presets.yaml" | fromYaml) $values.preset).apiServerPort }}
+  {{- $env = merge $env (dict "KUBERNETES_API_SECURE_PORT" .) }}
+{{- end }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -28,29 +32,36 @@ spec:
       serviceAccountName: kube-manager
       automountServiceAccountToken: false
       enableServiceLinks: false
-      {{- include "opencontrail.pullSecrets" . | nindent 6 }}
+      {{- with $values.imagePullSecrets }}
+      imagePullSecrets: {{ toJson . }}
+      {{- end }}
       securityContext:
+        # SELinux lets no confined container write the host's folders.
         seLinuxOptions: {type: spc_t}
       affinity:
         nodeAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:
             nodeSelectorTerms:
-              - matchExpressions: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]
-              - matchExpressions: [{key: node-role.kubernetes.io/master, operator: Exists}]
+              {{- range include "opencontrail.masterLabels" . | splitList " " }}
+              - matchExpressions: [{key: {{ . }}, operator: Exists}]
+              {{- end }}
       tolerations:
         - {key: node-role.kubernetes.io/control-plane, operator: Exists}
         - {key: node-role.kubernetes.io/master, operator: Exists}
+        # A master with no CNI config reports that it is not ready.
         - {key: node.kubernetes.io/not-ready, operator: Exists}
       containers:
         - name: kube-manager
           image: {{ required "kubeManager.image is required" $manager.image | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          imagePullPolicy: {{ $values.image.pullPolicy }}
           {{- include "opencontrail.env" $env | nindent 10 }}
           {{- with $manager.secretName }}
           envFrom:
             - secretRef: {name: {{ quote . }}}
           {{- end }}
-          resources: {{ toJson $manager.resources }}
+          {{- with $manager.resources }}
+          resources: {{ toJson . }}
+          {{- end }}
           volumeMounts:
             - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
             {{- if $manager.hostConfig }}

@@ -1,4 +1,5 @@
-{{- if eq .Values.preset "openshift" }}
+{{- $values := include "opencontrail.values" . | fromJson }}
+{{- if eq $values.preset "openshift" }}
 # OpenShift admits host folders and spc_t only from an account that may use this
 # constraint. The pod still gets no token, and no container is privileged.
 apiVersion: v1
@@ -30,7 +31,7 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: opencontrail-cni}
 subjects:
   - {kind: ServiceAccount, name: opencontrail-cni, namespace: {{ quote .Release.Namespace }}}
-  {{- if .Values.kubeManager.enabled }}
+  {{- if $values.kubeManager.enabled }}
   - {kind: ServiceAccount, name: kube-manager, namespace: {{ quote .Release.Namespace }}}
   {{- end }}
 {{- end }}

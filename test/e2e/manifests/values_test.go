@@ -1,0 +1,136 @@
+//go:build e2e
+
+package manifests_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// officialConfig has each key that is the official plugin's alone.
+const officialConfig = `{
+	"vrouter-ip": "192.0.2.1", "vrouter-port": 9191, "config-dir": "/srv/ports/vm", "poll-timeout": 5, "poll-retries": 15,
+	"log-dir": "/srv/log", "log-file": "/srv/log/opencontrail.log", "log-level": "4", "meta-plugin": "multus"}`
+
+// Each pair is how someone writes it, and the plain way to say the same.
+func TestValuesAsPeopleWriteThem(t *testing.T) {
+	const manager = "kubeManager: {enabled: true, image: manager}\n"
+	for written, plain := range map[string]string{
+		"imagePullSecrets: [a, b]": "imagePullSecrets: [{name: a}, {name: b}]",
+		"global: {site: east}":     "",
+
+		`config: {mtu: "1400", vrouter: {port: "9191"}, apiserver: {tls: "false"}}`: "config: {mtu: 1400, vrouter: {port: 9191}, apiserver: {tls: false}}",
+		`config: {gateway-wait: "false"}`:                                           `config: {gateway-wait: "off"}`,
+		`{workersOnly: "false", installer: {displace: "false"}}`:                    "",
+		`{workersOnly: "true", uninstall: {enabled: "True"}}`:                       "{workersOnly: true, uninstall: {enabled: true}}",
+		`monitor: {enabled: "false"}`:                                               "monitor: {enabled: false}",
+		`monitor: {port: "9800", intervalSeconds: "5"}`:                             "monitor: {port: 9800, intervalSeconds: 5}",
+		`{maxUnavailable: "2", minReadySeconds: "0"}`:                               "{maxUnavailable: 2, minReadySeconds: 0}",
+		`extraHostPaths: [{path: /srv/a, readOnly: "false"}]`:                       "extraHostPaths: [{path: /srv/a}]",
+		`tolerations: [{key: a, value: true, tolerationSeconds: "30"}]`:             `tolerations: [{key: a, value: "true", tolerationSeconds: 30}]`,
+
+		"image: {tag: 20270101}":                             `image: {tag: "20270101"}`,
+		"podAnnotations: {scrape: true, port: 9746}":         `podAnnotations: {scrape: "true", port: "9746"}`,
+		"{podLabels: {a: 1, b: }, nodeSelector: {a: false}}": `{podLabels: {a: "1"}, nodeSelector: {a: "false"}}`,
+		manager + "config: {cluster-name: 7}":                manager + `config: {cluster-name: "7"}`,
+
+		"config: " + officialConfig:                      `config: {vrouter: {ip: 192.0.2.1, port: 9191}, dir: /srv/ports, timeout: 75s, log: {dir: /srv/log, level: 4}}`,
+		"config: {log-file: /srv/log/opencontrail.log}":  "config: {log: {dir: /srv/log}}",
+		"config: {poll-retries: 10}":                     "config: {timeout: 30s}",
+		"config: {log-level: 5, log: {level: warn}}":     "config: {log: {level: warn}}",
+		"config: {config-dir: /srv/a/vm, dir: /srv/b/c}": "config: {dir: /srv/b/c}",
+	} {
+		same(t, written, render(t, plain), render(t, written))
+	}
+}
+
+func TestEveryKeyMayBeLeftEmpty(t *testing.T) {
+	var schema schemaNode
+	must(t, json.Unmarshal(read(t, chart+"/values.schema.json"), &schema))
+	// These three mean none when they are empty.
+	optional := []string{"tolerations", "priorityClassName", "resources"}
+
+	// emptied leaves every key at that depth empty.
+	var emptied func(node schemaNode, depth int) string
+	emptied = func(node schemaNode, depth int) string {
+		if depth == 0 || node.Properties == nil {
+			return "null"
+		}
+		var members []string
+		for name, member := range node.Properties {
+			if !slices.Contains(optional, name) {
+				members = append(members, name+": "+emptied(member, depth-1))
+			}
+		}
+		return "{" + strings.Join(members, ", ") + "}"
+	}
+	want := render(t, "")
+	for depth := 1; depth <= 3; depth++ {
+		values := emptied(schema, depth)
+		same(t, values, want, render(t, values))
+		same(t, "as a subchart, "+values, want, decode(t, output(t, helmTemplateOf(parentChart(t), "opencontrail-cni: "+values))))
+	}
+
+	bare := pod(t, render(t, "tolerations:\npriorityClassName:\ninstaller: {resources: }"))
+	same(t, "the priority class", "", bare.PriorityClassName)
+	same(t, "the resources", corev1.ResourceRequirements{}, bare.Containers[0].Resources)
+	same(t, "the tolerations", []corev1.Toleration{{Key: corev1.TaintNodeNotReady, Operator: corev1.TolerationOpExists}}, bare.Tolerations)
+}
+
+func parentChart(t *testing.T) string {
+	dir := t.TempDir()
+	must(t, os.CopyFS(filepath.Join(dir, "charts/opencontrail-cni"), os.DirFS(chartWithTag(t, "latest"))))
+	const metadata = "{apiVersion: v2, name: site, version: 1.0.0, dependencies: [{name: opencontrail-cni, version: 0.0.0, condition: opencontrail-cni.enabled}]}"
+	must(t, os.WriteFile(filepath.Join(dir, "Chart.yaml"), []byte(metadata), 0o644))
+	return dir
+}
+
+func TestAsASubchart(t *testing.T) {
+	const ours = "workersOnly: true, config: {mtu: 1400}"
+	values := fmt.Sprintf("global: {site: east}\nopencontrail-cni: {enabled: true, %s}", ours)
+	same(t, "the objects", render(t, "{"+ours+"}"), decode(t, output(t, helmTemplateOf(parentChart(t), values))))
+}
+
+func TestEveryPodHasThePullSecrets(t *testing.T) {
+	objects := render(t, "imagePullSecrets: [{name: a}, b]\nkubeManager: {enabled: true, image: manager}")
+	for _, spec := range []corev1.PodSpec{pod(t, objects), daemonSet(t, objects, "kube-manager").Spec.Template.Spec, all[*corev1.Pod](objects)[0].Spec} {
+		same(t, spec.Containers[0].Name, []corev1.LocalObjectReference{{Name: "a"}, {Name: "b"}}, spec.ImagePullSecrets)
+	}
+}
+
+func TestTheDefaultTagIsThatOfMakeImage(t *testing.T) {
+	built := chartWithTag(t, "v1.0.0-0123456789ab")
+	for values, want := range map[string]string{"": "v1.0.0-0123456789ab", "image: {tag: v2}": "v2"} {
+		same(t, "the image", "opencontrail-cni:"+want, pod(t, decode(t, output(t, helmTemplateOf(built, values)))).Containers[0].Image)
+	}
+	said, err := helmTemplateOf(chartWithTag(t, ""), "").CombinedOutput()
+	if err == nil || !bytes.Contains(said, []byte(`run "make image" in this checkout, or set image.tag`)) {
+		t.Errorf("with no tag: got %v, want a refusal that says what to do:\n%.300s", err, said)
+	}
+}
+
+func TestPresetsSetWhatTheirDistributionNeeds(t *testing.T) {
+	for values, want := range map[string]string{
+		"preset: openshift": "0.4.0",
+		"{preset: openshift, config: {apiserver: {address: 192.0.2.10}}}":          "0.4.0",
+		"{preset: openshift, installer: {cni-version: 1.0.0}}":                     "1.0.0",
+		"{preset: openshift, installer: {env: {OPENCONTRAIL_CNI_VERSION: 1.1.0}}}": "1.1.0",
+	} {
+		var written struct{ CNIVersion string }
+		must(t, json.Unmarshal(installer(t, pod(t, render(t, values)), "render", "config"), &written))
+		same(t, "the version for "+values, want, written.CNIVersion)
+	}
+
+	manager := daemonSet(t, render(t, "{preset: microk8s, kubeManager: {enabled: true, image: manager}}"), "kube-manager")
+	if env := manager.Spec.Template.Spec.Containers[0].Env; !slices.Contains(env, corev1.EnvVar{Name: "KUBERNETES_API_SECURE_PORT", Value: "16443"}) {
+		t.Errorf("kube-manager is not told MicroK8s's port: %v", env)
+	}
+}
