@@ -7,6 +7,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/containernetworking/cni/libcni"
 
+	"github.com/opencontrail/cni/installer/internal/config"
 	"github.com/opencontrail/cni/internal/netconf"
 )
 
@@ -31,8 +32,8 @@ func TestEveryKeyReachesTheConfigByFlagAndByVariable(t *testing.T) {
 		if values[key.Name] == "" {
 			t.Fatalf("this test needs a value for %s", key.Name)
 		}
-		byFlag.Args = append(byFlag.Args, "--"+flagName(key.Name)+"="+values[key.Name])
-		byVariable.Env = append(byVariable.Env, envName(flagName(key.Name))+"="+values[key.Name])
+		byFlag.Args = append(byFlag.Args, "--"+config.FlagName(key.Name)+"="+values[key.Name])
+		byVariable.Env = append(byVariable.Env, envName(config.FlagName(key.Name))+"="+values[key.Name])
 	}
 	n.succeeds(byFlag)
 	n.succeeds(byVariable)
@@ -61,9 +62,9 @@ func TestMTUReachesTheConfig(t *testing.T) {
 	n := newNode(t)
 	for flag, want := range map[string]int{"--mtu=1400": 1400, "--mtu=9000": 9000} {
 		n.run("install", flag)
-		config, err := netconf.ParseFile([]byte(n.read(confPath)))
+		parsed, err := netconf.ParseFile([]byte(n.read(confPath)))
 		n.must(err)
-		same(t, want, config.MTU)
+		same(t, want, parsed.MTU)
 	}
 }
 
@@ -77,9 +78,9 @@ func TestAPIServerSpellings(t *testing.T) {
 		"192.0.2.10,192.0.2.11:9100":  {"192.0.2.10:8082", "192.0.2.11:9100"},
 		"192.0.2.10:9100,api.example": {"192.0.2.10:9100", "api.example:8082"},
 	} {
-		config, err := netconf.ParseFile([]byte(n.stdout("render", "config", "--apiserver", address)))
+		parsed, err := netconf.ParseFile([]byte(n.stdout("render", "config", "--apiserver", address)))
 		n.must(err)
-		same(t, want, config.APIServer.Addresses)
+		same(t, want, parsed.APIServer.Addresses)
 	}
 }
 
@@ -103,6 +104,7 @@ func TestRenderedConfigs(t *testing.T) {
 
 func TestLibcniLoadsTheConflist(t *testing.T) {
 	n := newNode(t)
+	n.supply("bandwidth")
 	n.run("install", "--chain=portmap,bandwidth")
 	list, err := libcni.LoadNetworkConf(n.path("etc/cni/net.d"), "opencontrail")
 	n.must(err)
@@ -156,13 +158,4 @@ func TestKubeletFlags(t *testing.T) {
 	same(t, endpoint, n.run(flags("v1.34.3+k3s1")...))
 	n.refuses("use --runtime containerd", flags("1.24 --runtime=docker")...)
 	n.refuses("--kubelet-version:", flags("latest")...)
-}
-
-func TestEveryKeyIsCompared(t *testing.T) {
-	compared := settingsOf(new(netconf.Config))
-	for _, key := range netconf.Keys() {
-		if _, ok := compared[key.Name]; !ok {
-			t.Errorf("settingsOf lacks %s", key.Name)
-		}
-	}
 }

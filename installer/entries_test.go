@@ -34,6 +34,7 @@ func (n *testNode) putList(o rawObject) {
 // joinMesh does what Linkerd's and Istio's installers do to the first config.
 func (n *testNode) joinMesh(entry string) {
 	n.Helper()
+	n.supply("linkerd-cni", "istio-cni")
 	if !exists(n.path(confPath)) {
 		list := n.readObject(conflistPath)
 		list["plugins"] = append(bytes.TrimSuffix(list["plugins"], []byte("]")), ","+entry+"]"...)
@@ -85,6 +86,7 @@ func TestMeshEntrySurvives(t *testing.T) {
 			same(t, joined, n.files())
 
 			n.refuses("still to do", "verify", start.flag, "--mtu=1400")
+			n.supply("custom")
 			n.run("install", start.flag, "--mtu=1400", "--chain=portmap,custom")
 			n.runs("opencontrail", "portmap", "custom", "linkerd-cni")
 			same(t, 1400, n.parsed(conflistPath).MTU)
@@ -93,7 +95,7 @@ func TestMeshEntrySurvives(t *testing.T) {
 			same(t, []string{start.network, "0.3.1"}, []string{list.Name, list.CNIVersion})
 			says(t, n.read(conflistPath), "9007199254740993", "<4191>")
 			says(t, n.files()[conflistPath], "-rw-------")
-			n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath)
+			n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath, manifestPath)
 
 			// A list of the mesh's entry alone would outrank the next network, and fail every pod.
 			shared := n.read(conflistPath)
@@ -121,6 +123,7 @@ func TestOthersKeysAndOrderSurvive(t *testing.T) {
 	n := newNode(t)
 	n.putList(rawObject{"cniVersion": []byte(`"0.3.1"`), "name": []byte(`"opencontrail"`), "disableCheck": []byte("true"),
 		"plugins": []byte(`[{"type":"first"},{"type":"opencontrail","capabilities":{"dns":true},"theirs":1},` + meshEntry + `,{"type":"portmap","snat":false}]`)})
+	n.supply("first", "linkerd-cni")
 	n.run("install", "--chain=portmap", "--mtu=1400")
 	list := n.runs("first", "opencontrail", "linkerd-cni", "portmap")
 	same(t, true, list.DisableCheck)
@@ -138,15 +141,20 @@ func TestMeshCaughtBeforeItsRename(t *testing.T) {
 	n.must(os.Rename(n.path(conflistPath), n.path(confPath)))
 	says(t, n.run("install", "--cni-version=1.1.0"), "keeps cniVersion 0.3.1")
 	n.runs("opencontrail", "linkerd-cni")
-	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath)
+	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath, manifestPath)
 }
 
-func TestDroppedChainEntryIsNamed(t *testing.T) {
+func TestOnlyAnEntryThatWeWroteGoesWithItsFlag(t *testing.T) {
 	n := newNode(t)
-	n.run("install")
-	n.joinMesh(`{"type":"portmap","capabilities":{"portMappings":true}}`)
-	says(t, n.run("install", "--dry-run"), "loses its portmap entry", "--chain")
-	omits(t, n.run("install", "--chain=portmap"), "loses")
+	n.supply("tuning")
+	n.run("install", "--chain=tuning")
+	n.joinMesh(`{"type":"portmap","capabilities":{"portMappings":true}}`) // exactly what --chain writes
+	omits(t, n.run("install", "--chain=tuning,portmap"), "loses")
+	says(t, n.run("install"), "loses its tuning entry", "--chain")
+	n.runs("opencontrail", "portmap")
+
+	n.joinMesh(`{"type":"tuning"}`)
+	same(t, "nothing to change\n", n.run("install"))
 }
 
 // With istioOwnedCNIConfig, Istio leaves our file alone and outranks it with a copy.
@@ -157,7 +165,7 @@ func TestIstiosCopyStaysInForce(t *testing.T) {
 	n.joinMesh(`{"type":"istio-cni"}`)
 	n.must(os.Rename(n.path(conflistPath), n.path(copyPath)))
 	omits(t, n.run("install", "--displace"), "warning")
-	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, confPath, copyPath)
+	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, confPath, copyPath, manifestPath)
 	says(t, n.run("install", "--mtu=1400"), "Istio's copy of our config, which has other settings")
 	n.refuses("02-istio-cni.conflist still calls it", "uninstall")
 }

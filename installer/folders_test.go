@@ -34,17 +34,17 @@ func TestNetworksInTwoFoldersShareTheBinaries(t *testing.T) {
 	}
 }
 
-// The released installer listed no folders.
-func TestUsualFolderCountsUnlisted(t *testing.T) {
+func TestSitesConfigInAUsualFolderIsNotStranded(t *testing.T) {
 	n := newNode(t)
 	n.run("install")
 	n.put("opt/cni/config/blue.conflist", n.stdout(with(blueNetwork, "render", "config", "--conf-name=blue.conflist")...), 0o644)
-	says(t, n.run("uninstall"), "the plugin stays")
+	n.refuses("blue.conflist still calls it", "uninstall")
 	n.run(with(nomad, "uninstall")...)
-	n.hasOnly(loopbackPath, portmapPath)
+	n.run("uninstall")
+	n.hasOnly(loopbackPath, portmapPath, "opt/cni/config/blue.conflist.removed")
 }
 
-// The DaemonSet mounts only its own config folder.
+// A container may have only its own config folder mounted.
 func TestFolderOutOfSightKeepsTheBinaries(t *testing.T) {
 	n := newNode(t)
 	n.run("install")
@@ -67,4 +67,26 @@ func TestInstallsWithTheirOwnBinariesAreApart(t *testing.T) {
 	n.must(os.Remove(n.path("k3s/bin/loopback")))
 	n.must(os.Remove(n.path("k3s/bin/portmap")))
 	same(t, before, n.files())
+}
+
+func TestUninstallClearsEveryFolderThatTheBinariesWereIn(t *testing.T) {
+	n := newNode(t)
+	n.setUpBySalt()
+	before := n.files()
+	n.run("install")
+	n.run("install", "--bin-dir=/usr/lib/cni")
+	n.holds(pluginPath, ourPlugin) // the runtime may look there until it is restarted
+	n.run("uninstall")
+	n.must(os.Remove(n.path("usr/lib/cni/loopback")))
+	n.must(os.Remove(n.path("usr/lib/cni/portmap")))
+	same(t, before, n.files())
+}
+
+func TestConfigThatWasDeletedByHandHoldsNothing(t *testing.T) {
+	n := newNode(t)
+	n.run("install")
+	n.run("install", "--conf-name=05-first.conf")
+	n.must(os.Remove(n.path(confPath)))
+	n.run("uninstall", "--conf-name=05-first.conf")
+	n.hasOnly(loopbackPath, portmapPath)
 }

@@ -30,10 +30,13 @@ const (
 	portmapPath  = "opt/cni/bin/portmap"
 	confPath     = "etc/cni/net.d/11-opencontrail.conf"
 	conflistPath = confPath + "list"
+	manifestPath = "var/lib/opencontrail-cni/manifest.json"
 
 	flannelConf = `{"cniVersion":"0.3.1","name":"cbr0","type":"flannel"}`
 	// otherPlugin stands for anybody else's working plugin.
 	otherPlugin = "#!/bin/sh\necho '{\"supportedVersions\":[\"0.3.1\"]}'\n"
+	// suppliedPlugin speaks every version.
+	suppliedPlugin = "#!/bin/sh\necho '{\"supportedVersions\":[\"0.1.0\",\"0.2.0\",\"0.3.0\",\"0.3.1\",\"0.4.0\",\"1.0.0\",\"1.1.0\"]}'\n"
 
 	builtVar    = "INSTALLER_TEST_BUILT"
 	readOnlyVar = "INSTALLER_TEST_READ_ONLY"
@@ -147,6 +150,14 @@ func (n *testNode) putSharedPlugins() {
 	n.put(portmapPath, ourPortmap+"the site's", 0o755)
 }
 
+// supply gives the node working plugins for its configs to call. files leaves them out while they are unchanged.
+func (n *testNode) supply(names ...string) {
+	n.Helper()
+	for _, name := range names {
+		n.put("opt/cni/bin/"+name, suppliedPlugin, 0o755)
+	}
+}
+
 func (n *testNode) link(name, target string) {
 	n.Helper()
 	n.must(os.MkdirAll(filepath.Dir(n.path(name)), 0o755))
@@ -166,7 +177,7 @@ func (n *testNode) holds(name, want string) {
 	}
 }
 
-// files describes everything but folders.
+// files describes everything but folders and supplied plugins.
 func (n *testNode) files() map[string]string {
 	n.Helper()
 	found := map[string]string{}
@@ -178,7 +189,7 @@ func (n *testNode) files() map[string]string {
 		info, err := entry.Info()
 		if target, linkErr := os.Readlink(path); linkErr == nil {
 			found[name] = "-> " + target
-		} else if err == nil {
+		} else if err == nil && n.read(name) != suppliedPlugin {
 			found[name] = fmt.Sprintf("%v %.8x", info.Mode(), sha256.Sum256([]byte(n.read(name))))
 		}
 		return err
@@ -280,19 +291,42 @@ func (n *testNode) stdout(args ...string) string {
 // fails checks that cmd says why it fails, and changes no file.
 func (n *testNode) fails(cmd *exec.Cmd, why string) string {
 	n.Helper()
+	before := n.read(manifestPath)
+	out := n.failsToWrite(cmd, why)
+	n.holds(manifestPath, before)
+	return out
+}
+
+// failsToWrite is fails for a run that has listed in the manifest what it was about to write.
+func (n *testNode) failsToWrite(cmd *exec.Cmd, why string) string {
+	n.Helper()
 	before := n.files()
 	out, err := cmd.CombinedOutput()
 	if err == nil {
 		n.Fatalf("%q succeeded:\n%s", cmd.Args[1:], out)
 	}
 	says(n.T, string(out), program+": error:", why)
-	same(n.T, before, n.files())
+	after := n.files()
+	delete(before, manifestPath)
+	delete(after, manifestPath)
+	same(n.T, before, after)
 	return string(out)
 }
 
 func (n *testNode) refuses(why string, args ...string) string {
 	n.Helper()
 	return n.fails(n.command(args...), why)
+}
+
+// isRed is for a run that may change files, and then finds that pods do not get them.
+func (n *testNode) isRed(why string, args ...string) string {
+	n.Helper()
+	out, err := n.command(args...).CombinedOutput()
+	if err == nil {
+		n.Fatalf("%q succeeded:\n%s", args, out)
+	}
+	inOrder(n.T, string(out), program+": error:", why)
+	return string(out)
 }
 
 func says(t *testing.T, out string, wants ...string) {
@@ -329,6 +363,11 @@ func sameJSON(t *testing.T, want, got string) {
 		}
 	}
 	same(t, values[0], values[1])
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func source(t *testing.T, path string) string {

@@ -14,7 +14,7 @@ import (
 func TestInstallWritesBinariesThenTheClassicConfig(t *testing.T) {
 	n := newNode(t)
 	inOrder(t, n.run("install", "--apiserver", "192.0.2.10"), loopbackPath, pluginPath, confPath)
-	n.hasOnly(loopbackPath, portmapPath, pluginPath, officialPath, confPath)
+	n.hasOnly(loopbackPath, portmapPath, pluginPath, officialPath, confPath, manifestPath)
 	n.holds(pluginPath, ourPlugin)
 	n.holds(loopbackPath, ourLoopback)
 	n.holds(portmapPath, ourPortmap)
@@ -72,7 +72,7 @@ func TestFoldersAndNameAreSettings(t *testing.T) {
 	where := []string{"--bin-dir=/var/lib/cni/bin", "--conf-dir=/etc/kubernetes/cni/net d", "--conf-name=80-contrail.conf"}
 	n.run(append([]string{"install"}, where...)...)
 	n.hasOnly("var/lib/cni/bin/opencontrail", "var/lib/cni/bin/contrail-k8s-cni", "var/lib/cni/bin/loopback", "var/lib/cni/bin/portmap",
-		"var/lib/cni/bin/.opencontrail.conf-dirs", "etc/kubernetes/cni/net d/80-contrail.conf")
+		manifestPath, "etc/kubernetes/cni/net d/80-contrail.conf")
 	n.run(append([]string{"verify"}, where...)...)
 	n.run(append([]string{"uninstall"}, where...)...)
 	n.hasOnly("var/lib/cni/bin/loopback", "var/lib/cni/bin/portmap")
@@ -123,7 +123,7 @@ func TestVerifyFindsAndInstallMendsDamage(t *testing.T) {
 func TestReadOnlyFolder(t *testing.T) {
 	n := newNode(t)
 	n.putSharedPlugins()
-	says(t, n.fails(n.readOnly("opt/cni/bin", "install"), "read-only file system"), n.path(pluginPath))
+	says(t, n.failsToWrite(n.readOnly("opt/cni/bin", "install"), "read-only file system"), n.path(pluginPath))
 
 	n.put(pluginPath, ourPlugin, 0o755)
 	says(t, n.succeeds(n.readOnly("opt/cni/bin", "install")), confPath, officialPath+" is missing")
@@ -136,7 +136,7 @@ func TestFailedWriteKeepsTheOldFiles(t *testing.T) {
 	n := newNode(t)
 	n.run("install")
 	n.put(pluginPath, olderPlugin, 0o755)
-	n.fails(n.after("ulimit -f 64", "install", "--mtu=1400"), "cannot write "+n.path(pluginPath))
+	n.failsToWrite(n.after("ulimit -f 64", "install", "--mtu=1400"), "cannot write "+n.path(pluginPath))
 }
 
 func TestSomethingElseInTheWay(t *testing.T) {
@@ -229,7 +229,8 @@ func TestLoopbackSymlink(t *testing.T) {
 
 func TestOutrankingConfigsAreNamedAndMovedOnlyOnRequest(t *testing.T) {
 	n := newNode(t)
-	n.put("etc/cni/net.d/.tmp-a.conf", "", 0o644)
+	n.supply("flannel")
+	n.put("etc/cni/net.d/.tmp-a.conf", flannelConf, 0o644)
 	n.put("etc/cni/net.d/05-flannel.json", flannelConf, 0o644)
 	n.put("etc/cni/net.d/10-contrail.conf", source(t, "testdata/10-contrail.conf"), 0o644)
 	n.put("etc/cni/net.d/00-notes.txt", "not a config", 0o644)
@@ -252,19 +253,26 @@ func TestOutrankingConfigsAreNamedAndMovedOnlyOnRequest(t *testing.T) {
 	same(t, before, n.files())
 }
 
-func TestSwitchingBetweenConfAndConflist(t *testing.T) {
+func TestConfBecomesAConflistAndStaysOne(t *testing.T) {
 	n := newNode(t)
+	n.supply("tuning")
 	n.run("install")
-	inOrder(t, n.run("install", "--chain=tuning"), "write "+n.path(conflistPath), "remove "+n.path(confPath), "tuning is missing")
-	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath)
-	n.run("install")
-	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, confPath)
+	inOrder(t, n.run("install", "--chain=tuning"), "write "+n.path(conflistPath), "remove "+n.path(confPath))
+	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath, manifestPath)
+	for _, flag := range []string{"--mtu=1400", "--apiserver=192.0.2.10"} {
+		n.run("install", flag)
+		n.run("verify", flag)
+		n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath, manifestPath)
+		same(t, "0.3.1", n.runs("opencontrail").CNIVersion)
+	}
 }
 
 func TestSecondInstallerWaits(t *testing.T) {
 	n := newNode(t)
-	held, err := lock(n.path("opt/cni/bin"))
+	n.must(os.MkdirAll(n.path(filepath.Dir(manifestPath)), 0o755))
+	held, err := os.Open(n.path(filepath.Dir(manifestPath)))
 	n.must(err)
+	n.must(syscall.Flock(int(held.Fd()), syscall.LOCK_EX))
 	second := n.start("install")
 	n.awaitOutput(second, "waiting for another installer")
 	n.hasOnly()
@@ -309,6 +317,7 @@ func multusWith(delegate string) string {
 
 func TestMultusDelegateWithOtherSettingsIsNamed(t *testing.T) {
 	n := newNode(t)
+	n.supply("multus", "tuning")
 	n.run("install")
 	n.put(multusPath, multusWith(n.read(confPath)), 0o644)
 	omits(t, n.run("verify"), "restart Multus")

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/vishvananda/netlink"
+
+	"github.com/opencontrail/cni/internal/store"
 )
 
 const vmi = "0b1e7f3c-5a52-4c1d-9d0e-6f2f6f0c2a11"
@@ -43,6 +45,19 @@ func TestUninstallSeesEveryTraceOfAPod(t *testing.T) {
 	n.run("install")
 	n.put("var/lib/contrail/ports/"+vmi, portFile+"}", 0o644) // a VM's
 	n.run("uninstall")
+}
+
+func TestUninstallNamesThePodsAndTheStaticOnes(t *testing.T) {
+	n := newNode(t)
+	n.run("install")
+	state := store.Store(n.path("var/lib/contrail/cni"))
+	for id, pod := range map[string]string{"c1": "demo/web-0", "c2": "kube-system/dns-node1"} {
+		key := store.Key{Network: "opencontrail", ContainerID: id, IfName: "eth0"}
+		n.must(state.Write(&store.Record{Key: key, Pod: pod, Ports: []store.Port{{VMI: vmi}}, Site: store.Site{Dir: "/var/lib/contrail/ports"}}, false))
+	}
+	n.put("var/log/pods/demo_web-0_"+vmi+"/web/0.log", "", 0o644)
+	n.put("var/log/pods/kube-system_dns-node1_0b1e7f3c5a524c1d9d0e6f2f6f0c2a11/dns/0.log", "", 0o644)
+	says(t, n.refuses(`drain the node of "demo/web-0", and`, "uninstall"), `static pod, so take the manifest of "kube-system/dns-node1" out`)
 }
 
 func TestUninstallSeesAPodByItsLinkAlone(t *testing.T) {
@@ -97,7 +112,8 @@ func TestTwoNetworksAreUninstalledInTurn(t *testing.T) {
 // Linkerd joins every config in the folder, and gives each former .conf the same name.
 func TestTwoNetworksInAMeshAreUninstalledInTurn(t *testing.T) {
 	n := newNode(t)
-	n.run("install", "--name=blue")
+	n.run("install", "--name=blue", "--conf-name=20-blue.conf")
+	n.must(os.Rename(n.path("etc/cni/net.d/20-blue.conf"), n.path(confPath)))
 	n.joinMesh(meshEntry)
 	n.must(os.Rename(n.path(conflistPath), n.path("etc/cni/net.d/20-blue.conflist")))
 	n.run("install")

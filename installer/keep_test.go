@@ -32,6 +32,7 @@ func TestSaltsFilesAreKeptAndPutBack(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			n := newNode(t)
 			n.setUpBySalt()
+			n.supply("tuning")
 			vary(n)
 			before := n.files()
 			n.run("uninstall")
@@ -95,6 +96,7 @@ func TestMeshThatHasLeftIsNotPutBack(t *testing.T) {
 func TestSitesChainIsNotOurs(t *testing.T) {
 	n := newNode(t)
 	n.put(pluginPath, ourLoopback, 0o755)
+	n.supply("tuning")
 	n.put(conflistPath, `{"cniVersion":"0.3.1","name":"site","plugins":[{"type":"opencontrail"},{"type":"tuning"}]}`, 0o644)
 	for range 2 {
 		n.run("install")

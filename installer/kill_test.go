@@ -43,9 +43,11 @@ func (n *testNode) killAt(step int, args ...string) (finished bool) {
 
 func TestKilledAtAnyStep(t *testing.T) {
 	installed := func(n *testNode) {
+		n.supply("tuning")
 		n.run("install", "--apiserver=192.0.2.10")
 		n.put(pluginPath, olderPlugin, 0o755)
 	}
+	likeSalt := []string{"install", "--apiserver=192.0.2.10"} // only the manifest can tell the two configs apart
 	for name, scenario := range map[string]struct {
 		prepare func(*testNode)
 		args    []string
@@ -54,8 +56,8 @@ func TestKilledAtAnyStep(t *testing.T) {
 		"upgrade":          {installed, []string{"install", "--mtu=1400"}},
 		"to a conflist":    {installed, []string{"install", "--chain=tuning"}},
 		"uninstall":        {installed, []string{"uninstall"}},
-		"over Salt":        {(*testNode).setUpBySalt, []string{"install"}},
-		"back to Salt":     {func(n *testNode) { n.setUpBySalt(); n.run("install") }, []string{"uninstall"}},
+		"over Salt":        {(*testNode).setUpBySalt, likeSalt},
+		"back to Salt":     {func(n *testNode) { n.setUpBySalt(); n.run(likeSalt...) }, []string{"uninstall"}},
 		"replace official": {(*testNode).runsOfficial, []string{"install", "--replace-official"}},
 		"restore official": {func(n *testNode) { n.runsOfficial(); n.run("install", "--replace-official") }, []string{"uninstall"}},
 	} {
@@ -88,7 +90,7 @@ func checkWorks(t *testing.T, before, after, now map[string]string) {
 	for _, names := range []map[string]string{before, now} {
 		for name := range names {
 			hidden := strings.Contains(name, "/.") && strings.HasSuffix(name, ".tmp")
-			if !hidden && !slices.Contains([]string{before[name], after[name]}, now[name]) {
+			if !hidden && name != manifestPath && !slices.Contains([]string{before[name], after[name]}, now[name]) {
 				t.Fatalf("%s is %q: neither the old file nor the new", name, now[name])
 			}
 		}

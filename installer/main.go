@@ -6,6 +6,9 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/opencontrail/cni/installer/internal/config"
+	"github.com/opencontrail/cni/installer/internal/node"
 )
 
 const program = "opencontrail-installer"
@@ -17,22 +20,22 @@ type cli struct {
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 
 	Install   installCmd   `cmd:"" help:"Place the plugin, loopback, portmap and the config on a node."`
-	Verify    verifyCmd    `cmd:"" help:"Fail if install, given the same settings, would change anything."`
+	Verify    verifyCmd    `cmd:"" help:"Fail if install, given the same settings, would change anything, or if no pod can start."`
 	Uninstall uninstallCmd `cmd:"" help:"Remove the config and the plugin, and put back what they replaced."`
 	Render    renderCmd    `cmd:"" help:"Print a config, a manifest or the kubelet's flags."`
 }
 
 func newParser() *kong.Kong {
 	var commands cli
-	commands.Install.Network.Keys = keyFlags()
-	commands.Verify.Network.Keys = keyFlags()
-	commands.Render.Config.Network.Keys = keyFlags()
-	commands.Render.NetworkConf.Network.Keys = keyFlags()
+	commands.Install.Setup.Network.Keys = config.KeyFlags()
+	commands.Verify.Setup.Network.Keys = config.KeyFlags()
+	commands.Render.Config.Network.Keys = config.KeyFlags()
+	commands.Render.NetworkConf.Network.Keys = config.KeyFlags()
 	return kong.Must(&commands,
 		kong.Name(program),
 		kong.Description("Install the OpenContrail CNI plugin on a node."),
 		kong.DefaultEnvars(variablePrefix),
-		kong.Vars{"version": program + " " + version, "confName": defaultConfName, "binDir": defaultBinDir},
+		kong.Vars{"version": program + " " + version, "confName": node.UsualConfName},
 		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true}),
 	)
 }

@@ -29,7 +29,7 @@ func TestReplaceOfficialAndBack(t *testing.T) {
 	n.holds(officialPath, olderPlugin)
 
 	says(t, n.run("install", "--replace-official", "--mtu=1400"), "no effect")
-	n.hasOnly(officialPath, keptOfficialPath, pluginPath, loopbackPath, portmapPath, officialConfPath)
+	n.hasOnly(officialPath, keptOfficialPath, pluginPath, loopbackPath, portmapPath, officialConfPath, manifestPath)
 	n.holds(officialPath, ourPlugin)
 	n.holds(keptOfficialPath, ourLoopback)
 	same(t, "nothing to change\n", n.run("install", "--replace-official"))
@@ -55,7 +55,7 @@ func TestUpgradeWithoutTheFlagCoversBothNames(t *testing.T) {
 	n.put(officialPath, olderPlugin, 0o755)
 	n.run("install")
 	n.holds(officialPath, ourPlugin)
-	n.hasOnly(officialPath, pluginPath, loopbackPath, portmapPath, confPath)
+	n.hasOnly(officialPath, pluginPath, loopbackPath, portmapPath, confPath, manifestPath)
 }
 
 func TestReplaceOfficialWhereOurNameLinksToIt(t *testing.T) {
@@ -110,9 +110,9 @@ func TestUninstallLeavesAnOfficialBinaryThatIsBack(t *testing.T) {
 func TestReplaceOfficialWithNothingToReplace(t *testing.T) {
 	n := newNode(t)
 	n.link(officialConfPath, "/out/of/sight.conf")
-	says(t, n.run("install", "--replace-official"), "no config in")
+	says(t, n.isRed("cannot load it", "install", "--replace-official"), "no config in")
 	n.must(os.Remove(n.path(officialConfPath)))
-	n.hasOnly(officialPath, pluginPath, loopbackPath, portmapPath)
+	n.hasOnly(officialPath, pluginPath, loopbackPath, portmapPath, manifestPath)
 
 	n.put(officialConfPath, source(t, "testdata/10-contrail.conf"), 0o644)
 	n.refuses("10-contrail.conf still calls it", "uninstall")
@@ -138,7 +138,7 @@ func TestFinishingAMigration(t *testing.T) {
 	before := n.files()
 	n.run("install", "--replace-official")
 	n.run("install", "--displace", "--name=contrail-k8s-cni")
-	n.hasOnly(officialPath, keptOfficialPath, pluginPath, loopbackPath, portmapPath, confPath, officialConfPath+".displaced")
+	n.hasOnly(officialPath, keptOfficialPath, pluginPath, loopbackPath, portmapPath, confPath, officialConfPath+".displaced", manifestPath)
 	n.holds(officialPath, ourPlugin)
 	n.run("uninstall")
 	same(t, before, n.files())
@@ -187,6 +187,7 @@ func TestPlainInstallYieldsTheNameToTheOfficialBinary(t *testing.T) {
 
 func TestNodeThatJoinsWithItsRuntimesOwnConfigsGetsOurs(t *testing.T) {
 	n := newNode(t)
+	n.supply("bridge")
 	n.put("etc/cni/net.d/87-podman-bridge.conflist", `{"name":"podman","plugins":[{"type":"bridge"},{"type":"portmap"}]}`, 0o644)
 	n.put("etc/cni/net.d/100-crio-bridge.conf", `{"name":"crio","type":"bridge"}`, 0o644)
 	n.put("etc/cni/net.d/99-loopback.conf", `{"name":"lo","type":"loopback"}`, 0o644)
@@ -217,6 +218,7 @@ func TestNodeThatJoinsWithOtherNetworksGetsOurs(t *testing.T) {
 	same(t, "installed\n", n.run("verify", "--replace-official", "--cluster-name=east"))
 
 	n = newNode(t)
+	n.supply("multus")
 	n.put(multusPath, multusWith(source(t, "testdata/10-contrail.conf")), 0o644)
 	n.run("install", "--replace-official")
 	n.holds(confPath, "")
@@ -227,6 +229,7 @@ func TestFinishingAMigrationNamesEntriesAndEveryKey(t *testing.T) {
 	n.put(officialConfPath+"list", `{"cniVersion":"0.3.1","name":"opencontrail","plugins":[
 		{"type":"contrail-k8s-cni","contrail":{"vif-type":"macvlan","vrouter-ip":"192.0.2.7","dir":"/srv/ports","gateway-wait":"off"}},
 		{"type":"tuning"},{"type":"bandwidth","ingressRate":8},{"type":"istio-cni"}]}`, 0o644)
+	n.supply("tuning", "bandwidth")
 	says(t, n.run("install", "--displace", "--chain=tuning,bandwidth", "--dry-run"), ": bandwidth, istio-cni;",
 		"pass --vrouter-ip 192.0.2.7 --dir /srv/ports --gateway-wait off --vif-type macvlan\n")
 }

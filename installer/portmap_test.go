@@ -16,24 +16,31 @@ func TestPortmapIsKeptOrMended(t *testing.T) {
 	n.put(portmapPath, ourPortmap[:len(ourPortmap)/2], 0o755)
 	n.refuses(portmapPath, "verify")
 	n.run("install")
-	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, confPath)
+	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, confPath, manifestPath)
 	n.holds(portmapPath, ourPortmap)
 }
 
-// k3s links each plugin to one program, which does nothing under its own name.
-func TestPortmapThatIsALinkToAMulticallProgramStays(t *testing.T) {
-	n := newNode(t)
-	n.put("multicall.go", `package main
+// putMulticall builds one program for loopback and portmap, which does nothing under its own name, as k3s has.
+func (n *testNode) putMulticall(name string) {
+	n.Helper()
+	code := newNode(n.T).put("multicall.go", `package main
 import ("fmt"; "os"; "path")
 func main() {
-	if path.Base(os.Args[0]) == "portmap" {
+	if name := path.Base(os.Args[0]); name == "portmap" || name == "loopback" {
 		fmt.Println("{\"supportedVersions\": [\"0.3.1\"]}")
 	}
 }`, 0o644)
-	n.succeeds(exec.Command("go", "build", "-o", n.path("opt/cni/bin/cni"), n.path("multicall.go")))
+	n.succeeds(exec.Command("go", "build", "-o", n.path(name), code))
+}
+
+func TestLinksToAMulticallProgramStay(t *testing.T) {
+	n := newNode(t)
+	n.putMulticall("opt/cni/bin/cni")
 	n.link(portmapPath, "cni")
+	n.link(loopbackPath, "/opt/cni/bin/cni")
 	n.run("install")
 	same(t, "-> cni", n.files()[portmapPath])
+	same(t, "-> /opt/cni/bin/cni", n.files()[loopbackPath])
 }
 
 // Only pods with host ports need portmap, so the others must not wait for it.
@@ -66,6 +73,7 @@ func TestInstallGoesOnWithoutPortmap(t *testing.T) {
 
 func TestMultusCopyWithoutTheCapabilityIsNamed(t *testing.T) {
 	n := newNode(t)
+	n.supply("multus")
 	multus := func(delegate string) {
 		n.put("etc/cni/net.d/00-multus.conf", `{"cniVersion":"0.3.1","name":"multus","type":"multus","delegates":[`+delegate+`]}`, 0o644)
 	}

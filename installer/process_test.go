@@ -60,3 +60,11 @@ func (n *testNode) awaitSuccess(args ...string) {
 	n.Helper()
 	n.await(strings.Join(args, " "), func() bool { return n.command(args...).Run() == nil })
 }
+
+func (n *testNode) awaitRed(why string, args ...string) {
+	n.Helper()
+	n.await(why, func() bool {
+		out, err := n.command(args...).CombinedOutput()
+		return err != nil && strings.Contains(string(out), why)
+	})
+}

@@ -8,6 +8,10 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+
+	"github.com/opencontrail/cni/installer/internal/config"
+	"github.com/opencontrail/cni/installer/internal/master"
+	"github.com/opencontrail/cni/installer/internal/node"
 )
 
 //go:embed deploy/overlays/kube-manager/daemonset.yaml
@@ -29,50 +33,51 @@ func show(data []byte, err error) error {
 }
 
 type renderConfigCmd struct {
-	confNameFlag
-	Network networkFlags `embed:"" group:"Config"`
+	node.ConfNameFlag
+	Network config.Flags `embed:"" group:"Config"`
 }
 
 func (c *renderConfigCmd) Run() error {
-	if err := c.check(); err != nil {
+	if err := c.CheckConfName(); err != nil {
 		return err
 	}
-	config, err := c.Network.render(c.ConfName, c.Network.given())
+	rendered, err := c.Network.Render(c.ConfName, c.Network.Given())
 	if err != nil {
 		return err
 	}
-	warn(c.Network.classicWarnings(config, config.version)...)
-	return show(config.data, nil)
+	warn(c.Network.ClassicWarnings(rendered, rendered.Version)...)
+	return show(rendered.Data, nil)
 }
 
 type renderNetworkConfCmd struct {
-	networkConfFlags
-	Network networkFlags `embed:"" group:"Config"`
+	master.NetworkConfFlags
+	Network config.Flags `embed:"" group:"Config"`
 }
 
 func (c *renderNetworkConfCmd) Run() error {
-	config, err := c.Network.render(confExt, c.Network.given())
+	rendered, err := c.Network.Render(node.ConfExt, c.Network.Given())
 	if err != nil {
 		return err
 	}
-	return show(c.networkConf(config))
+	return show(c.NetworkConf(rendered))
 }
 
-type renderStaticPodCmd struct{ staticPodFlags }
+type renderStaticPodCmd struct{ master.StaticPodFlags }
 
-func (c *renderStaticPodCmd) Run() error { return show(c.staticPod()) }
+func (c *renderStaticPodCmd) Run() error { return show(c.StaticPod()) }
 
-type renderKubeManagerCmd struct{ imageFlags }
+type renderKubeManagerCmd struct{ master.ImageFlags }
 
 func (c *renderKubeManagerCmd) Run() error {
-	image, err := c.image()
+	image, err := c.Image()
 	return show(bytes.Replace(kubeManagerDaemonSet, []byte("image: contrail-kube-manager"), fmt.Appendf(nil, "image: %q", image), 1), err)
 }
 
 type renderKubeletCmd struct {
 	KubeletVersion string `required:"" placeholder:"VERSION" help:"The kubelet's version, such as 1.23 or v1.34.3."`
 	Runtime        string `default:"containerd" enum:"containerd,docker" placeholder:"NAME" help:"containerd or docker (default: ${default})."`
-	dirFlags
+	BinDir         string `default:"/opt/cni/bin" placeholder:"DIR" help:"Where the kubelet is to look for plugins (default: ${default})."`
+	ConfDir        string `default:"/etc/cni/net.d" placeholder:"DIR" help:"Where it is to look for configs (default: ${default})."`
 }
 
 var kubeletVersion = regexp.MustCompile(`^v?1\.(\d{1,3})([.+-].*)?$`)

@@ -33,10 +33,15 @@ func TestClassicDefaultsAreAnnounced(t *testing.T) {
 func (n *testNode) bind(from, to string, flags uintptr) {
 	n.Helper()
 	n.must(os.MkdirAll(n.path(from), 0o755))
-	n.must(os.MkdirAll(n.path(to), 0o755))
-	n.must(unix.Mount(n.path(from), n.path(to), "", unix.MS_BIND, ""))
-	n.Cleanup(func() { n.must(unix.Unmount(n.path(to), unix.MNT_DETACH)) })
-	n.must(unix.Mount("", n.path(to), "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_NOSUID|unix.MS_NODEV|flags, ""))
+	n.bindPath(n.path(from), n.path(to), flags)
+}
+
+func (n *testNode) bindPath(from, to string, flags uintptr) {
+	n.Helper()
+	n.must(os.MkdirAll(to, 0o755))
+	n.must(unix.Mount(from, to, "", unix.MS_BIND, ""))
+	n.Cleanup(func() { n.must(unix.Unmount(to, unix.MNT_DETACH)) })
+	n.must(unix.Mount("", to, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_NOSUID|unix.MS_NODEV|flags, ""))
 }
 
 func TestNoexecFolderIsRefused(t *testing.T) {

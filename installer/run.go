@@ -1,15 +1,26 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
-	"slices"
-	"syscall"
 	"time"
+
+	"github.com/opencontrail/cni/installer/internal/disk"
+	"github.com/opencontrail/cni/installer/internal/node"
+	"github.com/opencontrail/cni/installer/internal/plan"
+	"github.com/opencontrail/cni/internal/preflight"
 )
+
+// maxAttempts bounds a fight with another program that writes the same files.
+const maxAttempts = 5
+
+// job is an install or an uninstall.
+type job interface {
+	Open() (*node.Node, error)
+	Plan(*node.Node) (*plan.Plan, error)
+	// Check says whether the node works as it is now.
+	Check(*node.Node) []preflight.Finding
+}
 
 // runFlags say how install and uninstall carry out their plan.
 type runFlags struct {
@@ -17,9 +28,10 @@ type runFlags struct {
 	Watch       bool          `help:"Keep running, and redo whatever gets undone. SIGTERM leaves everything as it is."`
 	Interval    time.Duration `default:"10s" placeholder:"TIME" help:"How often --watch looks (default: ${default})."`
 	MaxFailures int           `default:"3" placeholder:"N" help:"End --watch when this many passes in a row have failed (default: ${default})."`
+	StatusFile  string        `placeholder:"FILE" help:"Have --watch write what each pass has found to this file, for verify, doctor and the monitor."`
 }
 
-func (f runFlags) run(flags nodeFlags, makePlan planner) error {
+func (f runFlags) run(j job) error {
 	switch {
 	case f.Watch && f.DryRun:
 		return errors.New("--watch and --dry-run cannot be used together")
@@ -28,70 +40,65 @@ func (f runFlags) run(flags nodeFlags, makePlan planner) error {
 	case f.Watch && f.MaxFailures <= 0:
 		return errors.New("--max-failures must be more than zero")
 	case f.Watch:
-		return f.watch(flags, makePlan)
+		return f.watch(j)
 	}
-	p, err := converge(flags, makePlan, f.DryRun)
+	n, err := j.Open()
 	if err != nil {
 		return err
 	}
-	if len(p.changes) == 0 {
+	carryOut := converge
+	if f.DryRun {
+		carryOut = rehearse
+	}
+	p, err := carryOut(j, n)
+	if err != nil {
+		return err
+	}
+	if len(p.Changes) == 0 {
 		fmt.Println("nothing to change")
 	}
-	warn(p.warnings...)
+	warn(p.Warnings...)
+	if f.DryRun {
+		return nil
+	}
+	if err := preflight.Err(j.Check(n)); err != nil {
+		return fmt.Errorf("the files are in place, but %w", err)
+	}
 	return nil
 }
 
-// watch returns on a signal even in the middle of a pass, which may be stuck
-// in a download. Stopping is safe at any moment.
-func (f runFlags) watch(flags nodeFlags, makePlan planner) error {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
-	defer stop()
-	failed := make(chan error, 1)
-	go func() { failed <- f.repeat(flags, makePlan) }()
-	select {
-	case <-ctx.Done():
-		return nil
-	case err := <-failed:
-		return err
+func rehearse(j job, n *node.Node) (*plan.Plan, error) {
+	p, err := j.Plan(n)
+	if err != nil {
+		return nil, err
 	}
+	for _, change := range p.Changes {
+		fmt.Println("would", change)
+	}
+	return p, nil
 }
 
-// repeat gives up at once if the first pass fails, which points to a bad setting.
-// Later it gives up so that Kubernetes shows the failure, and mounts the node's
-// folders anew. Waiting for pods to leave is no failure.
-//
-// It polls, because that also notices a repointed symlink or a recreated
-// folder, and bounds the cost of a fight with another installer.
-func (f runFlags) repeat(flags nodeFlags, makePlan planner) error {
-	mounts := mountSources{}
-	checked := func(n *node) (*plan, error) {
-		if err := mounts.check(n.binDir, n.confDir, n.manifestDir); err != nil {
+// converge makes the planned changes, and returns the last plan that it followed.
+func converge(j job, n *node.Node) (*plan.Plan, error) {
+	p, err := j.Plan(n)
+	if err != nil || len(p.Changes) == 0 {
+		return p, err
+	}
+	// The lock needs a folder, which a run that was refused or had nothing to
+	// do must not create. So plan first without it, and again with it.
+	held, err := p.Lock(func(dir string) { warn("waiting for another installer, which has locked " + dir) })
+	if err != nil {
+		return nil, err
+	}
+	defer held.Close()
+	for attempt := 1; ; attempt++ {
+		if p, err = j.Plan(n); err != nil {
 			return nil, err
 		}
-		return makePlan(n)
-	}
-	var said []string
-	for first, failures := true, 0; ; first = false {
-		var warnings []string
-		switch p, err := converge(flags, checked, false); {
-		case err == nil:
-			warnings, failures = p.warnings, 0
-		case errors.Is(err, errInUse):
-			warnings, failures = []string{err.Error()}, 0
-		case first:
-			return err
-		case failures+1 >= f.MaxFailures:
-			return fmt.Errorf("%d passes in a row have failed: %w", f.MaxFailures, err)
-		default:
-			warnings, failures = []string{err.Error()}, failures+1
+		// A mesh's installer takes no lock, and may add its entry while we write the binaries.
+		err = p.Apply(func(done plan.Change) { fmt.Println(done) })
+		if !errors.Is(err, disk.ErrChanged) || attempt == maxAttempts {
+			return p, err
 		}
-		if !slices.Equal(warnings, said) {
-			warn(warnings...)
-			said = warnings
-		}
-		if first {
-			fmt.Println("watching, every", f.Interval)
-		}
-		time.Sleep(f.Interval)
 	}
 }

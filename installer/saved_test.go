@@ -19,7 +19,7 @@ func TestMeshEntrySurvivesAnEditor(t *testing.T) {
 	n.refuses(conflistPath, "verify") // libcni refuses a byte order mark
 	n.run("install")
 	n.runs("opencontrail", "linkerd-cni")
-	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath)
+	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath, manifestPath)
 }
 
 func TestOurFilesAreStillOursAfterAnEditor(t *testing.T) {
@@ -63,7 +63,6 @@ func TestOddJSONInTheFolder(t *testing.T) {
 	}
 }
 
-// The DaemonSet mounts only the folder, so there every link out of it dangles.
 func TestLinkToAConfigOutOfSightIsTheSites(t *testing.T) {
 	n := newNode(t)
 	n.link(confPath, "/srv/site/cni.conf")
@@ -72,8 +71,8 @@ func TestLinkToAConfigOutOfSightIsTheSites(t *testing.T) {
 	same(t, "-> /srv/site/cni.conf", n.files()[keptConfPath])
 
 	n.must(os.Rename(n.path(keptConfPath), n.path(confPath)))
-	n.run("uninstall")
-	same(t, "-> /srv/site/cni.conf", n.files()[confPath+".removed"])
+	says(t, n.run("uninstall"), "holds no plugin of ours")
+	same(t, "-> /srv/site/cni.conf", n.files()[confPath])
 }
 
 func TestVariablesFromAnEditor(t *testing.T) {

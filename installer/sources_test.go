@@ -123,7 +123,7 @@ func TestBadArchiveChangesNothing(t *testing.T) {
 		"symlink":       {release(t, tar.Header{Name: "out", Typeflag: tar.TypeSymlink, Linkname: outside.root}, tar.Header{Name: "out/evil"}), "not a plain file"},
 		"hard link":     {release(t, tar.Header{Name: "out", Typeflag: tar.TypeLink, Linkname: "../evil"}), "not a plain file"},
 		"huge":          {release(t, tar.Header{Name: "huge", Size: 1 << 32}), "limit of 256 MiB"},
-		"many":          {release(t, slices.Repeat([]tar.Header{{Name: "again"}}, maxEntries)...), "limit of 1000 entries"},
+		"many":          {release(t, slices.Repeat([]tar.Header{{Name: "again"}}, 1000)...), "limit of 1000 entries"},
 		"cut":           {good[:len(good)/2], "unexpected EOF"},
 		"cut trailer":   {good[:len(good)-4], "unexpected EOF"},
 		"not gzip":      {"<html>sign in first</html>", "gzip"},
@@ -148,7 +148,7 @@ func TestBadDownloadChangesNothing(t *testing.T) {
 	for why, handler := range map[string]http.HandlerFunc{
 		"checksum mismatch":    announce(1000),
 		"cut after 1000 bytes": announce(len(ourPlugin)),
-		"limit of 256 MiB":     announce(maxSource + 1),
+		"limit of 256 MiB":     announce(256<<20 + 1),
 		"404 Not Found":        http.NotFound,
 		"EOF":                  func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	} {

@@ -44,6 +44,7 @@ func TestUninstallRefusesWhilePodsAreAttached(t *testing.T) {
 		"--dir=/srv/ports":   "srv/cni/attachments/opencontrail:c1:eth0",
 	} {
 		n := newNode(t)
+		n.supply("tuning")
 		n.run("install", "--chain=tuning", setting)
 		n.put(record, "{}", 0o600)
 		n.refuses("pods are attached (1 in", "uninstall")

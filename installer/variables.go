@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/opencontrail/cni/installer/internal/disk"
 )
 
 const variablePrefix = "OPENCONTRAIL"
@@ -27,7 +29,7 @@ func unknownVariables(model *kong.Application, environ []string) (warnings []str
 	})
 	for _, variable := range slices.Sorted(slices.Values(environ)) {
 		name, _, _ := strings.Cut(variable, "=")
-		upper := strings.ToUpper(string(plainText([]byte(name))))
+		upper := strings.ToUpper(string(disk.PlainText([]byte(name))))
 		if !strings.HasPrefix(upper, variablePrefix+"_") || spellings[name] == name {
 			continue
 		}

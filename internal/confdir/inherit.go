@@ -8,20 +8,11 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strings"
 
+	"github.com/opencontrail/cni/internal/manifest"
 	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/runtimeconf"
 )
-
-// FolderListName is a file that the installer keeps beside the binaries. It names the
-// config folders that were installed with them, one a line, unless both are the default ones.
-const FolderListName = ".opencontrail.conf-dirs"
-
-// ParseFolderList reads that file.
-func ParseFolderList(data []byte) []string {
-	return strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })
-}
 
 // Inherit holds a config to the node's, as netconf.Inherit describes. That is in dir or,
 // for "", in the runtime's folder. On a node that has none, the config stays as it is.
@@ -61,10 +52,12 @@ func installedDirs(dir string) []string {
 	if dir == "" {
 		dir = callersDir()
 	}
-	dirs := slices.Compact([]string{dir, runtimeconf.UsualConfDir}) // the installer's default, whatever the runtime reads
-	if self, err := os.Executable(); err == nil {
-		list, _ := os.ReadFile(filepath.Join(filepath.Dir(self), FolderListName))
-		dirs = append(dirs, ParseFolderList(list)...)
+	dirs := slices.Compact([]string{dir, runtimeconf.UsualConfDir}) // a standalone network's, whatever the runtime reads
+	self, _ := os.Executable()
+	for _, listed := range manifest.ConfDirs(filepath.Dir(self)) {
+		if !slices.Contains(dirs, listed) {
+			dirs = append(dirs, listed)
+		}
 	}
 	return dirs
 }

@@ -33,16 +33,22 @@ func Target(name string) string {
 // umask. A symlink at path is replaced, not followed. The content is on disk
 // before the name appears; call SyncDir where the name must outlast a power cut.
 func Write(path string, data []byte, mode fs.FileMode) error {
-	return write(path, data, mode, true)
+	return write(path, data, mode, true, nil)
+}
+
+// WriteChecked is Write for a file that other programs write too. It calls check
+// when only the rename is left to do, and leaves path alone if that fails.
+func WriteChecked(path string, data []byte, mode fs.FileMode, check func() error) error {
+	return write(path, data, mode, true, check)
 }
 
 // WriteUnsynced is Write for a file that is of no use after a reboot. It does not
 // wait for the disk, so a power cut can leave the file empty.
 func WriteUnsynced(path string, data []byte, mode fs.FileMode) error {
-	return write(path, data, mode, false)
+	return write(path, data, mode, false, nil)
 }
 
-func write(path string, data []byte, mode fs.FileMode, sync bool) error {
+func write(path string, data []byte, mode fs.FileMode, sync bool, check func() error) error {
 	temp := TempPath(path)
 	if err := unlink(temp); err != nil {
 		return err
@@ -58,6 +64,9 @@ func write(path string, data []byte, mode fs.FileMode, sync bool) error {
 	closeErr := file.Close()
 	if err == nil {
 		err = closeErr
+	}
+	if err == nil && check != nil {
+		err = check()
 	}
 	if err == nil {
 		err = os.Rename(temp, path)

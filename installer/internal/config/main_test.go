@@ -1,0 +1,5 @@
+package config
+
+import "github.com/opencontrail/cni/test/confine"
+
+func init() { confine.Tests() }

@@ -1,0 +1,100 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/opencontrail/cni/installer/internal/config"
+	"github.com/opencontrail/cni/installer/internal/node"
+	"github.com/opencontrail/cni/installer/internal/plan"
+	"github.com/opencontrail/cni/internal/preflight"
+	"github.com/opencontrail/cni/internal/runtimeconf"
+)
+
+// Check says whether a pod can start on the node as it is now, and gets what was installed.
+func (s *Setup) Check(n *node.Node) []preflight.Finding {
+	if n.Role == node.RolePodman {
+		return nil
+	}
+	p, err := plan.New(n)
+	if err != nil {
+		return []preflight.Finding{preflight.Unfinished(err)}
+	}
+	i := s.newInstallation(p)
+	ours := i.configInUse()
+	if s.isStandalone() {
+		return i.asGiven().CheckConfig(context.Background(), i.conf.OnNode(ours.Name), ours.Data, nil)
+	}
+	if misfits := i.misfits(); len(misfits) > 0 {
+		if n.InDaemonSet || s.verifying {
+			return misfits
+		}
+		return nil // the operator has chosen, and checkFolders has warned
+	}
+	pods := i.asRun().CheckPods(context.Background(), i.conf.OnNode(ours.Name))
+	return slices.Concat(i.checkRuntimeIsKnown(), i.checkOldName(), pods)
+}
+
+// configInUse is ours or, under --replace-official, the site's.
+func (i *installation) configInUse() config.Installed {
+	serves := func(c config.Installed) bool { return c.ServesCluster() && !c.IsMeta() }
+	if at := slices.IndexFunc(i.configs, serves); at >= 0 && i.setup.ReplaceOfficial {
+		return i.configs[at]
+	}
+	if own, _ := config.Split(i.configs, i.node.Stem); len(own) > 0 {
+		return own[0]
+	}
+	return config.Installed{Name: i.setup.Node.ConfName}
+}
+
+// asGiven is the node with a runtime that uses our folders.
+func (i *installation) asGiven() preflight.Node {
+	return preflight.Node{Root: i.node.View, Runtime: runtimeconf.Runtime{ConfDir: i.conf.Path, BinDirs: []string{i.bin.Path}}}
+}
+
+// asRun is the node with its runtime, if that is known.
+func (i *installation) asRun() preflight.Node {
+	if i.node.Runtime.Name == "" {
+		return i.asGiven()
+	}
+	return preflight.Node{Root: i.node.View, Runtime: i.node.Runtime}
+}
+
+// checkCanRun keeps a config that cannot run off the node. It would take the place
+// of one that can, or else make the node Ready for pods that then fail.
+func (i *installation) checkCanRun(name string, data []byte) error {
+	target, coming := i.asRun(), i.bin.Written()
+	switch {
+	case len(i.misfits()) == 0:
+	case len(i.configs) == 0 || !i.node.Same(i.conf.Path, target.Runtime.ConfDir):
+		target = i.asGiven() // it can cost no pod its network, and the runtime may yet be pointed here
+	case !i.node.IsAmong(i.bin.Path, target.Runtime.BinDirs):
+		coming = nil
+	}
+	if err := preflight.Err(target.CheckConfig(context.Background(), i.conf.OnNode(name), data, coming)); err != nil {
+		return plan.Blocked{Reason: fmt.Errorf("no pod could start with the new %s, so nothing is changed: %w", name, err)}
+	}
+	return nil
+}
+
+func (i *installation) isNamedByMultus(name string) bool {
+	multus, _ := i.asRun().NamedByMultus(i.conf.OnNode(name))
+	return multus != ""
+}
+
+// checkOldName fails while the .conf stays beside the list for Multus's sake.
+func (i *installation) checkOldName() []preflight.Finding {
+	own, _ := config.Split(i.configs, i.node.Stem)
+	if len(own) < 2 || i.setup.ReplaceOfficial {
+		return nil
+	}
+	old, list := own[0].Name, own[1].Name
+	multus, key := i.asRun().NamedByMultus(i.conf.OnNode(old))
+	if multus == "" {
+		return nil
+	}
+	return []preflight.Finding{preflight.Unmet(
+		fmt.Sprintf("Multus's %s names %s as %q, so that file stays with its old settings, and the new ones in %s are not in force", multus, old, key, list),
+		fmt.Sprintf("name %s there instead and restart Multus, or do without --chain", list))}
+}

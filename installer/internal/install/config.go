@@ -1,0 +1,138 @@
+package install
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/opencontrail/cni/installer/internal/config"
+	"github.com/opencontrail/cni/installer/internal/disk"
+	"github.com/opencontrail/cni/installer/internal/node"
+)
+
+// planConfig writes ours before it moves any other, so the node always has one.
+func (i *installation) planConfig(want *config.Rendered) error {
+	own, others := config.Split(i.configs, i.node.Stem)
+	merged, content := i.merge(own, want)
+	name, twin := i.node.Stem+node.ConfExt, i.node.Stem+node.ConflistExt
+	if merged.IsList {
+		name, twin = twin, name
+	}
+	if other, found := named(others, name); found {
+		return fmt.Errorf("%s belongs to the plugin %q; choose another --conf-name", other.Path, other.Plugins[0].Type())
+	}
+
+	current, _ := named(own, name)
+	changes := content.Differs(i.conf.Look(name)) != ""
+	if changes {
+		if err := i.checkCanRun(name, content.Data); err != nil {
+			return err
+		}
+		i.keepIfSites(current)
+	}
+	i.conf.Ensure(name, content, twin)
+	listed := i.conf.Listed.Network(i.node.Stem)
+	listed.Settings, listed.Chain = nil, nil
+	if changes || current.Listed {
+		merged.ListIn(listed)
+	}
+
+	switch old, found := named(own, twin); {
+	case !found:
+		i.conf.RemoveTemp(twin)
+	case !i.isNamedByMultus(twin):
+		i.keepIfSites(old)
+		i.conf.Remove(twin, "superseded by "+name)
+	case old.Listed: // it stays, since no pod could start without it
+		old.Network.ListIn(listed)
+	}
+
+	outranking := i.planOutranking(others, name, merged)
+	i.review(own, outranking, want, merged)
+	return nil
+}
+
+func named(configs []config.Installed, name string) (config.Installed, bool) {
+	at := slices.IndexFunc(configs, func(c config.Installed) bool { return c.Name == name })
+	if at < 0 {
+		return config.Installed{}, false
+	}
+	return configs[at], true
+}
+
+// merge returns what the node's config is to be. A file that others have added to keeps
+// its mode, and its very bytes while our part is right: their installers watch it too.
+func (i *installation) merge(own []config.Installed, want *config.Rendered) (*config.Network, *disk.File) {
+	var have config.Installed
+	for _, c := range own { // of a .conf and a .conflist, it is the list that holds others' entries
+		if c.Network != nil {
+			have = c
+		}
+	}
+	merged := want.Network()
+	if have.Network != nil {
+		merged = have.Network.With(merged)
+	}
+	if !merged.IsList && i.staysAList(own) {
+		merged = merged.AsList()
+	}
+	switch {
+	case merged.Equal(want.Network()):
+		return merged, disk.New(want.Data, disk.TextMode)
+	case have.Network == nil:
+		return merged, disk.New(merged.Data(), disk.TextMode)
+	case merged.Equal(have.Network):
+		return merged, disk.New(bytes.TrimPrefix(have.Data, disk.ByteOrderMark), i.conf.ModeOf(have.Name)) // libcni refuses one
+	}
+	return merged, disk.New(merged.Data(), i.conf.ModeOf(have.Name))
+}
+
+// staysAList spares the config a rename that nothing needs. Multus may name the file
+// even while no config of Multus's says so, as when it restarts.
+func (i *installation) staysAList(own []config.Installed) bool {
+	conf, list := i.node.Stem+node.ConfExt, i.node.Stem+node.ConflistExt
+	_, hasList := named(own, list)
+	return i.isNamedByMultus(list) || hasList && !i.isNamedByMultus(conf)
+}
+
+// keepIfSites plans a copy of a config that is about to be overwritten or removed.
+// Of the two endings, only the one that was displaced first goes back.
+func (i *installation) keepIfSites(c config.Installed) {
+	switch {
+	case !c.IsSites():
+	case i.conf.Kept(c.Name) == "" && len(config.Kept(i.conf, i.node.Stem)) > 0:
+		i.conf.KeepAside(c.Name)
+	default:
+		i.conf.Keep(c.Name)
+	}
+}
+
+// planOutranking deals with the configs that sort before ours, and returns those that it displaces.
+func (i *installation) planOutranking(others []config.Installed, name string, ours *config.Network) (displaced []config.Installed) {
+	var outranking []config.Installed
+	var paths []string
+	for _, c := range others {
+		switch {
+		case c.Name > name:
+		case c.IsIstiosCopy(): // without it, pods would start outside the mesh
+			if c.Network.Checksum() != ours.Checksum() {
+				i.plan.Warnf("the runtime will use %s, Istio's copy of our config, which has other settings until Istio renews it", c.Path)
+			}
+		case i.setup.Displace:
+			i.conf.Displace(c.Name)
+			displaced = append(displaced, c)
+		default:
+			outranking, paths = append(outranking, c), append(paths, c.Path)
+		}
+	}
+	switch {
+	case len(outranking) == 0:
+	case !outranking[0].IsMeta() || !outranking[0].IsAnotherPlugins():
+		i.plan.Warnf("the runtime will use %s, not %s; outranking ours: %s; see --conf-name and --displace",
+			outranking[0].Name, name, strings.Join(paths, ", "))
+	case outranking[0].HasOutdatedCopyOf(ours):
+		i.plan.Warnf("pods get the delegate inside %s, which has other settings than our config; restart Multus so that it copies ours again, or edit the delegate", paths[0])
+	}
+	return displaced
+}
