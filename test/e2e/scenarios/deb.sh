@@ -23,7 +23,39 @@ chmod +x /usr/bin/systemctl
 asked() { xargs < /run/asked && : > /run/asked; }
 setting() { sed -n "s/^$1=//p" /usr/lib/systemd/system/$unit; }
 
-# The unit's command with the unit's capabilities, in a state folder as Contrail's packages leave it.
+# with_the_units_mounts COMMAND...: as systemd 219 sets them up for each of a unit's commands.
+# It knows only these two directives, and passes over a folder that does not exist.
+# shellcheck disable=SC2016 # the inner shell expands them
+with_the_units_mounts() {
+  READ_ONLY=$(setting ReadOnlyDirectories) WRITABLE=$(setting ReadWriteDirectories) unshare --mount bash -ec '
+    for dir in $READ_ONLY; do
+      for point in $(findmnt --submounts --list --noheadings --output TARGET "$dir"); do mount -o remount,bind,ro "$point"; done
+    done
+    for dir in $WRITABLE; do
+      dir=${dir#-}
+      [ -d "$dir" ] || continue
+      mount --bind "$dir" "$dir"
+      mount -o remount,bind,rw "$dir"
+    done
+    exec "$@"' bash "$@"
+}
+
+# 219 takes no prefix but "-" and "@", so a command with any other is not found here either.
+run_the_units_first_commands() {
+  local command
+  prints yes setting PermissionsStartOnly # they keep their capabilities
+  while read -ra command; do with_the_units_mounts "${command[@]}"; done < <(setting ExecStartPre | sed 's/^-//')
+}
+
+unit_makes_its_folders_and_can_write_no_others() {
+  local dir
+  rm -rf /var/lib/contrail /run/opencontrail-cni
+  run_the_units_first_commands
+  for dir in /var/lib/contrail /run/opencontrail-cni; do with_the_units_mounts touch $dir; done
+  for dir in /etc /opt /run /usr/bin /var/lib; do refuses "Read-only file system" with_the_units_mounts touch $dir; done
+}
+
+# The unit's command with the unit's mounts and capabilities, in a state folder as Contrail's packages leave it.
 monitor_repairs_a_port_file() {
   local capabilities command
   attach c
@@ -31,10 +63,11 @@ monitor_repairs_a_port_file() {
   find /var/lib/contrail/ports -type f -delete
   capabilities=$(setting CapabilityBoundingSet | sed 's/ *CAP_/,+/g')
   command=$(setting ExecStart)
-  start monitor setpriv --no-new-privs --bounding-set "-all${capabilities,,}" env OPTIONS='--interval 1s' sh -c "exec $command"
+  start monitor with_the_units_mounts setpriv --no-new-privs --bounding-set "-all${capabilities,,}" \
+    env OPTIONS='--interval 1s' sh -c "exec $command"
   await ports_are 1
   await prints ok busybox wget -qO- http://127.0.0.1:9746/readyz
-  kill $!
+  pkill --parent $!
   cni del c
 }
 
@@ -43,6 +76,9 @@ install_deb
 print_the_version /usr/bin
 prints /usr/lib/systemd/system/$unit realpath $enabled
 prints "daemon-reload restart" asked
+
+step "its unit confines it with what systemd 219 knows"
+unit_makes_its_folders_and_can_write_no_others
 
 installed_plugin_attaches_containers
 
