@@ -16,7 +16,7 @@ func TestConfigThatCannotRunReplacesNone(t *testing.T) {
 		flag    string
 		why     string
 	}{
-		"misspelt":       {otherPlugin, 0o755, "--chain=bandwith", "/opt/cni/bin/bandwith is missing"},
+		"misspelt":       {otherPlugin, 0o755, "--chain=bandwidht", "/opt/cni/bin/bandwidht is missing"},
 		"not executable": {otherPlugin, 0o644, "--mtu=1400", "not executable"},
 		"half copied":    {ourPortmap[:len(ourPortmap)/2], 0o755, "--mtu=1400", "not a whole program"},
 		"too old":        {otherPlugin, 0o755, "--cni-version=1.0.0", "does not support CNI 1.0.0"},

@@ -1,8 +1,11 @@
 // Command opencontrail-installer puts the OpenContrail CNI plugin and its
 // config on a node, keeps them there, and takes them off again.
 //
-// docs/installer.md is the operator's page. These are the exact rules, most of which say
-// how the installer tells its own files from the site's.
+// docs/installer.md is the operator's page. These are the exact rules.
+//
+// Under internal, install and uninstall each make a plan, and plan carries it out and
+// keeps the manifest. node finds the folders, source gets the programs, config and master
+// render the files, and disk reads and writes one. adopt alone knows of earlier releases.
 //
 // # Writing
 //
@@ -14,6 +17,8 @@
 //     whatever the umask.
 //   - Killed at any moment, it leaves each file old or new, and never a new config without
 //     its binaries. The next run finishes the job.
+//   - A file is changed only if it is still as it was read, which is checked just before
+//     the rename. If another program has written it, the installer plans again.
 //   - A run with nothing to change writes nothing, so it passes on a read-only disk.
 //   - A second installer waits for the first, for up to 30 seconds.
 //
@@ -21,8 +26,9 @@
 //
 // --watch exits with status 1 when --max-failures passes in a row have failed, or the very
 // first one. A pass also fails once the node has moved or deleted a folder that is mounted
-// at or above --bin-dir or --conf-dir, since only a restart mounts the new one. Waiting for
-// pods to leave is no failure.
+// at or above --bin-dir or --conf-dir, since only a restart mounts the new one. It is no
+// failure to wait: for pods to leave, for a config to be able to run, or for the runtime to
+// use a DaemonSet's folders. It reads and runs a program again only once that has changed.
 //
 // # The config
 //
@@ -31,57 +37,45 @@
 // spelled out. It gains only the capability. Flags override those values too, and a warning
 // names the version and the debug logging until they do.
 //
-// When the file changes between .conf and .conflist, the old one is removed once the new
-// one is in place. After a change of --conf-name, delete the old file yourself.
+// When a .conf becomes a .conflist, the old file is removed once the new one is in place,
+// unless Multus names it. A list stays a list, since Multus may name it even while no config
+// on the node says so. It becomes a .conf again only for a Multus that names the .conf.
+// After a change of --conf-name, run uninstall with the old name, or delete that file.
 //
-// We own our entry's contrail and log keys, its capabilities, and the entries of --chain.
-// The capabilities are portMappings, or with --network ips and mac. Other entries, keys and
-// capabilities stay as they are, and so does the mode of a file that has any. While our part
-// is right such a file is not touched, and verify passes.
+// We own our entry's contrail and log keys, its capabilities, and the entries that we wrote
+// for --chain. The capabilities are portMappings, or with --network ips and mac. Other
+// entries, keys and capabilities stay as they are, and so does the mode of a file that has
+// any. While our part is right such a file is not touched, and verify passes. An entry of
+// ours goes, with a warning, when --chain no longer names it. One that you have edited is yours.
 //
 // As read from their source, Linkerd's and Istio's installers append an entry, and first
-// turn a .conf into a .conflist. Such a list stays a list. It keeps the cniVersion that
-// they gave it, and their network name until --name changes. Linkerd's name is
-// k8s-pod-network; to keep yours, install a .conflist before the mesh.
+// turn a .conf into a .conflist. Such a list keeps the cniVersion that they gave it, and
+// their network name until --name changes. Linkerd's name is k8s-pod-network; to keep
+// yours, install a .conflist before the mesh.
 //
 // With istioOwnedCNIConfig, Istio outranks our file with a copy, 02-istio-cni.conflist.
 // That copy is left in force if its name contains istio, with a warning while its settings
 // differ from ours.
 //
-// An entry counts as ours if it is exactly what --chain writes, and goes, with a warning,
-// unless --chain names it. For a plugin other than portmap, bandwidth, tuning, firewall,
-// sbr and vrf, that includes an added-by key.
-//
 // # What is kept
 //
-// Each of these files of the site's is kept under the name that follows it.
+// A file is ours if the manifest has its checksum, and a config if the manifest has that of
+// its settings. A byte order mark and CRLF make no difference, nor does a config's layout.
+// Every other file is the site's. Before one is replaced, it is kept under these names.
 //
-//   - opencontrail, if it is a symlink or another whole program: opencontrail.displaced.
-//   - Config of our name, or one that --displace moves: NAME.displaced.
-//   - Any other config that calls the site's opencontrail, when that is displaced:
-//     NAME.displaced, and the config stays in force.
-//   - loopback or portmap, if it is a symlink or a whole program: NAME.displaced.
-//   - credentials.json or ca.pem in opencontrail.d: NAME.displaced.
-//   - network.conf: network.conf.displaced.
+//   - opencontrail, loopback, portmap, a config of our name or one that --displace moves,
+//     a secret in opencontrail.d, and network.conf: NAME.displaced.
 //   - kube-network-manager.manifest: .kube-network-manager.manifest.displaced, which the
 //     kubelet passes over.
 //
-// The output names each copy, and uninstall puts it back. A newer opencontrail of the
-// site's supersedes its copy. If the site writes any other of these files again, the first
-// copy stays, and the latest version is copied to NAME.removed, which is yours to delete.
+// A number is added where that name is taken. The output names each copy, and uninstall puts
+// it back. A newer opencontrail of the site's supersedes its copy. If the site writes any
+// other of these files again, the first copy stays, and the latest version is copied to
+// NAME.removed, which is yours to delete. A config that is not JSON, such as one with a
+// comment, is kept too, and a warning names the line.
 //
-// A config is the site's if the opencontrail that it calls is, if it equals its .displaced
-// copy, if --bin-dir holds no plugin of ours, if it is a symlink, or if it is not laid out
-// as the installer writes it. The last two go for a master's files too. A byte order mark
-// and CRLF make no difference. A config that is not JSON, such as one with a comment, is
-// the site's too, and a warning names the line.
-//
-// These are overwritten without a copy: a value changed in a file that keeps our layout, a
-// config that is empty or cut short, and a loopback or portmap that is not a whole program.
-//
-// Beside a secret that it copies, and beside a loopback or portmap that replaces the
-// site's, the installer writes the checksum to .NAME.placed. A file that does not match it
-// is the site's.
+// These are not worth a copy: a build of this plugin, a program that is not whole, and a
+// file that is empty or cut short.
 //
 // # Credentials
 //
@@ -105,7 +99,8 @@
 // if the installed one has its checksum. Of the other files in --cni-archive, only missing
 // ones are unpacked.
 //
-// A loopback or portmap works if it is executable, is not cut short, and answers VERSION.
+// A loopback or portmap works if it is executable, is not cut short, and answers VERSION
+// under that name, which k3s's one program for all plugins goes by.
 // One that needs a libc or shell which the installer's container lacks is judged by the
 // first two alone. A working one stays, unless --replace-loopback or --replace-portmap says
 // otherwise. A portmap before 1.2.0 earns a warning. That one before 1.10.0 cannot serve a
@@ -143,21 +138,24 @@
 //
 // # Uninstall
 //
-// uninstall takes --root, --bin-dir, --conf-dir, --conf-name and --role; give them as you
-// did to install. It restores displaced configs, removes ours, and removes or restores the
-// binaries. loopback, portmap and the other standard plugins stay, since the next network
+// uninstall takes --root, --conf-dir, --conf-name and --role; give them as you did to
+// install. It restores displaced configs, removes ours, and removes or restores the
+// binaries, in every --bin-dir that the network has had. A DaemonSet's also removes what a
+// DaemonSet installed under an earlier --conf-name or --conf-dir.
+//
+// loopback, portmap and the other standard plugins stay, since the next network
 // needs them; a loopback or portmap of the site's comes back. Logs and the state folder stay
 // too, but not the Keystone tokens that are cached there. If opencontrail is, or becomes
-// again, somebody else's plugin, the config that calls it stays too.
+// again, somebody else's plugin, a config of the site's that calls it stays too.
 //
-//   - Others' entries follow ours, or the config was rewritten by hand: The file is renamed
+//   - Others' entries follow ours, or the config is the site's: The file is renamed
 //     to NAME.removed, with a number if that is taken. Chained entries alone would fail
 //     every pod.
 //   - Another plugin comes first in the list: Only our entries go.
 //   - The site's config was kept, and a mesh has joined since: The site's entry takes the
 //     place of ours in the list.
 //   - The site's config was kept, but no plugin of the site's: It stays as NAME.displaced.
-//   - --bin-dir holds no plugin of ours: The config stays, with a warning. --force renames
+//   - Nothing of ours was installed: The config stays, with a warning. --force renames
 //     it to NAME.removed.
 //   - Another network of ours is installed, in this folder or another, as for Nomad or
 //     podman 4: Only this network's pods and config count. The binaries go with the last
@@ -170,7 +168,8 @@
 //
 //   - Pods are attached. It goes by records, by port files that name an owner, and by host
 //     links named tap and 12 hex digits. Links are those of the installer's own network
-//     namespace, whatever --root is.
+//     namespace, whatever --root is. It names the pods that have a record, and tells a
+//     static one by its folder in /var/log/pods.
 //   - Deletes are pending. opencontrail gc finishes them.
 //   - Another config in one of the config folders, or a delegate inside one, calls a binary
 //     that would disappear.
@@ -183,14 +182,13 @@
 //
 // # Several config folders
 //
-// Unless both folders are the default ones, install adds --conf-dir to the list
-// .opencontrail.conf-dirs in --bin-dir. uninstall looks for other networks in the listed
-// folders, and in /etc/cni/net.d and /opt/cni/config. It skips those two if you gave
-// another --bin-dir and /opt/cni/bin has an opencontrail of its own.
+// The manifest says which networks use which binaries. uninstall looks for the site's
+// configs that call them in --conf-dir, /etc/cni/net.d and /opt/cni/config. It skips the
+// last two if the binaries are not in /opt/cni/bin, and that has an opencontrail of its own.
 //
-// If a listed folder cannot be seen, as from the DaemonSet's pod, the binaries stay, with a
-// warning. Run uninstall --conf-dir for that folder on the node, even if you have deleted
-// it.
+// If a network's folder is not there, as in a container that lacks it, the binaries stay,
+// with a warning. Run uninstall --conf-dir for that folder on the node, even if you have
+// deleted it.
 //
 // # Podman
 //
@@ -205,7 +203,7 @@
 //
 // verify and uninstall take the same role. Without --force, uninstall refuses while podman
 // has a network with the driver, a container is attached, or a delete is pending. Where the
-// CNI plugin stays in /opt/cni/bin, only podman's present networks count.
+// CNI plugin stays on the node, only podman's present networks count.
 //
 // # Masters
 //
