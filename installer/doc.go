@@ -85,7 +85,9 @@
 // node.
 //
 // --watch follows a rotated Secret, and keeps the last good copy while the source is
-// invalid. The copies outlast their flags, because attached pods need them for DEL. All
+// invalid, or while a config API that pods need refuses it.
+//
+// The copies outlast their flags, because attached pods need them for DEL. All
 // networks in the folder share them, with a warning when one changes them for another, and
 // uninstall removes them with the last config that names them. It leaves a file that you
 // placed or edited there yourself.

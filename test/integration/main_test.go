@@ -7,6 +7,7 @@
 //   - hostports: the real portmap, with iptables and with nftables.
 //   - standalone: the source that makes its objects itself, and a secured config API.
 //   - official: replacing the official plugin on a node that runs pods.
+//   - install: what the installer asks of Contrail before it replaces a config.
 //   - upgrade: a released binary attaches pods, and today's carries on with them.
 //   - commands: the commands that an operator runs by hand.
 //   - monitor: the monitor, with no capabilities, beside the plugin.

@@ -23,6 +23,9 @@ func (i *installation) planConfig(want *config.Rendered) error {
 		return fmt.Errorf("%s belongs to the plugin %q; choose another --conf-name", other.Path, other.Plugins[0].Type())
 	}
 
+	if err := i.checkServers(content.Data); err != nil {
+		return err
+	}
 	current, _ := named(own, name)
 	changes := content.Differs(i.conf.Look(name)) != ""
 	if changes {

@@ -42,6 +42,7 @@ type installation struct {
 	node      *node.Node
 	bin, conf *plan.Folder
 	configs   []config.Installed // those in conf
+	secrets   map[string][]byte  // what is to be copied, by name
 }
 
 // Plan has the programs first and the config last.
@@ -77,13 +78,14 @@ func (s *Setup) Plan(n *node.Node) (*plan.Plan, error) {
 		return nil, err
 	}
 	i := s.newInstallation(p)
+	i.secrets = secrets
 	if err := i.checkFolders(); err != nil {
 		return nil, err
 	}
 	if err := i.planPrograms(); err != nil {
 		return nil, err
 	}
-	if err := i.planSecrets(secrets, want); err != nil {
+	if err := i.planSecrets(want); err != nil {
 		return nil, err
 	}
 	if manager != nil {

@@ -67,7 +67,7 @@ func checkCA(data []byte) error {
 	return nil
 }
 
-func (i *installation) planSecrets(secrets map[string][]byte, want *config.Rendered) error {
+func (i *installation) planSecrets(want *config.Rendered) error {
 	dir := i.plan.Folder(i.conf.OnNode(config.SecretsDir))
 	_, others := config.Split(i.configs, i.node.Stem)
 	inForce := i.configs
@@ -75,8 +75,8 @@ func (i *installation) planSecrets(secrets map[string][]byte, want *config.Rende
 		inForce = append(slices.Clone(others), config.Installed{Data: want.Data})
 	}
 	for _, name := range config.SecretNames {
-		if secrets[name] != nil {
-			dir.Replace(name, disk.New(secrets[name], disk.SecretMode))
+		if i.secrets[name] != nil {
+			dir.Replace(name, disk.New(i.secrets[name], disk.SecretMode))
 		}
 		if dir.Touches(name) && dir.Has(name) && config.NamesSecret(others, name) {
 			i.plan.Warnf("%s changes for another config too, which names it as well", dir.Join(name))
@@ -85,16 +85,16 @@ func (i *installation) planSecrets(secrets map[string][]byte, want *config.Rende
 			i.plan.Warnf("no config names %s; it stays until uninstall, since attached pods may need it", dir.Join(name))
 		}
 	}
-	return i.warnOfPlainText(want, secrets[config.CredentialsName])
+	return i.warnOfPlainText(want)
 }
 
 // warnOfPlainText looks at the given credentials, or else at those on the node.
-func (i *installation) warnOfPlainText(want *config.Rendered, credentials []byte) error {
+func (i *installation) warnOfPlainText(want *config.Rendered) error {
 	parsed, err := netconf.ParseFile(want.Data)
 	if err != nil || parsed.APIServer.CredentialsFile == "" || len(parsed.APIServer.Addresses) == 0 {
 		return err
 	}
-	api := parsed.APIServer
+	api, credentials := parsed.APIServer, i.secrets[config.CredentialsName]
 	if path, err := i.node.Reach(api.CredentialsFile); err == nil && credentials == nil {
 		credentials, _ = disk.Read(path) // the DaemonSet may not see this file
 	}
