@@ -3,7 +3,12 @@ BIN     ?= bin
 PREFIX  ?= /usr/local
 export VERSION PREFIX
 
-build_static = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+ldflags      = -s -w -X main.version=$(VERSION)
+build_static = CGO_ENABLED=0 go build -trimpath -ldflags '$(ldflags)'
+# A call's peak memory follows the plugin's size. So the plugin is built without HTTP/2, which it
+# never speaks, with little padding, and with inlining only in Go's runtime, where that saves time.
+small        = -tags nethttpomithttp2 -ldflags '$(ldflags) -funcalign=8' \
+               -gcflags=all=-l -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...=
 confined     = -exec '"$(CURDIR)/.cache/bin/confine"'
 
 .PHONY: help build demo test lint install image dist e2e test-nested test-vrouter soak fuzz bench clean
@@ -12,7 +17,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build the plugin, the installer, the monitor, loopback and portmap into bin/
-	$(build_static) -o $(BIN)/opencontrail ./plugins/opencontrail
+	$(build_static) $(small) -o $(BIN)/opencontrail ./plugins/opencontrail
 	$(build_static) -o $(BIN)/opencontrail-installer ./installer
 	$(build_static) -o $(BIN)/opencontrail-monitor ./monitor
 	$(build_static) -o $(BIN)/loopback github.com/containernetworking/plugins/plugins/main/loopback

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -39,8 +40,8 @@ func findPortmap() (portmap, error) {
 	dirs := filepath.SplitList(os.Getenv("CNI_PATH"))
 	if len(dirs) == 0 {
 		self, _ := os.Executable()
-		found, _ := runtimeconf.Find("/") // with an error come the usual folders
-		dirs = append(found.BinDirs, filepath.Dir(self))
+		found, _ := runtimeconf.OfCaller() // with an error come the usual folders
+		dirs = slices.Concat(found.BinDirs, []string{filepath.Dir(self)})
 	}
 	if path := findIn(dirs, Program); path != "" {
 		return portmap(path), nil

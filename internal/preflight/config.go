@@ -56,8 +56,10 @@ func (n Node) checkNetwork(ctx context.Context, file confdir.File, use usage) []
 	if use.multus != nil {
 		dirs = slices.Compact(slices.Concat([]string{use.multus.BinDir}, dirs))
 		findings = checkMultusTakes(*use.multus, file, loaded.cniVersion)
-	} else {
-		findings = n.checkRuntimeTakes(file, loaded.cniVersion)
+	}
+	// A Multus that copies a file into its own config takes that file's version too.
+	if use.multus == nil || use.multus.ClusterNetwork == "" && !file.Inline {
+		findings = append(findings, n.checkRuntimeTakes(file, loaded.cniVersion)...)
 	}
 	if _, badKey := errors.AsType[*netconf.KeyError](file.Err); badKey && slices.Contains(loaded.programs, netconf.Type) {
 		findings = append(findings, stopsPods("config", file.Err.Error(), "correct the file, or "+Reinstall))

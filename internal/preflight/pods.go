@@ -31,8 +31,8 @@ func (n Node) CheckPods(ctx context.Context, ours string) []Finding {
 	// A runtime that has passed ours over starts pods, but on another network.
 	if i := slices.IndexFunc(files[:at], func(f confdir.File) bool { return isSame(f, wanted) }); i >= 0 {
 		if faults := n.checkNetwork(ctx, files[i], usage{}); Err(faults) != nil {
-			findings = append(faults, stopsPods(runtimeCheck,
-				fmt.Sprintf("%s passes over %s, and gives pods %s", n.Runtime, ours, files[at].Path), "mend what keeps it from running"))
+			detail := fmt.Sprintf("%s passes over %s, and gives pods %s", n.Runtime, ours, files[at].Path)
+			findings = slices.Concat(faults, []Finding{stopsPods(runtimeCheck, detail, "mend what keeps it from running")})
 		}
 	}
 	extra := files[at+1:]

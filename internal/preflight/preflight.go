@@ -12,7 +12,11 @@ import (
 )
 
 // The values of Finding.Status. What could not be seen is a warning.
-const OK, Warn, Fail = "ok", "warn", "fail"
+const (
+	OK   = "ok"
+	Warn = "warn"
+	Fail = "fail"
+)
 
 // The values of Finding.Check.
 const runtimeCheck, binaryCheck, installerCheck = "runtime", "binary", "installer"

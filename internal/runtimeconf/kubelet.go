@@ -2,12 +2,11 @@ package runtimeconf
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v2"
 
 	"github.com/opencontrail/cni/internal/nodefs"
 )
@@ -21,11 +20,14 @@ func findKubelet(node nodefs.Root, running []process) process {
 		return running[i]
 	}
 	kubelet := process{name: "kubelet"}
+	if slices.ContainsFunc(running, func(p process) bool { return p.ofK3s }) {
+		return kubelet // it is a part of k3s, and any files of kubeadm's are left over
+	}
 	for _, path := range kubeletFlagFiles {
 		data, _ := node.ReadFile(path)
 		for line := range strings.Lines(string(data)) {
 			variable, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-			args := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(value))
+			args := strings.Fields(unquoted(value))
 			if !strings.HasPrefix(variable, "#") && len(args) > 0 {
 				kubelet.args = append(kubelet.args, args...)
 				kubelet.source = path
@@ -56,11 +58,7 @@ func readCRIDockerd(p process) candidate {
 	r := dockershim(p)
 	r.Name, r.Config = CRIDockerd, "its flags"
 	r.Newest, r.MaybeNewer = "1.0.0", true
-	socket := p.flag("container-runtime-endpoint")
-	if socket == "" || strings.HasPrefix(socket, "fd://") { // its systemd unit passes it this one
-		socket = "/run/cri-dockerd.sock"
-	}
-	return candidate{Runtime: r, socket: socket}
+	return candidate{Runtime: r, socket: p.flag("container-runtime-endpoint")}
 }
 
 // kubeletSocket returns the runtime's socket, or "" if no kubelet tells.
@@ -73,19 +71,36 @@ func kubeletSocket(node nodefs.Root, kubelet process) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	config := struct {
-		Endpoint string `yaml:"containerRuntimeEndpoint"`
-	}{systemContainerdSocket}
+	socket = systemContainerdSocket
 	for _, path := range paths {
 		data, err := node.ReadFile(path)
 		if err != nil {
 			return "", fmt.Errorf("read the kubelet's config: %w", err)
 		}
-		if yaml.Unmarshal(data, &config) != nil { // the library's error may quote the file
-			return "", fmt.Errorf("%s is not a kubelet's config in YAML or JSON", path)
+		socket = cmp.Or(endpointIn(data), socket)
+	}
+	return socket, nil
+}
+
+// endpointIn reads one top-level key of a kubelet's config, which is JSON or YAML.
+// A YAML library would add its memory and its start-up time to every call of the plugin.
+func endpointIn(config []byte) string {
+	var parsed struct{ ContainerRuntimeEndpoint string }
+	if json.Unmarshal(config, &parsed) == nil {
+		return parsed.ContainerRuntimeEndpoint
+	}
+	for line := range strings.Lines(unquoted(string(config))) {
+		value, found := strings.CutPrefix(line, "containerRuntimeEndpoint:")
+		if found {
+			value, _, _ = strings.Cut(value, " #")
+			return strings.TrimSpace(value)
 		}
 	}
-	return cmp.Or(config.Endpoint, systemContainerdSocket), nil
+	return ""
+}
+
+func unquoted(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, `"`, ""), "'", "")
 }
 
 // kubeletConfigs lists the kubelet's config and its drop-ins, of which the last wins.

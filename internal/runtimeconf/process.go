@@ -88,7 +88,7 @@ func (p process) flags(names ...string) (values []string) {
 // flag returns the last value of a flag, or "".
 func (p process) flag(names ...string) string { return p.flagOr("", names...) }
 
-// flagOr is flag with a default, which an empty value replaces too.
+// flagOr is flag with a default. An empty value replaces that too.
 func (p process) flagOr(unset string, names ...string) string {
 	values := p.flags(names...)
 	if len(values) == 0 {

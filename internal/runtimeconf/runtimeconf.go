@@ -130,7 +130,7 @@ func choose(node nodefs.Root, running []process) (Runtime, error) {
 	}
 	for _, p := range likeliestFirst(node, running) {
 		c, isRuntime := candidateOf(node, p)
-		if isRuntime && !c.noCRI && (socket == "" || sameSocket(node, socket, c.socket)) {
+		if isRuntime && !c.noCRI && (socket == "" || c.listensOn(node, socket)) {
 			return withUsualFolders(c.Runtime, c.err)
 		}
 	}
@@ -167,11 +167,15 @@ func likeliestFirst(node nodefs.Root, running []process) []process {
 	return all
 }
 
-func sameSocket(node nodefs.Root, a, b string) bool {
+func (c candidate) listensOn(node nodefs.Root, socket string) bool {
+	// systemd passes cri-dockerd its socket, which is cri-docker.sock or cri-dockerd.sock by the release.
+	if c.Name == CRIDockerd && strings.Contains(socket, "/cri-docker") {
+		return true
+	}
 	path := func(socket string) string {
 		return strings.Replace(strings.TrimPrefix(socket, "unix://"), "/var/run/", "/run/", 1)
 	}
-	return node.Same(path(a), path(b))
+	return node.Same(path(socket), path(c.socket))
 }
 
 func withUsualFolders(r Runtime, err error) (Runtime, error) {

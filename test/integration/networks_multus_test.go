@@ -64,9 +64,9 @@ func defineBlue(t *testing.T, node *testbed.Node) []byte {
 	return definition
 }
 
-// startMultusDaemon runs the thick plugin with the config and the volumes of Multus's
+// multusDaemon is the thick plugin with the config and the volumes of Multus's
 // own DaemonSet. The daemon writes multusFile, and runs delegates in a chroot.
-func startMultusDaemon(t *testing.T, node *testbed.Node, k *kubernetes, hostPID bool) (stop func()) {
+func multusDaemon(t *testing.T, node *testbed.Node, k *kubernetes, hostPID bool) *exec.Cmd {
 	t.Helper()
 	settings := t.TempDir()
 	writeFile(t, filepath.Join(settings, "daemon-config.json"), []byte(`{"chrootDir": "/hostroot", "cniVersion": "0.4.0",
@@ -84,10 +84,17 @@ func startMultusDaemon(t *testing.T, node *testbed.Node, k *kubernetes, hostPID 
 		k.account+":/var/run/secrets/kubernetes.io/serviceaccount")
 	host, port, _ := net.SplitHostPort(k.address)
 	daemon.Env = []string{"KUBERNETES_SERVICE_HOST=" + host, "KUBERNETES_SERVICE_PORT=" + port, "USER=root", "HOME=/"}
-	daemon.Stderr, daemon.SysProcAttr = t.Output(), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	daemon.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if !hostPID {
 		daemon.SysProcAttr.Cloneflags = syscall.CLONE_NEWPID
 	}
+	return daemon
+}
+
+func startMultusDaemon(t *testing.T, node *testbed.Node, k *kubernetes, hostPID bool) (stop func()) {
+	t.Helper()
+	daemon := multusDaemon(t, node, k, hostPID)
+	daemon.Stderr = t.Output()
 	// Pdeathsig follows the thread that starts the child, and making a sandbox ends a thread.
 	runtime.LockOSThread()
 	testbed.Must(t, daemon.Start())

@@ -25,6 +25,7 @@ func TestOnDPDKAContainerWorksOrIsRefusedByName(t *testing.T) {
 					testbed.AssertCNIError(t, run(add), testbed.CodeBadConfig, "DPDK")
 					node.AssertClean(t)
 					testbed.AssertSays(t, doctor(t, node, 1).with("fail").of("agent"), "DPDK")
+					startMonitor(t).assertPage("/readyz", 503, "DPDK")
 					return
 				}
 				added := mustRun(t, add)

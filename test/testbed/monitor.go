@@ -40,13 +40,19 @@ func StartWithoutCapabilities(cmd *exec.Cmd) error {
 
 // StartMonitor returns once the monitor serves. It has no capabilities.
 func StartMonitor(interval time.Duration, flags ...string) (*RunningMonitor, error) {
+	cmd := exec.Command(Monitor, append([]string{"--interval", interval.String()}, flags...)...)
+	cmd.Env = []string{}
+	return StartMonitorCommand(cmd)
+}
+
+// StartMonitorCommand is StartMonitor for a command that the test has prepared.
+func StartMonitorCommand(cmd *exec.Cmd) (*RunningMonitor, error) {
 	log, err := os.Create(monitorLog)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.Command(Monitor, append([]string{"--interval", interval.String()}, flags...)...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = []string{}, log, log
+	cmd.Stdout, cmd.Stderr = log, log
 	if err := StartWithoutCapabilities(cmd); err != nil {
 		return nil, err
 	}
