@@ -35,6 +35,15 @@ func TestConfigThatCannotRunReplacesNone(t *testing.T) {
 	}
 }
 
+func TestConfigThatCannotRunDisplacesNone(t *testing.T) {
+	n := newNode(t)
+	n.supply("flannel", "bandwidth")
+	n.put("etc/cni/net.d/10-flannel.conf", flannelConf, 0o644)
+	n.run("install", "--chain=bandwidth")
+	n.must(os.Remove(n.path("opt/cni/bin/bandwidth")))
+	n.refuses("bandwidth is missing", "install", "--chain=bandwidth", "--displace")
+}
+
 func TestChainedPluginMayComeWithTheArchive(t *testing.T) {
 	n := newNode(t)
 	n.run("install", "--chain=tuning", "--cni-archive", newNode(t).put("cni.tgz", release(t), 0o644))
@@ -93,6 +102,11 @@ func TestFileThatMultusNamesStaysUntilItNamesTheList(t *testing.T) {
 			says(t, n.isRed(fmt.Sprintf("names 11-opencontrail.conf as %q", key), command, "--chain=tuning"), "name 11-opencontrail.conflist there")
 			n.holds(confPath, working)
 		}
+		n.must(os.Remove(n.path(multusPath))) // as it restarts
+		n.isRed("has no config at present", "install", "--chain=tuning")
+		n.holds(confPath, working)
+		n.multusNames(key, confPath)
+
 		n.run("install") // as a rollback does
 		same(t, before, n.files())
 
@@ -100,6 +114,7 @@ func TestFileThatMultusNamesStaysUntilItNamesTheList(t *testing.T) {
 		n.multusNames(key, conflistPath)
 		n.run("install", "--chain=tuning")
 		n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, conflistPath, multusPath, manifestPath)
+		says(t, n.run("uninstall"), "until it names the next network's config")
 	}
 }
 

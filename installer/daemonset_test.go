@@ -87,6 +87,26 @@ func TestPodRemovesAllThatEarlierPodsInstalled(t *testing.T) {
 	n.hasOnly(loopbackPath, portmapPath, "old/bin/loopback", "old/bin/portmap")
 }
 
+func TestPodRenamesItsConfig(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	const later = "etc/cni/net.d/20-later.conflist"
+	n := newNode(t)
+	pod := n.inPod("/opt/cni/bin", "/etc/cni/net.d", unix.MS_RDONLY)
+	n.run(with(pod, "install")...)
+	n.joinMesh(meshEntry)
+	n.multusNames("clusterNetwork", conflistPath)
+	renamed := with(pod, "install", "--conf-name=20-later.conf", "--mtu=1400")
+	n.isRed("name 20-later.conflist there", renamed...)
+	n.runs("opencontrail", "linkerd-cni")
+
+	n.multusNames("clusterNetwork", later)
+	n.run(renamed...)
+	n.hasOnly(pluginPath, officialPath, loopbackPath, portmapPath, later, multusPath, manifestPath)
+	says(t, n.read(later), "linkerd-cni", "1400")
+}
+
 func TestPodEndsWhenItsFolderIsRepointed(t *testing.T) {
 	if !isolated(t) {
 		return

@@ -40,7 +40,8 @@
 // When a .conf becomes a .conflist, the old file is removed once the new one is in place,
 // unless Multus names it. A list stays a list, since Multus may name it even while no config
 // on the node says so. It becomes a .conf again only for a Multus that names the .conf.
-// After a change of --conf-name, run uninstall with the old name, or delete that file.
+// A DaemonSet also removes its config of an earlier --conf-name in that way. From a shell
+// that name may be a second network's, so run uninstall with the old name, or delete that file.
 //
 // We own our entry's contrail and log keys, its capabilities, and the entries that we wrote
 // for --chain. The capabilities are portMappings, or with --network ips and mac. Other
@@ -61,7 +62,8 @@
 //
 // A file is ours if the manifest has its checksum, and a config if the manifest has that of
 // its settings. A byte order mark and CRLF make no difference, nor does a config's layout.
-// Every other file is the site's. Before one is replaced, it is kept under these names.
+// Under the plugin's two names, any build of it is ours. Every other file is the site's.
+// Before one is replaced, it is kept under these names.
 //
 //   - opencontrail, loopback, portmap, a config of our name or one that --displace moves,
 //     a secret in opencontrail.d, and network.conf: NAME.displaced.
@@ -70,7 +72,7 @@
 //
 // A number is added where that name is taken. The output names each copy, and uninstall puts
 // it back. A newer opencontrail of the site's supersedes its copy. If the site writes any
-// other of these files again, the first copy stays, and the latest version is copied to
+// other of these files again, the first copy stays, and each later version is copied to
 // NAME.removed, which is yours to delete. A config that is not JSON, such as one with a
 // comment, is kept too, and a warning names the line.
 //
@@ -150,7 +152,7 @@
 // too, but not the Keystone tokens that are cached there. If opencontrail is, or becomes
 // again, somebody else's plugin, a config of the site's that calls it stays too.
 //
-//   - Others' entries follow ours, or the config is the site's: The file is renamed
+//   - Others have added entries after ours, or keys, or the config is the site's: The file is renamed
 //     to NAME.removed, with a number if that is taken. Chained entries alone would fail
 //     every pod.
 //   - Another plugin comes first in the list: Only our entries go.

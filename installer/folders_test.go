@@ -50,7 +50,9 @@ func TestFolderOutOfSightKeepsTheBinaries(t *testing.T) {
 	n.run("install")
 	n.run(with(nomad, "install")...)
 	n.must(os.RemoveAll(n.path("opt/cni/config")))
-	says(t, n.run("uninstall"), "cannot be seen from here")
+	for range 2 {
+		says(t, n.run("uninstall"), "cannot be seen from here")
+	}
 	n.run("verify", "--absent")
 	n.holds(pluginPath, ourPlugin)
 	n.run("uninstall", "--conf-dir=/opt/cni/config")

@@ -232,6 +232,10 @@ func TestNoCopyIsOverwritten(t *testing.T) {
 	}
 	n.holds(rival+".displaced", flannelConf)
 	n.holds(rival+".removed", flannelConf+"\n")
+	n.put(rival, flannelConf+"\n\n", 0o644)
+	n.run("install", "--displace")
+	n.holds(rival+".removed", flannelConf+"\n")
+	n.holds(rival+".removed.2", flannelConf+"\n\n")
 
 	n.joinMesh(meshEntry)
 	n.put(conflistPath+".removed", "earlier", 0o644)

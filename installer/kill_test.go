@@ -52,14 +52,15 @@ func TestKilledAtAnyStep(t *testing.T) {
 		prepare func(*testNode)
 		args    []string
 	}{
-		"first install":    {func(*testNode) {}, []string{"install"}},
-		"upgrade":          {installed, []string{"install", "--mtu=1400"}},
-		"to a conflist":    {installed, []string{"install", "--chain=tuning"}},
-		"uninstall":        {installed, []string{"uninstall"}},
-		"over Salt":        {(*testNode).setUpBySalt, likeSalt},
-		"back to Salt":     {func(n *testNode) { n.setUpBySalt(); n.run(likeSalt...) }, []string{"uninstall"}},
-		"replace official": {(*testNode).runsOfficial, []string{"install", "--replace-official"}},
-		"restore official": {func(n *testNode) { n.runsOfficial(); n.run("install", "--replace-official") }, []string{"uninstall"}},
+		"first install":          {func(*testNode) {}, []string{"install"}},
+		"upgrade":                {installed, []string{"install", "--mtu=1400"}},
+		"to a conflist":          {installed, []string{"install", "--chain=tuning"}},
+		"uninstall":              {installed, []string{"uninstall"}},
+		"over Salt":              {(*testNode).setUpBySalt, likeSalt},
+		"back to Salt":           {func(n *testNode) { n.setUpBySalt(); n.run(likeSalt...) }, []string{"uninstall"}},
+		"back to Salt in a mesh": {func(n *testNode) { n.setUpBySalt(); n.run("install"); n.joinMesh(meshEntry) }, []string{"uninstall"}},
+		"replace official":       {(*testNode).runsOfficial, []string{"install", "--replace-official"}},
+		"restore official":       {func(n *testNode) { n.runsOfficial(); n.run("install", "--replace-official") }, []string{"uninstall"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			reference := newNode(t)

@@ -30,6 +30,10 @@ func TestManifestsFormat(t *testing.T) {
 				"chain": [{"type": "bandwidth", "capabilities": {"bandwidth": true}}]}}}}}`,
 		sha256.Sum256([]byte(ourPlugin)), sha256.Sum256([]byte("{\n  \"contrail\": {\n    \"mtu\": 1400\n  }\n}\n")),
 	), n.read(manifestPath))
+	says(t, n.files()[manifestPath], "-rw-r--r--")
+
+	_, secretFlags := mountSecret(t)
+	n.run(with(secretFlags, "install")...)
 	says(t, n.files()[manifestPath], "-rw-------")
 }
 
@@ -46,6 +50,28 @@ func TestLayoutDoesNotDecideWhoseAConfigIs(t *testing.T) {
 	n.put(confPath, edited, 0o644)
 	n.run("install", "--mtu=1300")
 	n.holds(keptConfPath, edited)
+}
+
+func TestOurConfigStaysOursWhenTheSitesCopyIsDeleted(t *testing.T) {
+	n := newNode(t)
+	n.setUpBySalt()
+	n.supply("tuning")
+	n.run("install", "--chain=tuning")
+	n.must(os.Remove(n.path(keptConfPath)))
+	n.run("verify", "--chain=tuning")
+	n.run("install")
+	n.runs("opencontrail")
+	n.run("uninstall")
+	n.hasOnly(pluginPath, loopbackPath, portmapPath)
+}
+
+func TestKeyThatTheSiteAddedIsNotLost(t *testing.T) {
+	n := newNode(t)
+	n.run("install")
+	edited := strings.Replace(n.read(confPath), "{", `{"dns": {"domain": "example"},`, 1)
+	n.put(confPath, edited, 0o644)
+	n.run("uninstall")
+	n.holds(confPath+".removed", edited)
 }
 
 func TestManifestThatCannotBeReadChangesNothing(t *testing.T) {

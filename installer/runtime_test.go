@@ -26,6 +26,15 @@ func TestInstallUsesTheRuntimesFolders(t *testing.T) {
 	n.hasOnly(containerdPath, "usr/lib/cni/loopback", "usr/lib/cni/portmap")
 }
 
+func TestUninstallClearsTheFoldersThatTheRuntimeReadBefore(t *testing.T) {
+	n := newNode(t)
+	n.run("install")
+	n.containerdLooksIn("/srv/net.d", `"/srv/bin"`)
+	n.run("install")
+	n.run("uninstall")
+	n.hasOnly(containerdPath, loopbackPath, portmapPath, "srv/bin/loopback", "srv/bin/portmap")
+}
+
 func TestEveryFolderOfTheRuntimesCounts(t *testing.T) {
 	n := newNode(t)
 	n.containerdLooksIn("/etc/cni/net.d", `"/usr/libexec/cni", "/opt/cni/bin"`)

@@ -59,6 +59,14 @@ func TestUninstallDoesNotStrandAConfigUnderAnotherName(t *testing.T) {
 	n.refuses("05-first.conf still calls it", "uninstall")
 }
 
+func TestUninstallDoesNotStrandAConfigBehindALink(t *testing.T) {
+	n := newNode(t)
+	n.link(officialPath, "opencontrail")
+	n.put(officialConfPath, source(t, "testdata/10-contrail.conf"), 0o644)
+	n.run("install")
+	n.refuses("10-contrail.conf still calls it", "uninstall")
+}
+
 func TestUninstallKeepsAConfigThatReturnedByItself(t *testing.T) {
 	const rival = "etc/cni/net.d/05-flannel.conf"
 	n := newNode(t)

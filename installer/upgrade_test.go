@@ -143,15 +143,19 @@ func TestUpgradeFromTheSecondRelease(t *testing.T) {
 		same(t, before, n.files())
 	})
 
-	t.Run("and back, and again", func(t *testing.T) {
+	t.Run("after a rollback that changed the settings", func(t *testing.T) {
 		n := newNode(t)
 		n.setUpBySalt()
+		n.supply("flannel", "custom")
+		n.put("etc/cni/net.d/10-flannel.conf", flannelConf, 0o644)
 		before := n.files()
-		for range 2 {
-			released(n, "install")
-			n.run("install")
-			n.run("verify")
-		}
+		secret, flags := mountSecret(t)
+		n.run(with(flags, "install")...)
+
+		secret.put("v1/credentials.json", strings.Replace(credentials, password, "rotated", 1), 0o644)
+		released(n, with(flags, "install", "--displace", "--chain=custom", "--mtu=1400")...)
+		omits(t, n.run(with(flags, "install")...), "keeps")
+		n.runs("opencontrail")
 		n.run("uninstall")
 		same(t, before, n.files())
 	})

@@ -47,8 +47,14 @@ type Network struct {
 	// It is empty where the site's config serves.
 	Settings []string `json:"settings,omitempty"`
 	// Chain has the entries that we wrote for --chain.
-	Chain     []json.RawMessage `json:"chain,omitempty"`
-	DaemonSet bool              `json:"daemonSet,omitempty"`
+	Chain []json.RawMessage `json:"chain,omitempty"`
+	// Sites is set only during a run that takes away or puts back a config of the site's. It
+	// has that file's checksum, since its settings may be the very ones that we write.
+	Sites []string `json:"sites,omitempty"`
+	// Held names the earlier configs that stay beside the present one, because Multus names them.
+	Held []string `json:"held,omitempty"`
+	// DaemonSet means that a DaemonSet's pod installed it.
+	DaemonSet bool `json:"daemonSet,omitempty"`
 }
 
 // New returns the manifest of a node that has nothing of ours.

@@ -35,6 +35,8 @@ func (f *Folder) add(other *Folder) {
 func (n *Network) add(other *Network) {
 	n.BinDirs = sortedSet(n.BinDirs, other.BinDirs)
 	n.Settings = sortedSet(n.Settings, other.Settings)
+	n.Sites = sortedSet(n.Sites, other.Sites)
+	n.Held = sortedSet(n.Held, other.Held)
 	for _, entry := range other.Chain {
 		var compact bytes.Buffer
 		_ = json.Compact(&compact, entry) // it comes from a decoder or an encoder

@@ -28,6 +28,7 @@ func TestInstallKeepsTheAgentThatAnswers(t *testing.T) {
 		_, err := node.Install()
 		testbed.Must(t, err)
 		assertInstallRefused(t, node, "127.0.0.1:9099", "--vrouter-port=9099")
+		assertInstallRefused(t, node, "127.0.0.1:9099", "--vrouter-port=9099", "--conf-name=05-first.conf")
 
 		// A DaemonSet does not take an outage for its chance.
 		node.Sim.Agent.Stop()
@@ -56,6 +57,7 @@ func TestInstallKeepsTheCredentialsThatWork(t *testing.T) {
 		assertInstallRefused(t, node, "bleu", append(flags, "--network", "default-domain:demo:bleu")...)
 		putCredentials("mistyped")
 		assertInstallRefused(t, node, "401", flags...)
+		assertInstallRefused(t, node, "401", append(flags, "--replace-official")...)
 		copied, err := os.ReadFile(testbed.ConfDir + "/opencontrail.d/credentials.json")
 		testbed.Must(t, err)
 		testbed.AssertSame(t, "the node's credentials", string(working), string(copied))

@@ -35,9 +35,8 @@ func Start(n *node.Node, chain []string) (*plan.Plan, error) {
 			dirs = append(dirs, dir)
 		}
 	}
-	unlisted := slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return isListed(p, p.Folder(dir)) })
-	for _, dir := range unlisted {
-		if bin := p.Folder(dir); showsAnInstall(bin) {
+	for _, dir := range dirs {
+		if bin := p.Folder(dir); isUnlistedInstall(bin) {
 			adoptInstall(p, bin, chain)
 		}
 	}
@@ -46,19 +45,13 @@ func Start(n *node.Node, chain []string) (*plan.Plan, error) {
 	return p, p.Err()
 }
 
-func isListed(p *plan.Plan, bin *plan.Folder) bool {
-	for _, folder := range p.ListedFolders() {
-		for _, network := range folder.Listed.Networks {
-			if p.Node.IsAmong(bin.Path, network.BinDirs) {
-				return true
-			}
-		}
+// isUnlistedInstall is also true of a node that has gone back to an earlier release,
+// whose installer has replaced the plugin without a word in the manifest.
+func isUnlistedInstall(bin *plan.Folder) bool {
+	if plugin, _ := bin.Peek(netconf.Type); plugin.IsBuild() {
+		return !bin.Placed(netconf.Type)
 	}
-	return !bin.Listed.IsEmpty()
-}
-
-func showsAnInstall(bin *plan.Folder) bool {
-	return slices.ContainsFunc([]string{netconf.Type, netconf.OfficialType}, func(name string) bool {
+	return bin.Listed.IsEmpty() && slices.ContainsFunc([]string{netconf.Type, netconf.OfficialType}, func(name string) bool {
 		file, _ := bin.Peek(name)
 		return file.IsBuild() || bin.Has(name+plan.DisplacedExt) || bin.Has(name+plan.OfficialExt)
 	})
@@ -76,7 +69,7 @@ func adoptInstall(p *plan.Plan, bin *plan.Folder, chain []string) {
 	for _, dir := range confDirsOf(p, bin) {
 		conf := p.Folder(dir)
 		adoptConfigs(conf, bin, chain)
-		adoptByReceipt(p.Folder(conf.OnNode(config.SecretsDir)), config.SecretNames...)
+		adoptByReceipt(p.Folder(conf.OnNode(node.SecretsDir)), config.SecretNames...)
 	}
 	adoptMaster(p)
 }
@@ -93,7 +86,11 @@ func confDirsOf(p *plan.Plan, bin *plan.Folder) (dirs []string) {
 }
 
 func adoptCopy(folder *plan.Folder, name, kept string) {
-	if folder.Has(kept) {
+	switch file, _ := folder.Peek(kept); {
+	case file == nil:
+	case slices.Contains(folder.Listed.Placed[name], file.Checksum()):
+		folder.Remove(kept, "ours, which an earlier release took for the site's")
+	default:
 		folder.Listed.Kept[name] = kept
 	}
 }

@@ -60,10 +60,7 @@ func Read(folder *plan.Folder, name string) Installed {
 	if listed == nil || c.Network == nil {
 		return c
 	}
-	// The site's config can have the same settings as ours. While the manifest names a
-	// copy that is not there, a run was killed with the site's config in place.
-	sitesIsInPlace := slices.ContainsFunc(Names(node.Stem(name)), folder.LacksCopy)
-	c.Listed = !c.Symlink && !sitesIsInPlace && slices.Contains(listed.Settings, c.Network.Checksum())
+	c.Listed = !c.Symlink && !slices.Contains(listed.Sites, file.Checksum()) && slices.Contains(listed.Settings, c.Network.Checksum())
 	for _, entry := range c.Network.After() {
 		if slices.ContainsFunc(listed.Chain, func(ours json.RawMessage) bool { return equalJSON(ours, entry.Data()) }) {
 			c.Network.Chain = append(c.Network.Chain, entry)

@@ -94,6 +94,19 @@ func (w *Network) Others() []Object {
 	return slices.Concat(w.Entries[:w.ours], slices.DeleteFunc(slices.Clone(w.After()), w.isChained))
 }
 
+// HasOthersKeys reports whether somebody has added a key to the file, or to our entry.
+func (w *Network) HasOthersKeys() bool {
+	written := append([]string{"cniVersion", "name", "type", "capabilities"}, ourKeys...)
+	for _, object := range []Object{w.head, w.entry()} {
+		for key := range object {
+			if !slices.Contains(written, key) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Equal ignores the layout.
 func (w *Network) Equal(other *Network) bool {
 	return w.IsList == other.IsList && w.head.Equal(other.head) && slices.EqualFunc(w.Entries, other.Entries, Object.Equal)

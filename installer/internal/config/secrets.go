@@ -3,12 +3,12 @@ package config
 import (
 	"bytes"
 	"slices"
+
+	"github.com/opencontrail/cni/installer/internal/node"
 )
 
-// The secrets that a config names are copied to a folder inside the config folder,
-// which the DaemonSet mounts already. Runtimes pass over it.
+// The names of the secrets in node.SecretsDir.
 const (
-	SecretsDir      = "opencontrail.d"
 	CredentialsName = "credentials.json"
 	CAName          = "ca.pem"
 )
@@ -19,6 +19,6 @@ var SecretNames = []string{CredentialsName, CAName}
 // NamesSecret reports whether one of the configs uses the secret of that name.
 func NamesSecret(configs []Installed, name string) bool {
 	return slices.ContainsFunc(configs, func(c Installed) bool {
-		return bytes.Contains(c.Data, []byte(SecretsDir+"/"+name))
+		return bytes.Contains(c.Data, []byte(node.SecretsDir+"/"+name))
 	})
 }

@@ -33,19 +33,27 @@ func (s *Setup) Check(n *node.Node) []preflight.Finding {
 		return nil // the operator has chosen, and checkFolders has warned
 	}
 	pods := i.asRun().CheckPods(context.Background(), i.conf.OnNode(ours.Name))
-	return slices.Concat(i.checkRuntimeIsKnown(), i.checkOldName(), pods)
+	return slices.Concat(i.checkRuntimeIsKnown(), i.checkHeld(), pods)
 }
 
 // configInUse is ours or, under --replace-official, the site's.
 func (i *installation) configInUse() config.Installed {
-	serves := func(c config.Installed) bool { return c.ServesCluster() && !c.IsMeta() }
-	if at := slices.IndexFunc(i.configs, serves); at >= 0 && i.setup.ReplaceOfficial {
-		return i.configs[at]
+	if first, found := i.firstForCluster(); found && i.setup.ReplaceOfficial {
+		return first
 	}
-	if own, _ := config.Split(i.configs, i.node.Stem); len(own) > 0 {
-		return own[0]
+	if own, _ := i.split(); len(own) > 0 {
+		return own[len(own)-1]
 	}
 	return config.Installed{Name: i.setup.Node.ConfName}
+}
+
+func (i *installation) firstForCluster() (config.Installed, bool) {
+	for _, c := range i.configs {
+		if c.ServesCluster() && !c.IsMeta() {
+			return c, true
+		}
+	}
+	return config.Installed{}, false
 }
 
 // asGiven is the node with a runtime that uses our folders.
@@ -73,28 +81,7 @@ func (i *installation) checkCanRun(name string, data []byte) error {
 		coming = nil
 	}
 	if err := preflight.Err(target.CheckConfig(context.Background(), i.conf.OnNode(name), data, coming)); err != nil {
-		return plan.Blocked{Reason: fmt.Errorf("no pod could start with the new %s, so nothing is changed: %w", name, err)}
+		return plan.Blocked{Reason: fmt.Errorf("no pod could start with %s as it would be, so nothing is changed: %w", name, err)}
 	}
 	return nil
-}
-
-func (i *installation) isNamedByMultus(name string) bool {
-	multus, _ := i.asRun().NamedByMultus(i.conf.OnNode(name))
-	return multus != ""
-}
-
-// checkOldName fails while the .conf stays beside the list for Multus's sake.
-func (i *installation) checkOldName() []preflight.Finding {
-	own, _ := config.Split(i.configs, i.node.Stem)
-	if len(own) < 2 || i.setup.ReplaceOfficial {
-		return nil
-	}
-	old, list := own[0].Name, own[1].Name
-	multus, key := i.asRun().NamedByMultus(i.conf.OnNode(old))
-	if multus == "" {
-		return nil
-	}
-	return []preflight.Finding{preflight.Unmet(
-		fmt.Sprintf("Multus's %s names %s as %q, so that file stays with its old settings, and the new ones in %s are not in force", multus, old, key, list),
-		fmt.Sprintf("name %s there instead and restart Multus, or do without --chain", list))}
 }

@@ -13,7 +13,7 @@ import (
 
 // planConfig writes ours before it moves any other, so the node always has one.
 func (i *installation) planConfig(want *config.Rendered) error {
-	own, others := config.Split(i.configs, i.node.Stem)
+	own, others := i.split()
 	merged, content := i.merge(own, want)
 	name, twin := i.node.Stem+node.ConfExt, i.node.Stem+node.ConflistExt
 	if merged.IsList {
@@ -22,38 +22,72 @@ func (i *installation) planConfig(want *config.Rendered) error {
 	if other, found := named(others, name); found {
 		return fmt.Errorf("%s belongs to the plugin %q; choose another --conf-name", other.Path, other.Plugins[0].Type())
 	}
-
-	if err := i.checkServers(content.Data); err != nil {
-		return err
-	}
-	current, _ := named(own, name)
 	changes := content.Differs(i.conf.Look(name)) != ""
-	if changes {
+	displaces := i.setup.Displace && slices.ContainsFunc(others, func(c config.Installed) bool { return c.Name < name && !c.IsIstiosCopy() })
+	if changes || displaces {
 		if err := i.checkCanRun(name, content.Data); err != nil {
 			return err
 		}
+	}
+	if changes || displaces || i.changesSecrets() {
+		if err := i.checkServers(content.Data); err != nil {
+			return err
+		}
+	}
+
+	current, _ := named(own, name)
+	if changes {
 		i.keepIfSites(current)
 	}
 	i.conf.Ensure(name, content, twin)
+	i.conf.RemoveTemp(twin)
+	held := i.planEarlierNames(own, name)
+
 	listed := i.conf.Listed.Network(i.node.Stem)
-	listed.Settings, listed.Chain = nil, nil
+	listed.Settings, listed.Chain, listed.Sites, listed.Held = nil, nil, nil, nil
 	if changes || current.Listed {
 		merged.ListIn(listed)
 	}
-
-	switch old, found := named(own, twin); {
-	case !found:
-		i.conf.RemoveTemp(twin)
-	case !i.isNamedByMultus(twin):
-		i.keepIfSites(old)
-		i.conf.Remove(twin, "superseded by "+name)
-	case old.Listed: // it stays, since no pod could start without it
-		old.Network.ListIn(listed)
+	for _, c := range held {
+		listed.Held = append(listed.Held, c.Name)
+		if c.Listed && c.Name == twin {
+			c.Network.ListIn(listed)
+		}
 	}
 
 	outranking := i.planOutranking(others, name, merged)
 	i.review(own, outranking, want, merged)
 	return nil
+}
+
+// split returns our network's configs, the most recent name last, and all the others.
+// A DaemonSet has one network, so what it installed under another name counts too.
+func (i *installation) split() (own, others []config.Installed) {
+	present, rest := config.Split(i.configs, i.node.Stem)
+	for _, c := range rest {
+		if i.node.InDaemonSet && c.Listed && i.conf.Listed.Networks[node.Stem(c.Name)].DaemonSet {
+			own = append(own, c)
+		} else {
+			others = append(others, c)
+		}
+	}
+	return append(own, present...), others
+}
+
+// planEarlierNames removes our configs of any other name. It returns those that
+// stay because Multus names them, since no pod could start without them.
+func (i *installation) planEarlierNames(own []config.Installed, name string) (held []config.Installed) {
+	for _, c := range own {
+		switch {
+		case c.Name == name:
+		case i.isNamedByMultus(c.Name):
+			held = append(held, c)
+		default:
+			i.keepIfSites(c)
+			i.conf.Remove(c.Name, "superseded by "+name)
+		}
+	}
+	return held
 }
 
 func named(configs []config.Installed, name string) (config.Installed, bool) {
@@ -102,11 +136,13 @@ func (i *installation) staysAList(own []config.Installed) bool {
 // keepIfSites plans a copy of a config that is about to be overwritten or removed.
 // Of the two endings, only the one that was displaced first goes back.
 func (i *installation) keepIfSites(c config.Installed) {
-	switch {
-	case !c.IsSites():
-	case i.conf.Kept(c.Name) == "" && len(config.Kept(i.conf, i.node.Stem)) > 0:
+	if !c.IsSites() {
+		return
+	}
+	i.conf.MarkAsSites(c.Name, i.conf.Look(c.Name))
+	if i.conf.Kept(c.Name) == "" && len(config.Kept(i.conf, i.node.Stem)) > 0 {
 		i.conf.KeepAside(c.Name)
-	default:
+	} else {
 		i.conf.Keep(c.Name)
 	}
 }

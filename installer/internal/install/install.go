@@ -22,12 +22,13 @@ type Setup struct {
 	Secrets         SecretFlags  `embed:"" group:"Config"`
 	Manager         master.Flags `embed:"" group:"Master"`
 
-	verifying bool
-	// tooOld remembers that of each portmap, by its checksum.
-	tooOld map[string]bool
+	verifying   bool
+	lastPortmap portmapProbe
+	lastRefusal serverRefusal
 }
 
-// ForVerify forbids downloads, and makes Check hold folders that were given to the runtime's too.
+// ForVerify forbids downloads and requests to Contrail. It also makes Check fail
+// for a folder that the runtime does not read, of which install only warns.
 func (s *Setup) ForVerify() { s.verifying, s.Sources.Offline = true, true }
 
 func (s *Setup) isStandalone() bool { return s.Network.Given()["network"] != "" }

@@ -1,11 +1,13 @@
 package install
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/opencontrail/cni/installer/internal/config"
+	"github.com/opencontrail/cni/installer/internal/node"
 	"github.com/opencontrail/cni/internal/netconf"
 )
 
@@ -19,6 +21,11 @@ func (i *installation) planBesideSiteConfigs(want *config.Rendered) error {
 	}
 	if err := i.checkSiteConfigs(); err != nil {
 		return err
+	}
+	if inUse := i.configInUse(); i.changesSecrets() && bytes.Contains(inUse.Data, []byte(node.SecretsDir)) {
+		if err := i.checkServers(inUse.Data); err != nil {
+			return err
+		}
 	}
 	own, others := config.Split(i.configs, i.node.Stem)
 	isAsWanted := slices.ContainsFunc(own, func(c config.Installed) bool {

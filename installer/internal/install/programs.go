@@ -35,6 +35,8 @@ func (i *installation) planPlugin() error {
 		return err
 	}
 	i.placePlugin(netconf.Type, plugin)
+	// Even one that was there already is listed, or the next run would take it for an earlier release's.
+	i.bin.Listed.Placed[netconf.Type] = []string{plugin.Checksum()}
 	// kube-manager reads only the network attachments of the official type, so
 	// that name has to be served even where nothing is replaced.
 	const name = netconf.OfficialType
@@ -50,8 +52,8 @@ func (i *installation) planPlugin() error {
 	return nil
 }
 
-// placePlugin keeps the site's newest program of that name. A build of ours is never worth
-// keeping, even one that the manifest lacks because the node went back to an earlier release.
+// placePlugin keeps the site's newest program of that name. Any build of this plugin
+// counts as ours, whoever placed it.
 func (i *installation) placePlugin(name string, plugin *disk.File) {
 	if i.bin.Look(name).IsOtherProgram() {
 		ending := plan.DisplacedExt
@@ -138,18 +140,24 @@ func (i *installation) reviewPortmap() {
 	}
 }
 
+// portmapProbe is the result of running a portmap, which --watch does only once for each.
+type portmapProbe struct {
+	checksum string
+	tooOld   bool
+}
+
 func (i *installation) isPortmapTooOld() bool {
 	_, portmap := i.bin.Peek(source.Portmap)
 	path, err := i.node.Reach(i.bin.OnNode(source.Portmap))
 	if portmap == nil || err != nil {
 		return false
 	}
-	tooOld, known := i.setup.tooOld[portmap.Checksum()]
-	if !known {
+	last := &i.setup.lastPortmap
+	if last.checksum != portmap.Checksum() {
 		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 		defer cancel()
-		tooOld = errors.Is(hostport.CheckKnowsMasqAll(ctx, path), hostport.ErrTooOld)
-		i.setup.tooOld = map[string]bool{portmap.Checksum(): tooOld}
+		last.checksum = portmap.Checksum()
+		last.tooOld = errors.Is(hostport.CheckKnowsMasqAll(ctx, path), hostport.ErrTooOld)
 	}
-	return tooOld
+	return last.tooOld
 }

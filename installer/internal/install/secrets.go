@@ -10,6 +10,7 @@ import (
 
 	"github.com/opencontrail/cni/installer/internal/config"
 	"github.com/opencontrail/cni/installer/internal/disk"
+	"github.com/opencontrail/cni/installer/internal/node"
 	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/netconf"
 )
@@ -47,7 +48,7 @@ func (f SecretFlags) load(settings map[string]string, confDir string) (map[strin
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %w", secret.flag, secret.from, err)
 		}
-		loaded[secret.name], settings[secret.key] = data, filepath.Join(confDir, config.SecretsDir, secret.name)
+		loaded[secret.name], settings[secret.key] = data, filepath.Join(confDir, node.SecretsDir, secret.name)
 	}
 	return loaded, nil
 }
@@ -68,7 +69,7 @@ func checkCA(data []byte) error {
 }
 
 func (i *installation) planSecrets(want *config.Rendered) error {
-	dir := i.plan.Folder(i.conf.OnNode(config.SecretsDir))
+	dir := i.plan.Folder(i.conf.OnNode(node.SecretsDir))
 	_, others := config.Split(i.configs, i.node.Stem)
 	inForce := i.configs
 	if !i.setup.ReplaceOfficial || i.lacksNetwork() {

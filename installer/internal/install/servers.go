@@ -6,15 +6,32 @@ import (
 	"fmt"
 	"log/slog"
 	"reflect"
+	"slices"
+	"time"
 
 	"github.com/opencontrail/cni/installer/internal/config"
 	"github.com/opencontrail/cni/installer/internal/disk"
+	"github.com/opencontrail/cni/installer/internal/node"
 	"github.com/opencontrail/cni/installer/internal/plan"
 	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/netconf"
 )
+
+// retryAfter spares Keystone a failed login at every pass, for which it may lock the account.
+const retryAfter = time.Minute
+
+// serverRefusal is what Contrail last said to new settings.
+type serverRefusal struct {
+	settings string // their checksum
+	when     time.Time
+	err      error
+}
+
+func (i *installation) changesSecrets() bool {
+	return len(i.plan.Folder(i.conf.OnNode(node.SecretsDir)).Written()) > 0
+}
 
 // checkServers keeps servers and credentials that fail from taking the place of the node's present ones.
 // An operator may still change them while those fail too. A DaemonSet would try
@@ -24,20 +41,34 @@ func (i *installation) checkServers(data []byte) error {
 	if i.setup.verifying || !i.node.InDaemonSet && i.node.View != "/" {
 		return nil
 	}
-	present, presentErr := netconf.ParseFile(disk.PlainText(i.configInUse().Data))
+	present, presentErr := netconf.ParseFile(disk.PlainText(i.presentConfig().Data))
 	wanted, wantedErr := netconf.ParseFile(data)
 	if presentErr != nil || wantedErr != nil {
 		return nil
 	}
-	secretsChange := len(i.plan.Folder(i.conf.OnNode(config.SecretsDir)).Written()) > 0
-	if !secretsChange && reflect.DeepEqual(whatContrailIsAsked(present), whatContrailIsAsked(wanted)) {
+	if !i.changesSecrets() && reflect.DeepEqual(whatContrailIsAsked(present), whatContrailIsAsked(wanted)) {
 		return nil
+	}
+	settings := disk.New(slices.Concat(data, i.secrets[config.CredentialsName], i.secrets[config.CAName]), 0).Checksum()
+	last := &i.setup.lastRefusal
+	if last.settings == settings && time.Since(last.when) < retryAfter {
+		return last.err
 	}
 	err := i.askServers(wanted, i.setup.Secrets)
 	if err == nil || !i.node.InDaemonSet && i.askServers(present, SecretFlags{}) != nil {
 		return nil
 	}
-	return plan.Blocked{Reason: fmt.Errorf("no pod could start with the new settings, so nothing is changed: %s", fault.Message(err))}
+	err = plan.Blocked{Reason: fmt.Errorf("no pod could start with the new settings, so nothing is changed: %s", fault.Message(err))}
+	*last = serverRefusal{settings, time.Now(), err}
+	return err
+}
+
+// presentConfig is the one that the new config takes over from: for a cluster's pods the first, whatever its name.
+func (i *installation) presentConfig() config.Installed {
+	if first, found := i.firstForCluster(); found && !i.setup.isStandalone() {
+		return first
+	}
+	return i.configInUse()
 }
 
 func whatContrailIsAsked(c *netconf.Config) netconf.Config {

@@ -15,6 +15,10 @@ const (
 	UsualConfName = "11-opencontrail.conf"
 )
 
+// SecretsDir holds the secrets that a config names. It is inside the config
+// folder, which the DaemonSet mounts already. Runtimes pass over it.
+const SecretsDir = "opencontrail.d"
+
 // The two endings that our config can have.
 const (
 	ConfExt     = ".conf"

@@ -18,7 +18,8 @@ type Folder struct {
 	// HideCopies gives each copy a name that starts with a dot.
 	HideCopies bool
 
-	plan *Plan
+	plan     *Plan
+	listedAs string // its path in the manifest
 }
 
 // Join returns where this process reaches a file.

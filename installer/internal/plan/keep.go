@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/opencontrail/cni/installer/internal/disk"
+	"github.com/opencontrail/cni/installer/internal/node"
 )
 
 // A file of the site's is kept under its name with one of these endings.
@@ -51,8 +52,11 @@ func (f *Folder) Kept(name string) string {
 	return ""
 }
 
-// LacksCopy reports whether the manifest names a copy that is not there.
-func (f *Folder) LacksCopy(name string) bool { return f.Listed.Kept[name] != "" && f.Kept(name) == "" }
+// MarkAsSites tells the run that follows a killed one that a config with this content is the site's.
+func (f *Folder) MarkAsSites(name string, content *disk.File) {
+	network := f.plan.before.Folder(f.listedAs).Network(node.Stem(name))
+	network.Sites = append(network.Sites, content.Checksum())
+}
 
 // Keep plans a copy of the site's file. If there is one already, that stays the one
 // to go back, because a later version may be no more than an edit of ours.
@@ -75,7 +79,7 @@ func (f *Folder) KeepNewest(name, ending string) {
 
 // KeepAside plans a copy that does not go back.
 func (f *Folder) KeepAside(name string) {
-	f.copy(name, f.copyName(name, RemovedExt), "keeps a later "+name+"; uninstall puts back the first")
+	f.copy(name, f.freeName(name, RemovedExt), "keeps a later "+name+"; uninstall puts back the first")
 }
 
 func (f *Folder) copy(name, to, why string) {

@@ -5,6 +5,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -78,7 +79,7 @@ func (p *Plan) Folder(path string) *Folder {
 			listed = other
 		}
 	}
-	return &Folder{Path: path, Dir: dir, Listed: p.after.Folder(listed), plan: p}
+	return &Folder{Path: path, Dir: dir, Listed: p.after.Folder(listed), plan: p, listedAs: listed}
 }
 
 // ListedFolders opens each folder in which the manifest lists something.
@@ -125,7 +126,7 @@ func (p *Plan) Finish() error {
 	return p.err
 }
 
-// storeManifest returns the file that takes the place of stored. It is secret, since it has the credentials' checksum.
+// storeManifest returns the file that takes the place of stored.
 func (p *Plan) storeManifest(m *manifest.Manifest, stored *disk.File) *disk.File {
 	path, data := filepath.Join(p.manifestDir.Dir, manifest.Name), m.Data()
 	if data == nil {
@@ -134,11 +135,21 @@ func (p *Plan) storeManifest(m *manifest.Manifest, stored *disk.File) *disk.File
 		}
 		return nil
 	}
-	want := disk.New(data, disk.SecretMode)
+	want := disk.New(data, modeOf(m))
 	if want.Differs(stored) != "" {
 		p.add(Change{verb: write, path: path, why: "lists what is ours", content: want})
 	}
 	return want
+}
+
+// modeOf hides a manifest that has the checksum of a secret, by which a password could be guessed.
+func modeOf(m *manifest.Manifest) fs.FileMode {
+	for path, folder := range m.Folders {
+		if filepath.Base(path) == node.SecretsDir && len(folder.Placed) > 0 {
+			return disk.SecretMode
+		}
+	}
+	return disk.TextMode
 }
 
 func (p *Plan) add(change Change) { p.Changes = append(p.Changes, change) }

@@ -7,6 +7,7 @@ import (
 	"github.com/opencontrail/cni/installer/internal/config"
 	"github.com/opencontrail/cni/installer/internal/disk"
 	"github.com/opencontrail/cni/installer/internal/node"
+	"github.com/opencontrail/cni/internal/preflight"
 )
 
 // planUndisplace undoes --displace, except for configs that would outrank a network of ours that stays.
@@ -30,11 +31,12 @@ func (u *removal) planUndisplace() {
 func (u *removal) planConfig(w network) {
 	var returned []string
 	if u.isServed() {
-		returned = u.planReturn(w)
+		returned = w.planReturn()
 	}
 	for _, c := range w.own {
 		if !slices.Contains(returned, c.Name) {
 			u.planConfigRemoval(w, c)
+			u.warnOfMultus(w, c)
 		}
 	}
 	// The copies go last. Until then they show a next run what is the site's.
@@ -42,7 +44,7 @@ func (u *removal) planConfig(w network) {
 		switch kept := w.conf.Kept(site.Name); {
 		case !u.isServed():
 			u.plan.Warnf("%s stays under that name, because no plugin will serve it", site.Path)
-		case u.isOvertaken(w, site):
+		case w.isOvertaken(site):
 			u.plan.Warnf("%s stays, because there is a newer %s", site.Path, site.Name)
 		default:
 			w.conf.Remove(kept, "the site's config is back")
@@ -54,12 +56,19 @@ func (u *removal) planConfig(w network) {
 }
 
 // isOvertaken reports whether the site has written another config under the name of one that we kept.
-func (u *removal) isOvertaken(w network, site config.Installed) bool {
-	return config.Read(w.conf, site.Name).IsSites() && !w.conf.Look(site.Name).SameContent(w.conf.Look(w.conf.Kept(site.Name)))
+func (w network) isOvertaken(site config.Installed) bool {
+	isBack := w.conf.Look(site.Name).SameContent(w.conf.Look(w.conf.Kept(site.Name))) || w.listHasEntryOf(site)
+	return config.Read(w.conf, site.Name).IsSites() && !isBack
+}
+
+// listHasEntryOf reports whether a killed run has put the site's entry back into a mesh's list.
+func (w network) listHasEntryOf(site config.Installed) bool {
+	list := config.Read(w.conf, w.stem+node.ConflistExt)
+	return list.IsSites() && list.Network != nil && site.Network != nil && list.Network.Checksum() == site.Network.Checksum()
 }
 
 // planReturn returns the names that then hold a config of the site's.
-func (u *removal) planReturn(w network) (names []string) {
+func (w network) planReturn() (names []string) {
 	var ours *config.Network // a list, if there is one
 	for _, c := range w.own {
 		if c.Listed {
@@ -69,16 +78,18 @@ func (u *removal) planReturn(w network) (names []string) {
 	list := w.stem + node.ConflistExt
 	for _, site := range w.kept {
 		othersChanged := ours != nil && site.Network != nil && !slices.EqualFunc(ours.Others(), site.Network.Others(), config.Object.Equal)
-		name := site.Name
+		name, content := site.Name, w.conf.Look(w.conf.Kept(site.Name))
 		switch {
-		case u.isOvertaken(w, site):
+		case w.isOvertaken(site):
+			content = w.conf.Look(name)
+		case w.listHasEntryOf(site):
+			name, content = list, w.conf.Look(list)
 		case othersChanged && !config.Read(w.conf, list).IsSites():
 			// Others have come or gone since, and their entries must stay as they are now.
-			name = list
-			w.conf.Write(name, disk.New(ours.WithEntryOf(site.Network).Data(), w.conf.ModeOf(list)), "with the site's entry in place of ours")
-		default:
-			w.conf.Ensure(name, w.conf.Look(w.conf.Kept(name)))
+			name, content = list, disk.New(ours.WithEntryOf(site.Network).Data(), w.conf.ModeOf(list))
 		}
+		w.conf.MarkAsSites(name, content)
+		w.conf.Ensure(name, content)
 		names = append(names, name)
 	}
 	return names
@@ -92,10 +103,21 @@ func (u *removal) planConfigRemoval(w network, c config.Installed) {
 		u.plan.Warnf("%s stays, because %s holds no plugin of ours; see --bin-dir %s", c.Path, u.bins[0].Dir, forceHint)
 	case c.Listed && !c.Network.IsFirst():
 		w.conf.Write(c.Name, disk.New(c.Network.OthersAlone(), w.conf.ModeOf(c.Name)), "without our entry")
-	case c.IsShared(), c.IsSites():
-		// Entries that are chained to ours would fail every pod without it.
+	case c.IsShared(), c.IsSites(), c.Listed && c.Network.HasOthersKeys():
+		// It is not all ours, and what is left of it would fail every pod.
 		w.conf.SetAside(c.Name)
 	default:
 		w.conf.Remove(c.Name, "our config")
+	}
+}
+
+func (u *removal) warnOfMultus(w network, c config.Installed) {
+	runtime := w.node.Runtime
+	if runtime.Name == "" {
+		runtime.ConfDir = w.conf.Path
+	}
+	multus, key := preflight.Node{Root: w.node.View, Runtime: runtime}.NamedByMultus(w.conf.OnNode(c.Name))
+	if multus != "" && w.conf.Touches(c.Name) {
+		u.plan.Warnf("Multus's %s names %s as %q, so no pod starts until it names the next network's config", multus, c.Name, key)
 	}
 }

@@ -35,7 +35,7 @@ func (r *Request) sortNetworks(p *plan.Plan) (leaving, staying []network) {
 		for _, stem := range slices.Sorted(maps.Keys(conf.Listed.Networks)) {
 			switch w := readNetwork(p, conf, stem); {
 			case w.listed == named.listed:
-			case p.Node.InDaemonSet && w.listed.DaemonSet, w.isGone(), w.isUnseen() && conf.Is(named.conf):
+			case p.Node.InDaemonSet && w.listed.DaemonSet, w.isGone(), w.isUnseen() && conf.Is(named.conf), r.isLeftInUsualFolder(w):
 				leaving = append(leaving, w)
 			default:
 				staying = append(staying, w)
@@ -55,6 +55,12 @@ func (r *Request) namedNetwork(p *plan.Plan) network {
 		return usual
 	}
 	return named
+}
+
+// isLeftInUsualFolder reports whether this is the cluster's network, from before the runtime read another folder.
+func (r *Request) isLeftInUsualFolder(w network) bool {
+	return r.Node.ConfDir == "" && w.stem == w.node.Stem && w.node.Same(w.conf.Path, node.UsualConfDir) &&
+		slices.ContainsFunc(w.own, config.Installed.ServesCluster)
 }
 
 // isUnseen reports whether the folder is not there, which in a container proves nothing.

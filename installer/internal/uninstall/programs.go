@@ -41,7 +41,15 @@ func (u *removal) isNeeded(bin *plan.Folder) bool {
 func (u *removal) isServed() bool { return u.isServedAs(netconf.Type) }
 
 func (u *removal) isServedAs(name string) bool {
-	return slices.ContainsFunc(u.bins, func(bin *plan.Folder) bool { return bin.Kept(name) != "" || bin.Look(name).IsOtherProgram() })
+	return slices.ContainsFunc(u.bins, func(bin *plan.Folder) bool {
+		return bin.Kept(name) != "" || bin.Look(name).IsOtherProgram() && !isLinkToOurs(bin, name)
+	})
+}
+
+// isLinkToOurs reports whether a symlink of the site's will lead nowhere once the plugin is gone.
+func isLinkToOurs(bin *plan.Folder, name string) bool {
+	_, target := bin.Peek(name)
+	return target.IsBuild() && target == bin.Look(netconf.Type) && bin.Kept(netconf.Type) == ""
 }
 
 func (u *removal) hasPlugin() bool {
@@ -53,7 +61,7 @@ func (u *removal) hasPlugin() bool {
 func (u *removal) planPrograms() (objections []string) {
 	var vanishing []string
 	for _, name := range []string{netconf.Type, netconf.OfficialType} {
-		isThere := func(bin *plan.Folder) bool { return isOurs(bin, name) }
+		isThere := func(bin *plan.Folder) bool { return isOurs(bin, name) || isLinkToOurs(bin, name) }
 		if u.last && !u.isServedAs(name) && slices.ContainsFunc(u.bins, isThere) {
 			vanishing = append(vanishing, name)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/opencontrail/cni/installer/internal/config"
 	"github.com/opencontrail/cni/installer/internal/disk"
+	"github.com/opencontrail/cni/installer/internal/node"
 	"github.com/opencontrail/cni/installer/internal/plan"
 	"github.com/opencontrail/cni/internal/configapi"
 )
@@ -16,15 +17,15 @@ import (
 // names them. The site's own come back once no network of ours is left.
 func (u *removal) planSecrets() {
 	for _, conf := range u.leavingFolders() {
-		dir := u.plan.Folder(conf.OnNode(config.SecretsDir))
+		dir := u.plan.Folder(conf.OnNode(node.SecretsDir))
 		users := u.stayingConfigs(conf, dir)
 		for _, name := range config.SecretNames {
 			if !config.NamesSecret(users, name) || u.last && dir.Kept(name) != "" {
 				dir.Withdraw(name)
 			}
 		}
-		if info, err := os.Lstat(conf.Join(config.SecretsDir)); err == nil && info.IsDir() && dir.IsLeftEmpty() {
-			conf.Remove(config.SecretsDir, "empty")
+		if info, err := os.Lstat(conf.Join(node.SecretsDir)); err == nil && info.IsDir() && dir.IsLeftEmpty() {
+			conf.Remove(node.SecretsDir, "empty")
 		}
 	}
 }

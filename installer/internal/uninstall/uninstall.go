@@ -21,7 +21,7 @@ type Request struct {
 	Force bool       `help:"Go ahead although pods are attached, deletes are pending, or a config would be left without its plugin."`
 	Node  node.Flags `embed:"" group:"Node"`
 
-	// Bare is a single run that names no config.
+	// Bare is set for a run with neither --watch nor --conf-name.
 	Bare bool `kong:"-"`
 }
 
@@ -89,8 +89,9 @@ func (r *Request) newRemoval(p *plan.Plan) *removal {
 	u.bins = u.findBins()
 	u.callers = u.findCallers()
 	if named := u.leaving[0]; r.Bare && named.listed == nil && len(named.own) == 0 && !u.isServed() {
-		// The user means the plugin itself, and has to hear that it cannot go.
-		u.staying = slices.DeleteFunc(u.staying, func(w network) bool { return slices.ContainsFunc(u.bins, w.uses) })
+		// With no config to remove, such a run can only be meant to remove the plugin. So
+		// another network that uses it is a reason to refuse, and not to do nothing.
+		u.staying = slices.DeleteFunc(u.staying, func(w network) bool { return slices.ContainsFunc(u.bins, w.uses) && !w.isUnseen() })
 	}
 	u.last = !slices.ContainsFunc(u.bins, u.isNeeded)
 	return u
