@@ -95,7 +95,8 @@ func TestConfigWithoutTheCapabilityGivesNoHostPorts(t *testing.T) {
 		testbed.AssertCNIError(t, run(n.mapping("ADD", n.MustPod(t, "web"), webPorts)), testbed.CodeBadConfig, configFile+" does not declare")
 		n.assertNothingLeft()
 
-		n.ReplaceInstalled(t, official.Chain(chainedPortmap("")))
+		testbed.Must(t, os.Remove(configFile))
+		writeFile(t, configFile+"list", official.Chain(chainedPortmap("")).String())
 		testbed.AssertSays(t, doctor(t, n.Node, 0).with("warn").of("host ports"), "only the node itself", "without masqAll")
 	})
 }
