@@ -6,7 +6,7 @@ cd "$(dirname "$0")/../.."
 cache=$PWD/.cache/e2e
 
 # The slowest first, so that the last ones end together.
-known=(containerd-2008 helm-2008 archives dockershim-4.1 dockershim-3.2 manifests clone netavark-2008 podman-2008 podman-3.2 nomad-2008 deb chain helpers)
+known=(cluster-2008 containerd-2008 helm-2008 archives dockershim-4.1 dockershim-3.2 manifests clone netavark-2008 podman-2008 podman-3.2 nomad-2008 deb chain helpers)
 (($#)) || set -- "${known[@]}"
 for scenario; do
   [[ " ${known[*]} " == *" $scenario "* ]] || { echo "no scenario $scenario; there are: ${known[*]}" >&2; exit 2; }
@@ -27,12 +27,14 @@ build() {
   git clone --quiet --bare --no-local . "$cache/repository.git"
 }
 
-# The released manifests, and the released image as opencontrail-cni:released.
+# The released manifests and chart, and the released image as opencontrail-cni:released.
 build_released() {
   local source
   source=$(scripts/released.sh)
   [ -f "$source/dist/opencontrail-cni-image.tar" ] || make --silent -C "$source" image VERSION=released > /dev/null
   ln -sfnr "$source" "$cache/released"
+  source=$(scripts/released.sh 0de29f4) # the first release had no chart
+  ln -sfnr "$source/installer/deploy" "$cache/released-deploy"
 }
 
 test/e2e/fetch.sh "$cache"

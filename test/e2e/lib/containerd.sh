@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 . test/e2e/lib/busybox.sh
 
-# start_containerd BIN_DIR CONF_DIR
-start_containerd() {
+# run_containerd BIN_DIR CONF_DIR
+run_containerd() {
   cat > /root/containerd.toml <<TOML
 version = 2
 [plugins."io.containerd.grpc.v1.cri"]
@@ -13,7 +13,20 @@ bin_dir = "$1"
 conf_dir = "$2"
 TOML
   start containerd containerd --config /root/containerd.toml
+  containerd_pid=$!
   await ctr version
+}
+
+# restart_containerd BIN_DIR CONF_DIR: its containers keep running.
+restart_containerd() {
+  kill "$containerd_pid"
+  wait "$containerd_pid"
+  run_containerd "$@"
+}
+
+# start_containerd BIN_DIR CONF_DIR
+start_containerd() {
+  run_containerd "$@"
   busybox_archive | ctr --namespace k8s.io images import -
   ctr --namespace k8s.io images import /src/.cache/e2e/released/dist/opencontrail-cni-image.tar
   ctr --namespace k8s.io images import /src/dist/opencontrail-cni-image.tar # last, so that it is "latest"

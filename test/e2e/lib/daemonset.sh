@@ -3,11 +3,12 @@
 
 daemonset() { kubectl --namespace kube-system "$@" daemonset/opencontrail-cni; }
 
-# Unlike "rollout status", this does not sit out minReadySeconds.
-is_rolled_out() {
-  daemonset get -o json | satisfies '.status.observedGeneration == .metadata.generation and
-    all(.status | .desiredNumberScheduled, .updatedNumberScheduled, .numberReady; . == 1)'
+# is_rolled_out_on COUNT: unlike "rollout status", this does not sit out minReadySeconds.
+is_rolled_out_on() {
+  daemonset get -o json | satisfies ".status.observedGeneration == .metadata.generation and
+    all(.status | .desiredNumberScheduled, .updatedNumberScheduled, .numberReady; . == $1)"
 }
+is_rolled_out() { is_rolled_out_on 1; }
 
 our_pod() { kubectl --namespace kube-system get pods --selector app.kubernetes.io/name=opencontrail-cni -o json | jq -en 'input.items[0]'; }
 

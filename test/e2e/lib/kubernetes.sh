@@ -1,11 +1,12 @@
 # shellcheck shell=bash
-# A one-node cluster, but for its container runtime.
+# A cluster on this node, but for its container runtime.
 . test/e2e/lib/busybox.sh
 
 export KUBECONFIG=/root/kubeconfig
 kube_url=https://10.99.0.1:6443
 kube_ca=/root/apiserver.crt
 kube_token=/root/token
+node_ip=10.99.0.1
 
 write_credentials() {
   openssl ecparam -genkey -name prime256v1 -noout -out /root/apiserver.key
@@ -50,8 +51,8 @@ authorization: {mode: AlwaysAllow}
 failSwapOn: false
 nodeStatusUpdateFrequency: 2s
 YAML
-  start kubelet kubelet --config /root/kubelet.yaml --kubeconfig $KUBECONFIG --node-ip 10.99.0.1 "$@"
-  await kubectl get node node
+  start kubelet kubelet --config /root/kubelet.yaml --kubeconfig $KUBECONFIG --node-ip $node_ip "$@"
+  await kubectl get node "$(uname -n)"
 }
 
 node_readiness() { kubectl get node node -o 'jsonpath={.status.conditions[?(@.type=="Ready")]}'; }

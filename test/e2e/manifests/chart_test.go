@@ -1,7 +1,7 @@
 //go:build e2e
 
-// These tests need helm, promtool and opencontrail-installer on PATH. The
-// scenario "manifests" of make e2e runs them, under Helm 3 and Helm 4.
+// These tests need helm, promtool, bandwidth and opencontrail-installer on PATH.
+// The scenario "manifests" of make e2e runs them, under Helm 3 and Helm 4.
 
 package manifests_test
 
@@ -242,6 +242,10 @@ func TestInstallerSettingsReachTheNode(t *testing.T) {
 	confDir := filepath.Join(root, "etc/cni/net.d")
 	must(t, os.MkdirAll(confDir, 0o755))
 	must(t, os.WriteFile(filepath.Join(confDir, "00-other.conf"), []byte(`{"cniVersion": "0.3.1", "name": "other", "type": "ptp"}`), 0o644))
+	bandwidth, err := exec.LookPath("bandwidth")
+	must(t, err)
+	must(t, os.MkdirAll(root+"/opt/cni/bin", 0o755))
+	must(t, os.WriteFile(root+"/opt/cni/bin/bandwidth", read(t, bandwidth), 0o755))
 	installer(t, pod(t, render(t, `installer: {name: blue, cni-version: 0.4.0, conf-name: 05-blue.conflist, chain: [portmap, bandwidth], displace: true}`)),
 		"install", "--root", root)
 
@@ -328,7 +332,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"workersOnly: maybe":                       "workersOnly",
 		"monitor: {port: http}":                    "port",
 		"maxUnavailable: '0'":                      "maxUnavailable",
-		"imagePullSecrets: [{nmae: a}]":            "nmae",
+		"imagePullSecrets: [{secret: a}]":          "secret",
 		"affinity: {nodeAffinity: {required: {}}}": "required",
 		"config: {mtu: jumbo}":                     "mtu",
 		"config: {gateway-wait: on}":               "gateway-wait",

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# The life of a node under the chart, in MicroK8s's folders: install the released image, upgrade,
-# have the monitor repair what the agent lost, and remove.
+# The life of a node under the chart, in MicroK8s's folders: install the released chart, upgrade,
+# have the monitor repair what the agent lost, move binDir, and remove.
 . test/e2e/lib/common.sh
 . test/e2e/lib/containerd.sh
 . test/e2e/lib/contrail.sh
@@ -33,24 +33,24 @@ start_contrail_for_kubernetes 0s --tls-ca-file /root/contrail-ca.pem --keystone-
 start_kubelet --container-runtime-endpoint unix:///run/containerd/containerd.sock
 await node_lacks_a_network
 
-step "install the released image, which has no monitor"
-helm install opencontrail-cni $chart --set preset=microk8s,image.tag=released,monitor.enabled=false
+step "install the released chart, with an image that has no monitor"
+helm install opencontrail-cni /src/.cache/e2e/released-deploy/helm/opencontrail-cni --set preset=microk8s,image.tag=released,monitor.enabled=false
 await is_rolled_out
 await node_is_ready
 prints "opencontrail released" $bin_dir/opencontrail --version
 run_pods a b
 
-step "upgrade, with credentials from a Secret, while a pings b"
+step "upgrade with its values, and with credentials from a Secret, while a pings b"
 start_ping a b
 jq -n --arg url "https://$config_api:5000/v3" '{"auth-url": $url, username: "cni", password: "secret", project: "admin"}' > /root/credentials.json
 kubectl --namespace kube-system create secret generic contrail --from-file /root/credentials.json --from-file ca.crt=/root/contrail-ca.pem
-helm upgrade opencontrail-cni $chart --values - <<YAML
-preset: microk8s
+helm upgrade opencontrail-cni $chart --reuse-values --values - <<YAML
 image: {tag: $VERSION}
-config: {mtu: 1400, lookup: apiserver, apiserver: {address: $config_api}}
+config: {mtu: "1400", lookup: apiserver, apiserver: {address: $config_api}}
 credentials: {secretName: contrail}
 ca: {secretName: contrail}
-monitor: {expose: true, intervalSeconds: 2}
+podAnnotations:
+monitor: {enabled: true, expose: true, intervalSeconds: 2}
 YAML
 await is_rolled_out
 prints "opencontrail $VERSION" $bin_dir/opencontrail --version
@@ -117,12 +117,18 @@ refuses /run/netns/none env CNI_PATH=$bin_dir NETCONFPATH=$conf_dir CNI_ARGS='K8
 await logged 'a call failed" verb=ADD .*/run/netns/none'
 await prometheus_has 'opencontrail_calls_total{verb="ADD", code!="0"} == 1'
 
+step "the runtime's programs move, and binDir follows"
+restart_containerd /opt/moved $conf_dir
+helm upgrade opencontrail-cni $chart --reuse-values --set binDir=/opt/moved
+await is_rolled_out
+test -x /opt/moved/opencontrail
+
 step "removal waits for the pods"
 helm upgrade opencontrail-cni $chart --reuse-values --set uninstall.enabled=true
 await logged "pods are attached"
 test -f $conf_dir/11-opencontrail.conf
 
-step "and for their deletes, which the monitor finishes, and then takes the files off the node"
+step "and for their deletes, which the monitor finishes, and then takes the files off the node, from both binDirs"
 contrailsim agent stop
 kubectl delete pod a b c --timeout 120s
 await prometheus_has 'opencontrail_pending_deletes == 3'
@@ -132,6 +138,6 @@ daemonset rollout status --timeout 120s
 helm uninstall opencontrail-cni --wait
 node_is_clean
 no_sandbox_failed
-prints "loopback, portmap" ls -A -m $bin_dir
+for dir in $bin_dir /opt/moved; do prints "loopback, portmap" ls -A -m "$dir"; done
 prints "" ls -A $conf_dir
 await node_lacks_a_network

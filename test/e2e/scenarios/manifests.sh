@@ -32,3 +32,18 @@ YAML
 $tools/kubernetes-1.34/bin/kubectl kustomize /root/site | accepted -
 $tools/helm-3/bin/helm template cni $chart --namespace kube-system --kube-version 1.14.10 --skip-tests \
   --set kubeManager.enabled=true,kubeManager.image=manager,credentials.secretName=keystone,preset=openshift | accepted -
+
+step "the uninstall patch fits the released DaemonSet, whose volume a site has moved"
+cat > /root/site/kustomization.yaml <<YAML
+resources: [../..$tools/released-deploy/base]
+components: [../..$deploy/components/before-1.19]
+patches:
+  - patch: |
+      apiVersion: apps/v1
+      kind: DaemonSet
+      metadata: {name: opencontrail-cni, namespace: kube-system}
+      spec: {template: {spec: {volumes: [{name: cni-bin, hostPath: {path: /var/lib/cni/bin}}]}}}
+YAML
+$tools/kubernetes-1.34/bin/kubectl kustomize /root/site | old_kubectl apply --filename -
+old_kubectl --namespace kube-system patch daemonset opencontrail-cni --patch "$(< $deploy/uninstall-patch.yaml)" -o json |
+  satisfies '[.spec.template.spec.volumes[].hostPath.path] | index("/") and index("/var/lib/cni/bin")'
