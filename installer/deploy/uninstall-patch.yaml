@@ -25,8 +25,6 @@ spec:
               mountPropagation: HostToContainer
               name: node
               readOnly: null
-            - mountPath: /host/var/lib/contrail
-              readOnly: null
         - name: monitor
           readinessProbe: null
       volumes:

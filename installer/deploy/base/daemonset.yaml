@@ -83,7 +83,8 @@ spec:
               mountPath: /host/etc/cni/net.d
             - name: manifest
               mountPath: /host/var/lib/opencontrail-cni
-            # To read the runtime's config. Uninstall also clears an earlier binDir through it.
+            # To read the runtime's config. Through it, uninstall also sees whether pods are
+            # attached, and removes cached Keystone tokens and the programs in an earlier binDir.
             # Without the propagation, it would hold on to the mounts of pods that have gone.
             - name: node
               mountPath: /node
@@ -91,10 +92,6 @@ spec:
               readOnly: true
             - name: status
               mountPath: /status
-            # Uninstall sees here whether pods are attached, and removes the cached Keystone tokens.
-            - name: contrail-state
-              mountPath: /host/var/lib/contrail
-              readOnly: true
           envFrom:
             - configMapRef:
                 name: opencontrail-cni

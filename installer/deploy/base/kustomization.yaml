@@ -16,7 +16,6 @@
 #
 # Copied credentials need the config folder mounted at its own path. Mount any other file or
 # folder that the config names in the monitor, at its own path, or the pod stays unready.
-# Mount a moved state folder in the installer too, under /host, or removal will not see pods.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: kube-system

@@ -276,7 +276,7 @@ func TestBothContainersSeeTheNodesFolders(t *testing.T) {
 			read(t, root+file)
 			sees(0, "/host"+file, file, true)
 		}
-		sees(0, "/host/srv/state", "/srv/state", false)
+		sees(0, "/node/srv/state", "/srv/state", false)
 		sees(1, "/opt/cni/bin", preset.BinDir, false)
 		sees(1, "/etc/cni/net.d", preset.ConfDir, false)
 		for _, path := range []string{"/srv/ports", "/srv/state", "/srv/log", "/run/opencontrail-cni"} {
@@ -324,6 +324,8 @@ func TestValuesStayText(t *testing.T) {
 func TestBadValuesAreRefused(t *testing.T) {
 	bad := map[string]string{
 		"config: {cluster-name: [a]}":              "cluster-name",
+		"config: {cluster-name: 007}":              "cluster-name",
+		"image: {tag: 1.10}":                       "tag",
 		"config: {vrouter_ip: a}":                  "vrouter_ip",
 		"config: {config-dir: /srv/ports}":         "config-dir must end in /vm",
 		"config: {log-file: /srv/cni.log}":         "log-file must end in /opencontrail.log",

@@ -22,7 +22,6 @@ const officialConfig = `{
 
 // Each pair is how someone writes it, and the plain way to say the same.
 func TestValuesAsPeopleWriteThem(t *testing.T) {
-	const manager = "kubeManager: {enabled: true, image: manager}\n"
 	for written, plain := range map[string]string{
 		"imagePullSecrets: [a, b]": "imagePullSecrets: [{name: a}, {name: b}]",
 		"global: {site: east}":     "",
@@ -40,7 +39,6 @@ func TestValuesAsPeopleWriteThem(t *testing.T) {
 		"image: {tag: 20270101}":                             `image: {tag: "20270101"}`,
 		"podAnnotations: {scrape: true, port: 9746}":         `podAnnotations: {scrape: "true", port: "9746"}`,
 		"{podLabels: {a: 1, b: }, nodeSelector: {a: false}}": `{podLabels: {a: "1"}, nodeSelector: {a: "false"}}`,
-		manager + "config: {cluster-name: 7}":                manager + `config: {cluster-name: "7"}`,
 
 		"config: " + officialConfig:                      `config: {vrouter: {ip: 192.0.2.1, port: 9191}, dir: /srv/ports, timeout: 75s, log: {dir: /srv/log, level: 4}}`,
 		"config: {log-file: /srv/log/opencontrail.log}":  "config: {log: {dir: /srv/log}}",

@@ -1,6 +1,5 @@
 # A key that is left empty keeps its default, except that an empty tolerations, priorityClassName
-# or resources means none. Numbers and booleans may be quoted. Quote text such as 007 or 1.10,
-# which YAML reads as 7 and 1.1.
+# or resources means none. Numbers and booleans may be quoted. Quote a name that looks like a number.
 
 image:
   repository: opencontrail-cni

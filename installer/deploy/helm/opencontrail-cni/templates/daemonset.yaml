@@ -140,18 +140,11 @@ spec:
             - {name: cni-bin, mountPath: {{ printf "/host%s" $binDir | toJson }}}
             - {name: cni-conf, mountPath: {{ printf "/host%s" $confDir | toJson }}}
             - {name: manifest, mountPath: /host{{ $manifestDir }}}
-            # To read the runtime's config. Uninstall also clears an earlier binDir through it.
+            # To read the runtime's config. Through it, uninstall also sees whether pods are
+            # attached, and removes cached Keystone tokens and the programs in an earlier binDir.
             # Without the propagation, it would hold on to the mounts of pods that have gone.
             - {name: node, mountPath: /node, mountPropagation: HostToContainer, readOnly: {{ not $uninstall }}}
             - {name: status, mountPath: {{ dir $statusFile }}}
-            # Uninstall sees here whether pods are attached, and removes the cached Keystone tokens.
-            - {name: contrail-state, mountPath: /host/var/lib/contrail, readOnly: {{ not $uninstall }}}
-            {{- range $i, $path := keys $others | sortAlpha }}
-            {{- /* Any writable one may hold records, which uninstall has to see. */}}
-            {{- if not (get $others $path) }}
-            - {name: host-{{ $i }}, mountPath: {{ printf "/host%s" $path | toJson }}, readOnly: {{ not $uninstall }}}
-            {{- end }}
-            {{- end }}
             {{- range $name, $_ := $secrets }}
             - {name: {{ $name }}, mountPath: /secrets/{{ $name }}, readOnly: true}
             {{- end }}
