@@ -48,8 +48,7 @@ type usage struct {
 func (n Node) checkNetwork(ctx context.Context, file confdir.File, use usage) []Finding {
 	loaded, err := n.load(file)
 	if err != nil {
-		return []Finding{stopsPods(runtimeCheck, fmt.Sprintf("%s cannot be loaded: %v", file.Path, err),
-			"remove that file, or save it as JSON in UTF-8 with no byte order mark")}
+		return []Finding{unloadable(file, err)}
 	}
 	dirs := n.Runtime.BinDirs
 	var findings []Finding
@@ -70,6 +69,11 @@ func (n Node) checkNetwork(ctx context.Context, file confdir.File, use usage) []
 		}
 	}
 	return findings
+}
+
+func unloadable(file confdir.File, err error) Finding {
+	return stopsPods(runtimeCheck, fmt.Sprintf("the runtime would read %s, and cannot load it: %v", file.Path, err),
+		"correct or remove that file; a config is JSON in UTF-8, with no byte order mark")
 }
 
 func (n Node) checkRuntimeTakes(file confdir.File, cniVersion string) []Finding {

@@ -66,8 +66,7 @@ func (n Node) isValid(ctx context.Context, file confdir.File) bool {
 func (n Node) checkPicked(ctx context.Context, picked, ours confdir.File) []Finding {
 	loaded, err := n.load(picked)
 	if err != nil {
-		return []Finding{stopsPods(runtimeCheck, fmt.Sprintf("the runtime picks %s and cannot load it: %v", picked.Path, err),
-			"remove that file, or save it as JSON in UTF-8 with no byte order mark")}
+		return []Finding{unloadable(picked, err)}
 	}
 	own := n.checkNetwork(ctx, picked, usage{})
 	if isSame(picked, ours) {
