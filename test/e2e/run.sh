@@ -6,7 +6,7 @@ cd "$(dirname "$0")/../.."
 cache=$PWD/.cache/e2e
 
 # The slowest first, so that the last ones end together.
-known=(cluster-2008 containerd-2008 helm-2008 archives dockershim-4.1 dockershim-3.2 manifests clone netavark-2008 podman-2008 podman-3.2 nomad-2008 deb chain helpers)
+known=(cluster-2008 containerd-2008 helm-2008 mistakes-2008 archives dockershim-4.1 dockershim-3.2 manifests clone netavark-2008 podman-2008 podman-3.2 nomad-2008 deb chain helpers)
 (($#)) || set -- "${known[@]}"
 for scenario; do
   [[ " ${known[*]} " == *" $scenario "* ]] || { echo "no scenario $scenario; there are: ${known[*]}" >&2; exit 2; }
@@ -22,6 +22,8 @@ build() {
   CGO_ENABLED=0 go build -trimpath -o "$cache/bin/" ./test/contrailsim/cmd/contrailsim \
     github.com/containernetworking/cni/cnitool \
     github.com/containernetworking/plugins/plugins/meta/{bandwidth,tuning}
+  CGO_ENABLED=0 go build -C test/integration/callers/multus -buildvcs=false -o "$cache/bin/" \
+    gopkg.in/k8snetworkplumbingwg/multus-cni.v4/cmd/multus
   go test -C test/e2e/manifests -c -tags e2e -o "$cache/bin/manifests.test"
   rm -rf "$cache/repository.git"
   git clone --quiet --bare --no-local . "$cache/repository.git"

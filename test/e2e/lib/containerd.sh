@@ -27,6 +27,18 @@ restart_containerd() {
 # start_containerd BIN_DIR CONF_DIR
 start_containerd() {
   run_containerd "$@"
+  import_images
+}
+
+# start_debians_containerd: with the config of its package, which has the plugins in /usr/lib/cni.
+start_debians_containerd() {
+  sed -i "/grpc.v1.cri\"]/a sandbox_image = \"$busybox_image\"\nrestrict_oom_score_adj = true" /etc/containerd/config.toml
+  start containerd containerd
+  await ctr version
+  import_images
+}
+
+import_images() {
   busybox_archive | ctr --namespace k8s.io images import -
   ctr --namespace k8s.io images import /src/.cache/e2e/released/dist/opencontrail-cni-image.tar
   ctr --namespace k8s.io images import /src/dist/opencontrail-cni-image.tar # last, so that it is "latest"
