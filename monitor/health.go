@@ -71,6 +71,9 @@ func (m *monitor) checkFiles(ctx context.Context, runtime runtimeconf.Runtime, o
 		return nil
 	}
 	node := preflight.Node{Root: "/", Runtime: runtime.WithFolders(m.confDir, m.binDir)}
+	if m.binDir == "" {
+		node = node.WithInstalledPrograms(ours)
+	}
 	return node.CheckPods(ctx, ours.Path)
 }
 
@@ -83,11 +86,7 @@ func checkServers(ctx context.Context, file confdir.File) error {
 	if err := attach.Status(ctx, n, checkFolder); err != nil {
 		return err
 	}
-	generation, err := n.Contrail.Agent.Generation(ctx)
-	if err != nil {
-		return err
-	}
-	if err := n.Contrail.CheckPlatform(ctx, generation); err != nil {
+	if err := n.Contrail.CheckPlatform(ctx); err != nil {
 		return err
 	}
 	if _, away := n.Contrail.ControlNode(ctx); !errors.Is(away, contrail.ErrNoIntrospect) {

@@ -31,7 +31,7 @@ const usage = `opencontrail-monitor repairs running pods' ports, removes stale o
 Flags:
   --config FILE     the CNI config; by default every one of ours in --conf-dir
   --conf-dir DIR    where the runtime reads configs (default: as its own config says, or /etc/cni/net.d)
-  --bin-dir DIR     where the runtime looks for programs (default: as its own config says, or /opt/cni/bin)
+  --bin-dir DIR     where the runtime looks for programs (default: as its own config says, or where they were installed)
   --listen ADDRESS  where to serve (default 127.0.0.1:9746)
   --interval TIME   how often each port is looked at (default 45s)
   --version

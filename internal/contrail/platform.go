@@ -19,17 +19,17 @@ func (c *Contrail) portType(ctx context.Context, generation vrouter.Generation) 
 	if inKernel, unknown := c.inKernel(ctx); inKernel || unknown != nil {
 		return vrouter.VMPort, nil
 	}
-	return vrouter.NamespacePort, c.checkOutsideKernel(generation)
+	return vrouter.NamespacePort, c.checkOutsideKernel(generation != vrouter.NoLookup)
 }
 
 func (c *Contrail) inKernel(ctx context.Context) (bool, error) {
 	return introspect(ctx, c, func(ctx context.Context, pages *vrouter.Introspect) (bool, error) { return pages.InKernel(ctx) })
 }
 
-func (c *Contrail) checkOutsideKernel(generation vrouter.Generation) error {
+func (c *Contrail) checkOutsideKernel(hasLookup bool) error {
 	what := `a container of a config with "network"`
 	if c.Config.Network == nil {
-		if generation != vrouter.NoLookup {
+		if hasLookup {
 			return nil
 		}
 		what = "a pod on release 3.x"
@@ -38,8 +38,18 @@ func (c *Contrail) checkOutsideKernel(generation vrouter.Generation) error {
 		"use a node whose vRouter is the kernel module")
 }
 
-// CheckPlatform verifies that this node's kind of vRouter can attach this config's containers, as far as it can be seen.
-func (c *Contrail) CheckPlatform(ctx context.Context, generation vrouter.Generation) error {
-	_, err := c.portType(ctx, generation)
-	return err
+// CheckPlatform verifies that this node's kind of vRouter can attach this config's containers,
+// as far as it can be seen. It may be polled, since it asks for the release only outside the kernel.
+func (c *Contrail) CheckPlatform(ctx context.Context) error {
+	if !c.UsesAPI(vrouter.NoLookup) {
+		return nil
+	}
+	if inKernel, unknown := c.inKernel(ctx); inKernel || unknown != nil {
+		return nil
+	}
+	hasLookup, err := c.Agent.HasLookup(ctx)
+	if err != nil {
+		return err
+	}
+	return c.checkOutsideKernel(hasLookup)
 }

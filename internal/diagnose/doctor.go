@@ -69,7 +69,7 @@ func (c *checkup) checkNode(ctx context.Context, nodes []*port.Node, o Options, 
 	generation, agentUp := c.checkAgent(ctx, nodes)
 	if agentUp {
 		c.checkControlNode(ctx, n, generation)
-		if err := n.Contrail.CheckPlatform(ctx, generation); err != nil {
+		if err := n.Contrail.CheckPlatform(ctx); err != nil {
 			c.fail("agent", err, "")
 		}
 	}

@@ -18,6 +18,7 @@ type install struct {
 	preflight.Node        // with the folders that flags have named
 	runtimesDir    string // the config folder that the runtime itself names
 	namedConfig    bool   // --config was given
+	namedBinDir    bool   // and --bin-dir
 	// statusFile has the installer's findings. In the DaemonSet, only that sees the whole node.
 	statusFile string
 }
@@ -31,6 +32,7 @@ func (c *checkup) findInstall(o Options) install {
 		Node:        preflight.Node{Root: "/", Runtime: runtime.WithFolders(o.ConfDir, o.BinDir)},
 		runtimesDir: runtime.ConfDir,
 		namedConfig: o.Config != "",
+		namedBinDir: o.BinDir != "",
 	}
 	if o.Config == "" && o.ConfDir == "" && o.BinDir == "" {
 		found.statusFile = os.Getenv(preflight.StatusVariable)
@@ -48,6 +50,9 @@ func (c *checkup) checkWithoutConfig(i install) {
 }
 
 func (c *checkup) checkInstall(ctx context.Context, i install, ours confdir.File) {
+	if !i.namedBinDir {
+		i.Node = i.WithInstalledPrograms(ours)
+	}
 	switch {
 	case ours.Podman:
 		return

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 )
@@ -126,30 +125,4 @@ func (m *Manifest) Data() []byte {
 	}
 	data, _ := json.MarshalIndent(listed, "", "  ") // the raw entries come from a decoder or an encoder
 	return append(data, '\n')
-}
-
-// ConfDirs lists the folders of the networks that were installed with the programs in binDir.
-// It is for the plugin, which must work without a manifest.
-func ConfDirs(binDir string) (dirs []string) {
-	data, err := os.ReadFile(filepath.Join(Dir, Name))
-	if err != nil {
-		return nil
-	}
-	m, err := Parse(data)
-	if err != nil {
-		return nil
-	}
-	isBinDir := func(dir string) bool {
-		resolved, _ := filepath.EvalSymlinks(dir)
-		return resolved == binDir
-	}
-	for path, folder := range m.Folders {
-		for _, network := range folder.Networks {
-			if slices.ContainsFunc(network.BinDirs, isBinDir) {
-				dirs = append(dirs, path)
-			}
-		}
-	}
-	slices.Sort(dirs)
-	return slices.Compact(dirs)
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/opencontrail/cni/internal/confdir"
+	"github.com/opencontrail/cni/internal/manifest"
 	"github.com/opencontrail/cni/internal/nodefs"
 	"github.com/opencontrail/cni/internal/runtimeconf"
 )
@@ -73,6 +75,18 @@ func distinct(findings []Finding) (kept []Finding) {
 type Node struct {
 	Root    string
 	Runtime runtimeconf.Runtime
+}
+
+// WithInstalledPrograms looks for a config's programs where the installer has put them,
+// if no runtime for Kubernetes says where they are to be. It is for a Root of /.
+func (n Node) WithInstalledPrograms(ours confdir.File) Node {
+	if n.Runtime.Name != "" && !ours.Standalone() {
+		return n
+	}
+	if dirs := manifest.BinDirs(ours.Path); len(dirs) > 0 {
+		n.Runtime.BinDirs = dirs
+	}
+	return n
 }
 
 func (n Node) files() nodefs.Root { return nodefs.Root(n.Root) }

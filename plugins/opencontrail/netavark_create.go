@@ -110,10 +110,10 @@ func lookInContrail(config *netconf.Config) error {
 	if _, err := cluster.API(); err != nil {
 		return err
 	}
-	source, generation, err := cluster.Source(ctx, contrail.Request{})
+	source, _, err := cluster.Source(ctx, contrail.Request{})
 	if err == nil {
 		_, err = source.Look(ctx)
-		err = cmp.Or(err, cluster.CheckPlatform(ctx, generation))
+		err = cmp.Or(err, cluster.CheckPlatform(ctx))
 	}
 	if err == nil || fault.CodeOf(err) == fault.BadConfig {
 		return err

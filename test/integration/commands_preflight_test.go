@@ -14,6 +14,7 @@ import (
 
 	"github.com/opencontrail/cni/internal/preflight"
 	"github.com/opencontrail/cni/internal/program"
+	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
 
@@ -81,6 +82,27 @@ func TestMonitorTakesAFolderOfPrograms(t *testing.T) {
 		defer running.Kill()
 		monitor{running, t}.assertPage("/readyz", 200, "ok")
 	})
+}
+
+func TestProgramsAreFoundWhereTheyWereInstalled(t *testing.T) {
+	onNodeWith(t, testbed.Options{NoInstall: true}, func(node *testbed.Node) {
+		_, err := node.Install("--bin-dir", "/opt/elsewhere")
+		testbed.Must(t, err)
+		startMonitor(t).assertPage("/readyz", 200, "ok")
+		testbed.AssertSays(t, output(t, "/opt/elsewhere/opencontrail", "doctor"), "/opt/elsewhere/loopback works")
+	})
+}
+
+// An agent before 2008 leaks memory at each request for a route that it lacks.
+func TestReadinessDoesNotProbeTheAgentsRelease(t *testing.T) {
+	onReleases(t, func(t *testing.T, node *testbed.Node) {
+		startMonitor(t).assertPage("/readyz", 200, "ok")
+		for _, request := range node.Sim.Agent.Requests() {
+			if strings.HasPrefix(request.Path, "/vm-cfg/") {
+				t.Errorf("the agent was asked for %s", request.Path)
+			}
+		}
+	}, contrailsim.R41)
 }
 
 func TestDoctorDoesNotQuoteABrokenRuntimeConfig(t *testing.T) {

@@ -32,7 +32,7 @@ func (i *installation) checkHeld() (findings []preflight.Finding) {
 		advice := "start Multus or, if it is gone for good, delete " + i.conf.OnNode(old)
 		if multus, key := i.asRun().NamedByMultus(i.conf.OnNode(old)); multus != "" {
 			cause = fmt.Sprintf("Multus's %s names %s as %q", multus, old, key)
-			advice = fmt.Sprintf("name %s there instead and restart Multus, or go back to the earlier --chain and --conf-name", ours)
+			advice = fmt.Sprintf("name %s there instead and restart Multus; if Multus picks the file by itself, delete %s first", ours, i.conf.OnNode(old))
 		}
 		findings = append(findings, preflight.Unmet(
 			fmt.Sprintf("%s, so that file stays with its old settings, and the new ones in %s are not in force", cause, ours), advice))

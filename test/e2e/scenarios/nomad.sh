@@ -89,7 +89,7 @@ step "one reaches the other, at the address that Nomad advertises"
 advertised() { api /v1/service/web | jq -er '.[].Address'; }
 await prints $fixed_ip advertised
 await prints hello inside client busybox wget -qO- "http://$fixed_ip/"
-opencontrail doctor --conf-dir /opt/cni/config --bin-dir /opt/cni/bin
+opencontrail doctor --conf-dir /opt/cni/config
 
 step "stopping the job empties Contrail"
 nomad job stop -detach demo

@@ -1,0 +1,51 @@
+package manifest
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// onThisNode is for the programs other than the installer, which must work without a manifest.
+func onThisNode() *Manifest {
+	data, err := os.ReadFile(filepath.Join(Dir, Name))
+	if err != nil {
+		return New()
+	}
+	m, err := Parse(data)
+	if err != nil {
+		return New()
+	}
+	return m
+}
+
+// ConfDirs lists the folders of the networks that were installed with the programs in binDir.
+func ConfDirs(binDir string) (dirs []string) {
+	isBinDir := func(dir string) bool { return isSameFolder(dir, binDir) }
+	for path, folder := range onThisNode().Folders {
+		for _, network := range folder.Networks {
+			if slices.ContainsFunc(network.BinDirs, isBinDir) {
+				dirs = append(dirs, path)
+			}
+		}
+	}
+	return sortedSet(dirs, nil)
+}
+
+// BinDirs lists the folders in which the programs for the config at path were installed.
+func BinDirs(path string) []string {
+	stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	for dir, folder := range onThisNode().Folders {
+		if network := folder.Networks[stem]; network != nil && isSameFolder(dir, filepath.Dir(path)) {
+			return network.BinDirs
+		}
+	}
+	return nil
+}
+
+func isSameFolder(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}
