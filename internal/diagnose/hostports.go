@@ -15,8 +15,10 @@ import (
 )
 
 // checkHostPorts only warns, since most pods have none.
-func (c *checkup) checkHostPorts(ctx context.Context, runtime runtimeconf.Runtime, ours confdir.File) {
+func (c *checkup) checkHostPorts(ctx context.Context, i install, ours confdir.File) {
 	const check, effect = "host ports", "a pod that has one cannot start: "
+	const askTheNode = "to check it, run the installed opencontrail doctor on the node itself"
+	runtime := i.Runtime
 	if runtime.Name == runtimeconf.CRIO {
 		c.warn(check, "CRI-O maps them itself and tells no plugin, so they serve only the node itself", "use a Service, or hostNetwork")
 		return
@@ -35,12 +37,16 @@ func (c *checkup) checkHostPorts(ctx context.Context, runtime runtimeconf.Runtim
 		return
 	}
 	path := program.Find("/", runtime.BinDirs, hostport.Program)
+	if path == "" && i.statusFile != "" {
+		c.warn(check, hostport.Program+" was not checked: it is missing, or is a link out of this container's mounts", askTheNode)
+		return
+	}
 	if path == "" {
 		c.warn(check, effect+hostport.Program+" is missing from "+strings.Join(runtime.BinDirs, ", "), reinstall+", or name the folder with --bin-dir")
 		return
 	}
 	if _, err := program.Versions(ctx, "/", path); errors.Is(err, program.ErrCannotRunHere) {
-		c.warn(check, path+" was not checked: "+err.Error(), "to check it, run the installed opencontrail doctor on the node itself")
+		c.warn(check, hostport.Program+" was not checked: "+err.Error(), askTheNode)
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)

@@ -64,7 +64,7 @@ func (c *checkup) checkInstall(ctx context.Context, i install, ours confdir.File
 	default:
 		c.checkPods(ctx, i, ours)
 	}
-	c.checkHostPorts(ctx, i.Runtime, ours)
+	c.checkHostPorts(ctx, i, ours)
 }
 
 func (c *checkup) checkPods(ctx context.Context, i install, ours confdir.File) {

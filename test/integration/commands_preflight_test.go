@@ -247,6 +247,10 @@ func TestInTheDaemonSetTheInstallersFindingsCount(t *testing.T) {
 		testbed.Must(t, os.Remove(installedLoopback)) // as a link out of the container's mounts looks
 		testbed.Must(t, preflight.WriteStatus(status, nil, time.Hour))
 		assertBoth(0, 200, "ok")
+		testbed.Must(t, os.Remove(installedPortmap))
+		doctor := testbed.Command(builtPlugin, "doctor")
+		doctor.Env = env
+		testbed.AssertSays(t, testbed.MustExecute(t, doctor).Stdout, "portmap was not checked")
 
 		testbed.Must(t, os.Remove(configFile))
 		refusal := preflight.Finding{Check: "runtime", Status: "fail", Detail: "a wrong folder", Advice: "set binDir to /usr/lib/cni", StopsPods: true}
