@@ -22,6 +22,7 @@ func (s schema) keys(prefix string) (keys []string) {
 
 var officialKeys = []string{
 	"vrouter-ip", "vrouter-port", "config-dir", "log-dir", "log-file", "log-level", "meta-plugin", "poll-timeout", "poll-retries",
+	"mode", "network-name", "mesos-ip", "mesos-port",
 }
 
 // test/e2e/manifests follows each of the schema's keys through Helm into the config.

@@ -16,15 +16,17 @@ func TestConfigThatCannotRunReplacesNone(t *testing.T) {
 		flag    string
 		why     string
 	}{
-		"misspelt":       {otherPlugin, 0o755, "--chain=bandwidht", "/opt/cni/bin/bandwidht is missing"},
-		"not executable": {otherPlugin, 0o644, "--mtu=1400", "not executable"},
-		"half copied":    {ourPortmap[:len(ourPortmap)/2], 0o755, "--mtu=1400", "not a whole program"},
-		"too old":        {otherPlugin, 0o755, "--cni-version=1.0.0", "does not support CNI 1.0.0"},
+		"misspelt":                  {otherPlugin, 0o755, "--chain=bandwdth", "/opt/cni/bin/bandwdth is missing"},
+		"not executable":            {otherPlugin, 0o644, "--mtu=1400", "not executable"},
+		"half copied":               {ourPortmap[:len(ourPortmap)/2], 0o755, "--mtu=1400", "not a whole program"},
+		"needs what the node lacks": {"#! /usr/bin/no-python -u\n", 0o755, "--mtu=1400", `needs "/usr/bin/no-python", which the node lacks`},
+		"too old":                   {otherPlugin, 0o755, "--cni-version=1.0.0", "does not support CNI 1.0.0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			fresh, installed := newNode(t), newNode(t)
 			installed.run("install")
 			for _, n := range []*testNode{fresh, installed} {
+				n.put("bin/sh", "", 0o755)
 				n.put("opt/cni/bin/bandwidth", mistake.content, mistake.mode)
 				for _, command := range [][]string{{"install"}, {"install", "--dry-run"}, {"verify"}} {
 					n.refuses(mistake.why, append(command, "--chain=bandwidth", mistake.flag)...)

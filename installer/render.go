@@ -2,16 +2,20 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/opencontrail/cni/installer/internal/config"
 	"github.com/opencontrail/cni/installer/internal/master"
 	"github.com/opencontrail/cni/installer/internal/node"
+	"github.com/opencontrail/cni/internal/manifest"
 )
 
 //go:embed deploy/overlays/kube-manager/daemonset.yaml
@@ -76,7 +80,7 @@ func (c *renderKubeManagerCmd) Run() error {
 type renderKubeletCmd struct {
 	KubeletVersion string `required:"" placeholder:"VERSION" help:"The kubelet's version, such as 1.23 or v1.34.3."`
 	Runtime        string `default:"containerd" enum:"containerd,docker" placeholder:"NAME" help:"containerd or docker (default: ${default})."`
-	BinDir         string `default:"/opt/cni/bin" placeholder:"DIR" help:"Where the kubelet is to look for plugins (default: ${default})."`
+	BinDir         string `placeholder:"DIR" help:"Where the kubelet is to look for plugins (default: where they are installed on this machine, or /opt/cni/bin)."`
 	ConfDir        string `default:"/etc/cni/net.d" placeholder:"DIR" help:"Where it is to look for configs (default: ${default})."`
 }
 
@@ -94,7 +98,7 @@ func (c *renderKubeletCmd) Run() error {
 	var flags string
 	switch {
 	case c.Runtime == "docker" && hasDockershim:
-		flags = fmt.Sprintf("--network-plugin=cni\n--cni-bin-dir=%s\n--cni-conf-dir=%s\n", c.BinDir, c.ConfDir)
+		flags = fmt.Sprintf("--network-plugin=cni\n--cni-bin-dir=%s\n--cni-conf-dir=%s\n", c.binDir(), c.ConfDir)
 	case c.Runtime == "docker":
 		return errors.New("a kubelet of 1.24 or later cannot use Docker by itself, and has no CNI flags; use --runtime containerd")
 	case hasDockershim:
@@ -103,4 +107,13 @@ func (c *renderKubeletCmd) Run() error {
 		flags = endpoint
 	}
 	return show([]byte(flags), nil)
+}
+
+// binDir follows an install that took the folder of a containerd, which Docker brings with it.
+func (c *renderKubeletCmd) binDir() string {
+	installed := manifest.BinDirs(filepath.Join(c.ConfDir, node.UsualConfName))
+	if len(installed) == 0 || slices.Contains(installed, node.UsualBinDir) {
+		return cmp.Or(c.BinDir, node.UsualBinDir)
+	}
+	return cmp.Or(c.BinDir, installed[0])
 }

@@ -27,6 +27,8 @@ type Multus struct {
 	ReadinessIndicatorFile string
 	ConfDir                string // where it looks for a network by name
 	BinDir                 string // searched before the runtime's folders
+	Kubeconfig             string // of the thin plugin
+	DaemonSocketDir        string // of the thick one
 
 	Path string `json:"-"` // of its own config
 	root nodefs.Root
@@ -47,6 +49,7 @@ func (f File) Multus() (Multus, bool) {
 	}
 	m.ConfDir = cmp.Or(m.ConfDir, "/etc/cni/multus/net.d")
 	m.BinDir = cmp.Or(m.BinDir, runtimeconf.UsualBinDir)
+	m.DaemonSocketDir = cmp.Or(m.DaemonSocketDir, "/run/multus")
 	m.Path, m.root = f.Path, f.root
 	return m, true
 }
@@ -78,7 +81,7 @@ func (f File) Delegates() (delegates []File) {
 // Network follows a file's path, a folder's, or a network's name.
 func (m Multus) Network(name string) (File, bool) {
 	isPath := filepath.IsAbs(name)
-	dirs := append(m.OnNode(m.ConfDir), filepath.Dir(m.Path))
+	dirs := m.OnNode(m.ConfDir)
 	if isPath {
 		dirs = m.OnNode(name)
 	}

@@ -45,8 +45,12 @@ func (c *checkup) checkHostPorts(ctx context.Context, i install, ours confdir.Fi
 		c.warn(check, effect+hostport.Program+" is missing from "+strings.Join(runtime.BinDirs, ", "), reinstall+", or name the folder with --bin-dir")
 		return
 	}
-	if _, err := program.Versions(ctx, "/", path); errors.Is(err, program.ErrCannotRunHere) {
+	switch _, err := program.Versions(ctx, "/", path); {
+	case errors.Is(err, program.ErrCannotRunHere):
 		c.warn(check, hostport.Program+" was not checked: "+err.Error(), askTheNode)
+		return
+	case err != nil:
+		c.warn(check, fmt.Sprintf("%s%s does not work: %v", effect, path, err), reinstall)
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)

@@ -32,15 +32,16 @@ func (ns *Namespace) routingOf(link netlink.Link) (routing, error) {
 	return r, err
 }
 
-// serves reports whether the pod has a route that ADD gave the link, or another way to its
-// destination. With final, no plugin can have put another route on this link in its place.
-func (r routing) serves(wanted Route, final bool) bool {
+// serves reports whether the pod has one of the routes that ADD gave the link, or another way
+// to its destination. With final, no plugin can have put another route on this link in its place.
+func (r routing) serves(wanted Route, given []Route, final bool) bool {
+	// Another link's default route leads to another network, so it stands in only for a default route.
+	others := slices.DeleteFunc(slices.Clone(r.others), func(other Route) bool { return other.isDefault() != wanted.isDefault() })
+	hasMoved := func(route Route) bool { return route.isDefault() && covers(others, route.To) }
 	switch {
-	case slices.Contains(r.own, wanted):
+	case slices.Contains(r.own, wanted), covers(others, wanted.To):
 		return true
-	case covers(r.others, wanted.To):
-		return true
-	case slices.ContainsFunc(r.others, Route.isDefault) && wanted.isDefault():
+	case wanted.isDefault() && slices.ContainsFunc(given, hasMoved):
 		return true // to move one family's default route, Multus removes those of both
 	}
 	return !final && covers(r.own, wanted.To)

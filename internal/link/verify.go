@@ -71,7 +71,7 @@ func (ns *Namespace) Verify(want Expected) error {
 		return err
 	}
 	for _, route := range want.Routes {
-		if !routes.serves(route, want.Final) {
+		if !routes.serves(route, want.Routes, want.Final) {
 			differ("lacks the %s", route)
 		}
 	}

@@ -50,6 +50,10 @@ func (r Root) Exists(path string) bool {
 	return err == nil
 }
 
+// IsWhole reports whether this is all of a node, where a file that is not seen is missing. Our
+// image has no shell, and neither has a root under which only a few folders are mounted.
+func (r Root) IsWhole() bool { return r.Exists("/bin/sh") }
+
 // Same reports whether two paths lead to one file or folder, or would once it is made.
 func (r Root) Same(a, b string) bool {
 	a, b = filepath.Clean(a), filepath.Clean(b)

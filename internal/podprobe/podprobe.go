@@ -32,7 +32,11 @@ func PingGateways(ctx context.Context, out io.Writer, wait time.Duration) error 
 	}
 	var failures []error
 	for _, g := range gateways {
-		if err := ping(ctx, g, wait); err != nil {
+		err := ping(ctx, g, wait)
+		if err == nil {
+			err = checkIsVRouter(g)
+		}
+		if err != nil {
 			failures = append(failures, err)
 			continue
 		}

@@ -85,6 +85,7 @@ func checkMultusTakes(m confdir.Multus, delegate confdir.File, cniVersion string
 }
 
 func (n Node) checkMultus(ctx context.Context, m confdir.Multus, delegates []confdir.File, ours confdir.File) (findings []Finding) {
+	findings = n.checkMultusIsThere(m)
 	for _, r := range references(m) {
 		file, found := m.Network(r.value)
 		switch {
@@ -109,6 +110,19 @@ func (n Node) checkMultus(ctx context.Context, m confdir.Multus, delegates []con
 		findings = append(findings, n.checkDelegate(ctx, m, delegate)...)
 	}
 	return findings
+}
+
+// checkMultusIsThere finds a config that has outlasted Multus, or whose daemon is not up.
+func (n Node) checkMultusIsThere(m confdir.Multus) []Finding {
+	what, path := "Multus's kubeconfig", m.Kubeconfig
+	if m.IsThick() {
+		what, path = "the socket of Multus's daemon", filepath.Join(m.DaemonSocketDir, "multus.sock")
+	}
+	if path == "" || !n.files().IsWhole() || n.files().Exists(path) {
+		return nil
+	}
+	return []Finding{stopsPods(runtimeCheck, fmt.Sprintf("%s picks %s, and %s is missing: %s", n.Runtime, m.Path, what, path),
+		"start Multus or, if it is gone for good, remove that config")}
 }
 
 func (n Node) checkDelegate(ctx context.Context, m confdir.Multus, delegate confdir.File) []Finding {

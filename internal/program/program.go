@@ -141,6 +141,9 @@ func (q question) run(ctx context.Context, size int64) ([]byte, error) {
 	case exited:
 		return nil, fmt.Errorf("fails to answer VERSION: %w, saying %.200q", err, append(out, exit.Stderr...))
 	case errors.Is(err, fs.ErrNotExist): // the file is there, so what is missing is its interpreter
+		if needed := interpreterOf(file); q.node.IsWhole() && !q.node.Exists(needed) {
+			return nil, fmt.Errorf("it needs %.100q, which the node lacks", needed)
+		}
 		return nil, ErrCannotRunHere
 	}
 	return nil, fmt.Errorf("fails to answer VERSION: %w", err)

@@ -92,6 +92,8 @@ func TestWhichRuntimeIsInUse(t *testing.T) {
 		}, []string{"crio", "containerd", "kubelet --config=/etc/kubelet.yaml --config-dir=/etc/kubelet.d"}, "CRI-O /opt/cni/bin"},
 		"kubeadm's flags, before the kubelet runs": {files{systemConfig: debian, "/etc/crio/crio.conf": crio,
 			flagsFile: `KUBELET_KUBEADM_ARGS="--container-runtime-endpoint=unix:///run/containerd/containerd.sock"`}, nil, "containerd /usr/lib/cni"},
+		"kubeadm's config, while the kubelet restarts": {files{systemConfig: debian, k3sConfig: containerdWith("/k3s"),
+			"/var/lib/kubelet/config.yaml": "containerRuntimeEndpoint: unix:///run/containerd/containerd.sock\n"}, []string{"containerd"}, "containerd /usr/lib/cni"},
 
 		"dockershim": {files{systemConfig: debian},
 			[]string{"containerd", "kubelet --network-plugin=cni --cni-bin-dir=/a,/b"}, "dockershim /a /b"},

@@ -14,6 +14,9 @@ import (
 // kubeletFlagFiles are those of kubeadm's unit, in the order in which it passes them on.
 var kubeletFlagFiles = []string{"/var/lib/kubelet/kubeadm-flags.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet"}
 
+// kubeadmsConfig is what that unit gives as --config. A recent kubeadm has the socket there.
+const kubeadmsConfig = "/var/lib/kubelet/config.yaml"
+
 // findKubelet returns the kubelet that runs, or else the flags that one would get. There may be none.
 func findKubelet(node nodefs.Root, running []process) process {
 	if i := slices.IndexFunc(running, func(p process) bool { return p.name == "kubelet" }); i >= 0 {
@@ -23,6 +26,7 @@ func findKubelet(node nodefs.Root, running []process) process {
 	if slices.ContainsFunc(running, func(p process) bool { return p.ofK3s }) {
 		return kubelet // it is a part of k3s, and any files of kubeadm's are left over
 	}
+	kubelet.args = []string{"--config", kubeadmsConfig}
 	for _, path := range kubeletFlagFiles {
 		data, _ := node.ReadFile(path)
 		for line := range strings.Lines(string(data)) {
@@ -64,8 +68,12 @@ func readCRIDockerd(p process) candidate {
 // kubeletSocket returns the runtime's socket, or "" if no kubelet tells.
 func kubeletSocket(node nodefs.Root, kubelet process) (string, error) {
 	socket := kubelet.flag("container-runtime-endpoint")
-	if socket != "" || kubelet.pid == 0 {
+	if socket != "" {
 		return socket, nil
+	}
+	if kubelet.pid == 0 {
+		data, _ := node.ReadFile(kubelet.flag("config")) // there may be none
+		return endpointIn(data), nil
 	}
 	paths, err := kubeletConfigs(node, kubelet)
 	if err != nil {

@@ -90,6 +90,8 @@ func TestProgramsAreFoundWhereTheyWereInstalled(t *testing.T) {
 		testbed.Must(t, err)
 		startMonitor(t).assertPage("/readyz", 200, "ok")
 		testbed.AssertSays(t, output(t, "/opt/elsewhere/opencontrail", "doctor"), "/opt/elsewhere/loopback works")
+		flags := output(t, testbed.Installer, "render", "kubelet-flags", "--kubelet-version=1.23", "--runtime=docker")
+		testbed.AssertSays(t, flags, "--cni-bin-dir=/opt/elsewhere\n")
 	})
 }
 
@@ -173,6 +175,19 @@ func TestFileThatMultusNamesIsRenamed(t *testing.T) {
 	}
 }
 
+func TestConfigThatHasOutlastedMultusIsRed(t *testing.T) {
+	callers(t)
+	onNode(t, func(node *testbed.Node) {
+		installMultus(t)
+		m := startMonitor(t)
+		const config = `{"cniVersion": "0.3.1", "name": "multus", "type": %q, "kubeconfig": "/etc/gone", "clusterNetwork": %q}`
+		writeFile(t, multusFile, fmt.Sprintf(config, "multus", configFile))
+		assertRed(t, node, m, "is missing: /etc/gone")
+		writeFile(t, multusFile, fmt.Sprintf(config, "multus-shim", configFile))
+		assertRed(t, node, m, "is missing: /run/multus/multus.sock")
+	})
+}
+
 func TestDelegateThatMultusDaemonRefuses(t *testing.T) {
 	callers(t)
 	onNodeWith(t, testbed.Options{Sim: threeNetworks, Tools: []string{containerTool}}, func(node *testbed.Node) {
@@ -210,12 +225,18 @@ func TestProgramsThatNeedALibcAreUnknownWithoutOne(t *testing.T) {
 		for _, path := range []string{installedLoopback, testbed.BinDir + "/portmap"} {
 			writeFile(t, path, readFile(t, "/bin/sh")) // linked dynamically, as Debian's plugins are
 		}
+		hide := func(file string) {
+			dir := filepath.Dir(file)
+			testbed.Must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, ""))
+			t.Cleanup(func() { testbed.Must(t, unix.Unmount(dir, 0)) })
+		}
 		loaders, _ := filepath.Glob("/lib*/ld-*.so.*")
 		for _, loader := range loaders {
-			dir := filepath.Dir(loader)
-			testbed.Must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, ""))
-			defer func() { testbed.Must(t, unix.Unmount(dir, 0)) }()
+			hide(loader)
 		}
+		// On a node, that is damage. Our image has no shell either.
+		doctor(t, node, 1).assertFailures(t, failedCheck("binary", "which the node lacks", reinstall))
+		hide("/bin/sh")
 		unknown := doctor(t, node, 0).with("warn")
 		testbed.AssertSays(t, unknown.of("binary"), installedLoopback, "was not run", "libc")
 		testbed.AssertSays(t, unknown.of("host ports"), "portmap was not checked", "libc")

@@ -83,12 +83,13 @@ func TestDoctorChecksTheDelegateThatMultusUses(t *testing.T) {
 		},
 		"by name": func(t *testing.T, delegate testbed.Config) string {
 			writeFile(t, testbed.ConfDir+"/20-pods.conf", delegate.Set("name", "pods").String())
-			return `"clusterNetwork": "pods"`
+			return `"clusterNetwork": "pods", "confDir": "/host/etc/cni/net.d"`
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onNode(t, func(node *testbed.Node) {
 				installMultus(t)
+				writeFile(t, "/run/multus/multus.sock", "") // its daemon runs
 				delegate := func(config testbed.Config) {
 					writeFile(t, testbed.ConfDir+"/00-multus.conf", fmt.Sprintf(multus, place(t, config)))
 				}

@@ -2,7 +2,9 @@ package integration
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"testing"
@@ -61,5 +63,32 @@ func TestPingGatewayNamesWhatIsWrong(t *testing.T) {
 			IP: web.Gateways()[1].AsSlice(), HardwareAddr: []byte{2, 0, 0, 0, 0, 1},
 		}))
 		fails(web, fmt.Sprintf("reaches its gateway %s", web.Gateways()[0]), fmt.Sprintf("gateway %s on eth0 did not answer", web.Gateways()[1]))
+	})
+}
+
+func TestPingGatewayFailsOnAnotherPluginsNetwork(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		pod := node.MustPod(t, "elsewhere")
+		namespace, err := os.Open(pod.Netns)
+		testbed.Must(t, err)
+		defer namespace.Close()
+		veth := netlink.NewVeth(netlink.LinkAttrs{Name: "other0", Flags: net.FlagUp, TxQLen: -1})
+		veth.PeerName, veth.PeerNamespace = "eth0", netlink.NsFd(namespace.Fd())
+		testbed.Must(t, netlink.LinkAdd(veth))
+		podEnd, err := pod.Netlink.LinkByName("eth0")
+		testbed.Must(t, err)
+		address := func(last byte) *netlink.Addr {
+			return &netlink.Addr{IPNet: &net.IPNet{IP: net.IPv4(10, 85, 0, last), Mask: net.CIDRMask(24, 32)}}
+		}
+		testbed.Must(t, errors.Join(
+			netlink.AddrAdd(veth, address(1)),
+			pod.Netlink.AddrAdd(podEnd, address(2)),
+			pod.Netlink.LinkSetUp(podEnd),
+			pod.Netlink.RouteAdd(&netlink.Route{Gw: address(1).IP}),
+		))
+		allowPing(t, pod)
+		said, status := pingGateway(t, pod)
+		testbed.AssertSays(t, said, "gateway 10.85.0.1 on eth0 answers", "another plugin's network")
+		testbed.AssertSame(t, "the status", 1, status)
 	})
 }

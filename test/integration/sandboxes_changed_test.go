@@ -198,6 +198,36 @@ func TestOnlyAChangeThatNothingExplainsIsDamage(t *testing.T) {
 	})
 }
 
+func TestAnotherLinksDefaultRouteExcusesOnlyItsLike(t *testing.T) {
+	onNodeWith(t, eachFamily, func(node *testbed.Node) {
+		addDefault := func(pod *testbed.Sandbox, to *net.IPNet) {
+			other := netlink.NewVeth(netlink.LinkAttrs{Name: "net1", Flags: net.FlagUp, TxQLen: -1})
+			other.PeerName = "peer"
+			testbed.Must(t, pod.Netlink.LinkAdd(other))
+			testbed.Must(t, pod.Netlink.RouteAdd(&netlink.Route{LinkIndex: other.Index, Dst: to, Priority: 2000}))
+		}
+		everywhereInIPv6 := &net.IPNet{IP: net.IPv6zero, Mask: net.CIDRMask(0, 128)}
+
+		// A router's advertisement gives another link an IPv6 default route.
+		web := attach(t, node, "web")
+		addDefault(web, everywhereInIPv6)
+		removeDefaultRoute(t, web, 0)
+		assertDamaged(t, web, "lacks the default route")
+		testbed.Must(t, node.Del(web))
+
+		db := node.MustPod(t, "db", dualStack)
+		node.MustAdd(t, db)
+		addDefault(db, everywhereInIPv6)
+		eth0, _ := vethEnds(t, db)
+		routes, err := db.Netlink.RouteList(eth0, netlink.FAMILY_V6)
+		testbed.Must(t, err)
+		for _, route := range routes {
+			testbed.Must(t, db.Netlink.RouteDel(&route))
+		}
+		assertDamaged(t, db, "lacks the route")
+	})
+}
+
 func TestPodWithOnlyIPv6IsDamagedOnceThatIsOff(t *testing.T) {
 	onNodeWith(t, eachFamily, func(node *testbed.Node) {
 		web := node.MustPod(t, "web", six)

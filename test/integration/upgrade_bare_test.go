@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"os"
 	"testing"
 
 	"github.com/opencontrail/cni/test/testbed"
@@ -21,6 +22,7 @@ func TestReleasedPodWithABareConfigKeepsTheDefaults(t *testing.T) {
 				bare := node.Config.Set("contrail", nil).Set("log", nil)
 				node.Config = bare
 				running, gone := upgradeKind{}.attachReleased(t, node, "running"), upgradeKind{}.attachReleased(t, node, "gone")
+				testbed.Must(t, os.Remove(configFile)) // or install would keep the agent that answers
 				_, err := node.Install(flags...)
 				testbed.Must(t, err)
 				node.Config = bare

@@ -84,7 +84,7 @@ func build(opts Options) error {
 		return err
 	}
 	defer unlock()
-	cmd := exec.Command("go", append([]string{"build", "-trimpath", "-ldflags=-s -w", "-o", cache + "/"}, packages...)...)
+	cmd := exec.Command("go", append([]string{"build", "-trimpath", "-tags=nethttpomithttp2", "-ldflags=-s -w", "-o", cache + "/"}, packages...)...)
 	cmd.Dir = filepath.Join(cache, "..", "..")
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {

@@ -42,6 +42,7 @@ func TestValuesAsPeopleWriteThem(t *testing.T) {
 
 		"config: " + officialConfig:                      `config: {vrouter: {ip: 192.0.2.1, port: 9191}, dir: /srv/ports, timeout: 75s, log: {dir: /srv/log, level: 4}}`,
 		"config: {log-file: /srv/log/opencontrail.log}":  "config: {log: {dir: /srv/log}}",
+		"config: {mode: k8s, network-name: a}":           "",
 		"config: {poll-retries: 10}":                     "config: {timeout: 30s}",
 		"config: {log-level: 5, log: {level: warn}}":     "config: {log: {level: warn}}",
 		"config: {config-dir: /srv/a/vm, dir: /srv/b/c}": "config: {dir: /srv/b/c}",

@@ -23,7 +23,7 @@
   {{- if eq (get $flags .) "false" }}{{ $_ := set $flags . "off" }}{{ end }}
 {{- end }}
 {{- include "opencontrail.translateOfficialKeys" $flags }}
-{{- omit $flags "config-dir" "log-file" "poll-timeout" "poll-retries" "meta-plugin" | toJson }}
+{{- omit $flags "config-dir" "log-file" "poll-timeout" "poll-retries" "meta-plugin" "mode" "network-name" "mesos-ip" "mesos-port" | toJson }}
 {{- end }}
 
 {{/*
