@@ -107,6 +107,7 @@ func TestDoctorPassesOtherSoundSetups(t *testing.T) {
 	}{
 		{"Multus first", contrailsim.Options{}, func(t *testing.T, _ *testbed.Node) {
 			installMultus(t)
+			writeFile(t, "/run/multus/multus.sock", "") // its daemon runs
 			writeFile(t, testbed.ConfDir+"/00-multus.conf", `{"cniVersion": "0.3.1", "name": "multus-cni-network", "type": "multus-shim"}`)
 		}, "warn", "runtime", "00-multus.conf"},
 		{"other files that the runtime passes over", contrailsim.Options{}, func(t *testing.T, _ *testbed.Node) {

@@ -189,7 +189,7 @@ func TestBadTLSAndCredentialsAreNamedAndShowNoSecret(t *testing.T) {
 func TestTokenGoesToAPlainServerOnlyIfTLSIsTurnedOff(t *testing.T) {
 	t.Parallel()
 	sim := contrailsim.Options{Networks: standaloneNetworks, Keystone: &contrailsim.Credentials{User: "cni", Password: password, Project: "demo"}}
-	testbed.Run(t, testbed.Options{Sim: sim}, func(node *testbed.Node) {
+	testbed.Run(t, testbed.Options{Sim: sim, NoInstall: true}, func(node *testbed.Node) {
 		s := &securedNode{Node: node, t: t}
 		s.writeCredentials("/v3", password, 0o600)
 		flags := []string{"--network", blue, "--apiserver-credentials-file", credentialsFile}
