@@ -123,7 +123,7 @@ func onNode(pod corev1.PodSpec, container int, path string) (hostPath string, wr
 		for _, volume := range pod.Volumes {
 			if volume.Name == mount.Name && volume.HostPath != nil {
 				longest = mount.MountPath
-				hostPath, writable = volume.HostPath.Path+strings.TrimPrefix(path, longest), !mount.ReadOnly
+				hostPath, writable = filepath.Join(volume.HostPath.Path, strings.TrimPrefix(path, longest)), !mount.ReadOnly
 			}
 		}
 	}

@@ -18,6 +18,7 @@ import (
 // officialConfig has each key that is the official plugin's alone.
 const officialConfig = `{
 	"vrouter-ip": "192.0.2.1", "vrouter-port": 9191, "config-dir": "/srv/ports/vm", "poll-timeout": 5, "poll-retries": 15,
+	"mode": "k8s", "network-name": "default", "mesos-ip": "192.0.2.2", "mesos-port": 6991,
 	"log-dir": "/srv/log", "log-file": "/srv/log/opencontrail.log", "log-level": "4", "meta-plugin": "multus"}`
 
 // Each pair is how someone writes it, and the plain way to say the same.
@@ -42,7 +43,6 @@ func TestValuesAsPeopleWriteThem(t *testing.T) {
 
 		"config: " + officialConfig:                      `config: {vrouter: {ip: 192.0.2.1, port: 9191}, dir: /srv/ports, timeout: 75s, log: {dir: /srv/log, level: 4}}`,
 		"config: {log-file: /srv/log/opencontrail.log}":  "config: {log: {dir: /srv/log}}",
-		"config: {mode: k8s, network-name: a}":           "",
 		"config: {poll-retries: 10}":                     "config: {timeout: 30s}",
 		"config: {log-level: 5, log: {level: warn}}":     "config: {log: {level: warn}}",
 		"config: {config-dir: /srv/a/vm, dir: /srv/b/c}": "config: {dir: /srv/b/c}",

@@ -19,9 +19,9 @@ mtu_of() { ip -json -netns "$1" link show eth0 | jq '.[0].mtu'; }
 step "install a chain"
 start_contrail
 install_deb
+install -D -t /opt/cni/bin /src/.cache/e2e/bin/{bandwidth,tuning}
 opencontrail-installer install --apiserver "$config_api" --network "$network" \
   --cni-version 1.0.0 --chain portmap,bandwidth,tuning
-cp /src/.cache/e2e/bin/{bandwidth,tuning} /opt/cni/bin/
 jq '.plugins[-1] += {sysctl: {"net.core.somaxconn": "777"}, mtu: 1400}' $config > /tmp/tuned
 mv /tmp/tuned $config
 
