@@ -80,7 +80,7 @@ func List(root nodefs.Root, dir string) (files []File, err error) {
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if entry.IsDir() || !isConfigName(path) {
+		if entry.IsDir() || !IsConfigName(path) {
 			continue
 		}
 		if info, err := root.Stat(path); err == nil && !info.Mode().IsRegular() { // reading a pipe would never end
@@ -92,7 +92,8 @@ func List(root nodefs.Root, dir string) (files []File, err error) {
 	return files, err
 }
 
-func isConfigName(path string) bool {
+// IsConfigName reports whether runtimes load a file of that name.
+func IsConfigName(path string) bool {
 	return slices.Contains([]string{".conf", ".conflist", ".json"}, filepath.Ext(path))
 }
 

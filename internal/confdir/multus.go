@@ -111,7 +111,7 @@ func (m Multus) OnNode(path string) []string {
 			paths = append(paths, filepath.Join("/", rest))
 		}
 	}
-	if isConfigName(path) {
+	if IsConfigName(path) {
 		paths = append(paths, filepath.Join(filepath.Dir(m.Path), filepath.Base(path)))
 	}
 	return slices.Compact(paths)

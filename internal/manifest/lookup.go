@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/opencontrail/cni/internal/nodefs"
 )
 
 // onThisNode is for the programs other than the installer, which must work without a manifest.
@@ -22,7 +24,7 @@ func onThisNode() *Manifest {
 
 // ConfDirs lists the folders of the networks that were installed with the programs in binDir.
 func ConfDirs(binDir string) (dirs []string) {
-	isBinDir := func(dir string) bool { return isSameFolder(dir, binDir) }
+	isBinDir := func(dir string) bool { return nodefs.IsSameFile(dir, binDir) }
 	for path, folder := range onThisNode().Folders {
 		for _, network := range folder.Networks {
 			if slices.ContainsFunc(network.BinDirs, isBinDir) {
@@ -37,15 +39,9 @@ func ConfDirs(binDir string) (dirs []string) {
 func BinDirs(path string) []string {
 	stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	for dir, folder := range onThisNode().Folders {
-		if network := folder.Networks[stem]; network != nil && isSameFolder(dir, filepath.Dir(path)) {
+		if network := folder.Networks[stem]; network != nil && nodefs.IsSameFile(dir, filepath.Dir(path)) {
 			return network.BinDirs
 		}
 	}
 	return nil
-}
-
-func isSameFolder(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }

@@ -68,6 +68,13 @@ func (r Root) Same(a, b string) bool {
 	return filepath.Base(a) == filepath.Base(b) && r.Same(filepath.Dir(a), filepath.Dir(b))
 }
 
+// IsSameFile reports whether two paths of this process's exist, and lead to one file or folder.
+func IsSameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}
+
 // ReadDir is os.ReadDir.
 func (r Root) ReadDir(path string) ([]fs.DirEntry, error) {
 	resolved, err := r.Resolve(path)

@@ -11,6 +11,7 @@ import (
 	"github.com/opencontrail/cni/installer/internal/disk"
 	"github.com/opencontrail/cni/installer/internal/node"
 	"github.com/opencontrail/cni/installer/internal/plan"
+	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/netconf"
 )
 
@@ -19,7 +20,7 @@ var unmarked = []string{"portmap", "bandwidth", "tuning", "firewall", "sbr", "vr
 
 func adoptConfigs(conf, bin *plan.Folder, chain []string) {
 	for _, kept := range conf.Names() {
-		if name, ok := strings.CutSuffix(kept, plan.DisplacedExt); ok && config.IsConfigName(name) {
+		if name, ok := strings.CutSuffix(kept, plan.DisplacedExt); ok && confdir.IsConfigName(name) {
 			adoptCopy(conf, name, kept)
 		}
 	}

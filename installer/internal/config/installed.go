@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,16 +30,11 @@ type Installed struct {
 // In lists a folder's configs in the order in which runtimes try them.
 func In(folder *plan.Folder) (configs []Installed) {
 	for _, name := range folder.Names() {
-		if info, err := os.Lstat(folder.Join(name)); err == nil && !info.IsDir() && IsConfigName(name) {
+		if info, err := os.Lstat(folder.Join(name)); err == nil && !info.IsDir() && confdir.IsConfigName(name) {
 			configs = append(configs, Read(folder, name))
 		}
 	}
 	return configs
-}
-
-// IsConfigName reports whether runtimes load a file of that name.
-func IsConfigName(name string) bool {
-	return slices.Contains([]string{node.ConfExt, node.ConflistExt, ".json"}, filepath.Ext(name))
 }
 
 // Read cannot fail, since a config that cannot be read still has its rank.

@@ -6,12 +6,14 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode"
+
+	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
 // The usual folders, and the config's usual name.
 const (
-	UsualBinDir   = "/opt/cni/bin"
-	UsualConfDir  = "/etc/cni/net.d"
+	UsualBinDir   = runtimeconf.UsualBinDir
+	UsualConfDir  = runtimeconf.UsualConfDir
 	UsualConfName = "11-opencontrail.conf"
 )
 

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/opencontrail/cni/internal/manifest"
+	"github.com/opencontrail/cni/internal/nodefs"
 )
 
 // findMounts notes the folders that a DaemonSet's pod has under root. A volume can be
@@ -26,7 +27,7 @@ func (n *Node) findMounts(root string) error {
 		if err != nil {
 			return err
 		}
-		if !isSameFile(mount, seen) {
+		if !nodefs.IsSameFile(mount, seen) {
 			if *dir, err = n.sourceOf(mount); err != nil {
 				return err
 			}
@@ -53,7 +54,7 @@ func (n *Node) sourceOf(mount string) (string, error) {
 	// A mount's Root is its source, as a path from the top of its file system.
 	for _, other := range inView {
 		below, err := filepath.Rel(other.Root, bound[0].Root)
-		if seen := filepath.Join(other.Mountpoint, below); err == nil && filepath.IsLocal(below) && isSameFile(seen, mount) {
+		if seen := filepath.Join(other.Mountpoint, below); err == nil && filepath.IsLocal(below) && nodefs.IsSameFile(seen, mount) {
 			path, err := filepath.Rel(n.View, seen)
 			return filepath.Join("/", path), err
 		}

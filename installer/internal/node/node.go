@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/opencontrail/cni/installer/internal/disk"
 	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/internal/nodefs"
 	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
@@ -130,18 +130,12 @@ func (n *Node) Reach(path string) (string, error) {
 func (n *Node) Same(a, b string) bool {
 	first, errFirst := n.Reach(a)
 	second, errSecond := n.Reach(b)
-	return errFirst == nil && errSecond == nil && (first == second || isSameFile(first, second))
+	return errFirst == nil && errSecond == nil && (first == second || nodefs.IsSameFile(first, second))
 }
 
 // IsAmong reports whether one of dirs leads to the same folder as dir.
 func (n *Node) IsAmong(dir string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(other string) bool { return n.Same(dir, other) })
-}
-
-func isSameFile(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
 // UsualConfDirs lists where a kubelet's runtime, podman 4 and Nomad look by default, unless

@@ -7,6 +7,7 @@ import (
 	"github.com/opencontrail/cni/installer/internal/config"
 	"github.com/opencontrail/cni/installer/internal/disk"
 	"github.com/opencontrail/cni/installer/internal/node"
+	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/preflight"
 )
 
@@ -20,7 +21,7 @@ func (u *removal) planUndisplace() {
 			wouldOutrank := func(w network) bool {
 				return w.conf.Is(conf) && len(w.own) > 0 && (name <= w.own[0].Name || isConfigOf(w))
 			}
-			if config.IsConfigName(name) && !slices.ContainsFunc(u.leaving, isConfigOf) && !slices.ContainsFunc(u.staying, wouldOutrank) {
+			if confdir.IsConfigName(name) && !slices.ContainsFunc(u.leaving, isConfigOf) && !slices.ContainsFunc(u.staying, wouldOutrank) {
 				conf.PutBack(name, false)
 			}
 		}
