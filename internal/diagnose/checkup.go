@@ -8,6 +8,7 @@ import (
 
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/preflight"
+	"github.com/opencontrail/cni/internal/terminal"
 )
 
 const passed, warned, failed = preflight.OK, preflight.Warn, preflight.Fail
@@ -56,9 +57,9 @@ func (c *checkup) Print(w io.Writer) {
 		if status == failed {
 			status = "FAIL"
 		}
-		printLine(w, "%-4s  %-10s  %s", status, f.Check, f.Detail)
+		terminal.PrintLine(w, "%-4s  %-10s  %s", status, f.Check, f.Detail)
 		if f.Advice != "" {
-			printLine(w, "%18s-> %s", "", f.Advice)
+			terminal.PrintLine(w, "%18s-> %s", "", f.Advice)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/reconcile"
+	"github.com/opencontrail/cni/internal/terminal"
 )
 
 // removal is a reconcile.Finding as it is printed.
@@ -71,11 +72,11 @@ func (l removalList) Print(w io.Writer) {
 		}
 		switch {
 		case entry.Error != "":
-			printLine(w, "could not remove %s %s: %s", entry.KindForPeople(), entry.Name, entry.Error)
+			terminal.PrintLine(w, "could not remove %s %s: %s", entry.KindForPeople(), entry.Name, entry.Error)
 		case l.DryRun:
-			printLine(w, "would remove %s %s: %s", entry.KindForPeople(), entry.Name, entry.Reason)
+			terminal.PrintLine(w, "would remove %s %s: %s", entry.KindForPeople(), entry.Name, entry.Reason)
 		default:
-			printLine(w, "removed %s %s: %s", entry.KindForPeople(), entry.Name, entry.Reason)
+			terminal.PrintLine(w, "removed %s %s: %s", entry.KindForPeople(), entry.Name, entry.Reason)
 		}
 	}
 }

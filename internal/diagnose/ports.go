@@ -15,6 +15,7 @@ import (
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/reconcile"
 	"github.com/opencontrail/cni/internal/store"
+	"github.com/opencontrail/cni/internal/terminal"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
@@ -139,28 +140,28 @@ func (l portList) Print(w io.Writer) {
 			}
 		}
 		for i := range cells {
-			cells[i] = cmp.Or(Printable(cells[i]), "-")
+			cells[i] = cmp.Or(terminal.Escape(cells[i]), "-")
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	_ = table.Flush()
 	if i := slices.IndexFunc(l.Ports, func(r row) bool { return r.Unseen != "" }); i >= 0 {
 		fmt.Fprintln(w)
-		printLine(w, "The agent may hold a port that carries no traffic, and that was not checked: %s", l.Ports[i].Unseen)
+		terminal.PrintLine(w, "The agent may hold a port that carries no traffic, and that was not checked: %s", l.Ports[i].Unseen)
 	}
 	if i := slices.IndexFunc(l.Ports, func(r row) bool { return r.PodUnseen != "" }); i >= 0 {
 		fmt.Fprintln(w)
-		printLine(w, "Where KERNEL is ?, only the host's end of the link was checked: %s", l.Ports[i].PodUnseen)
+		terminal.PrintLine(w, "Where KERNEL is ?, only the host's end of the link was checked: %s", l.Ports[i].PodUnseen)
 	}
 	if slices.ContainsFunc(l.Ports, func(r row) bool { return r.Problems != problems{} || r.Unknown != "" }) {
 		fmt.Fprintln(w)
 	}
 	for _, r := range l.Ports {
 		if r.Unknown != "" {
-			printLine(w, "%s %s was not checked: %s", r.owner(), r.IfName, r.Unknown)
+			terminal.PrintLine(w, "%s %s was not checked: %s", r.owner(), r.IfName, r.Unknown)
 		}
 		for _, problem := range r.Problems.list() {
-			printLine(w, "%s %s: %s", r.owner(), r.IfName, problem)
+			terminal.PrintLine(w, "%s %s: %s", r.owner(), r.IfName, problem)
 		}
 	}
 }
@@ -178,4 +179,11 @@ func age(created time.Time) string {
 	default:
 		return fmt.Sprintf("%dd", elapsed/(24*time.Hour))
 	}
+}
+
+func text(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/opencontrail/cni/internal/reconcile"
+	"github.com/opencontrail/cni/internal/terminal"
 )
 
 // settleTime is how long a mended port is given to get its config.
@@ -57,13 +58,13 @@ func (l *repairList) Print(w io.Writer) {
 		name, repairs := cmp.Or(o.Pod, o.Attachment), strings.Join(o.Repairs, ", ")
 		switch {
 		case o.State == reconcile.OK:
-			printLine(w, "repaired %s (%s): %s", name, o.VMI, repairs)
+			terminal.PrintLine(w, "repaired %s (%s): %s", name, o.VMI, repairs)
 		case l.DryRun && o.Repairs != nil:
-			printLine(w, "would repair %s (%s): %s; because %s", name, o.VMI, repairs, o.Problem)
+			terminal.PrintLine(w, "would repair %s (%s): %s; because %s", name, o.VMI, repairs, o.Problem)
 		case o.State == reconcile.Unknown:
-			printLine(w, "could not look at %s (%s): %s", name, o.VMI, o.Problem)
+			terminal.PrintLine(w, "could not look at %s (%s): %s", name, o.VMI, o.Problem)
 		default:
-			printLine(w, "could not repair %s (%s): %s", name, o.VMI, strings.TrimSuffix(o.Problem+"; "+o.Error, "; "))
+			terminal.PrintLine(w, "could not repair %s (%s): %s", name, o.VMI, strings.TrimSuffix(o.Problem+"; "+o.Error, "; "))
 		}
 	}
 }

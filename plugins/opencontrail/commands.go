@@ -2,15 +2,14 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/opencontrail/cni/internal/diagnose"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/terminal"
 )
 
 const usage = `opencontrail is the CNI plugin for OpenContrail. Run by hand, it diagnoses the node.
@@ -69,10 +68,7 @@ func runCommand(args []string, stdout, stderr io.Writer) int {
 	}
 	switch {
 	case o.json:
-		data, _ := json.MarshalIndent(result, "", "  ") // none of its types can fail
-		for line := range strings.SplitSeq(string(data), "\n") {
-			fmt.Fprintln(stdout, diagnose.Printable(line))
-		}
+		terminal.PrintJSON(stdout, result)
 	case err != nil:
 		result.Print(stderr)
 	default:
@@ -122,5 +118,5 @@ type failure struct {
 	Error string `json:"error"`
 }
 
-func (f failure) Print(w io.Writer) { fmt.Fprintln(w, "opencontrail:", diagnose.Printable(f.Error)) }
+func (f failure) Print(w io.Writer) { fmt.Fprintln(w, "opencontrail:", terminal.Escape(f.Error)) }
 func (failure) Sound() bool         { return false }

@@ -7,9 +7,9 @@ import (
 	"io"
 	"os"
 
-	"github.com/opencontrail/cni/internal/diagnose"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/internal/terminal"
 )
 
 // netavarkCommands are those of netavark's plugin API. podman runs create itself,
@@ -32,7 +32,7 @@ func runNetavark(command string, args []string) int {
 		return 0
 	}
 	// podman takes no other member, and shows the text on a terminal.
-	_ = printJSON(map[string]string{"error": diagnose.Printable(fmt.Sprintf("%.8000s", fault.Message(err)))})
+	_ = printJSON(map[string]string{"error": terminal.Escape(fmt.Sprintf("%.8000s", fault.Message(err)))})
 	return 1
 }
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/contrail"
-	"github.com/opencontrail/cni/internal/diagnose"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/internal/terminal"
 )
 
 const (
@@ -118,6 +118,6 @@ func lookInContrail(config *netconf.Config) error {
 	if err == nil || fault.CodeOf(err) == fault.BadConfig {
 		return err
 	}
-	fmt.Fprintln(os.Stderr, "opencontrail: warning: no container could start on this network now:", diagnose.Printable(fault.Message(err)))
+	fmt.Fprintln(os.Stderr, "opencontrail: warning: no container could start on this network now:", terminal.Escape(fault.Message(err)))
 	return nil
 }
