@@ -1,0 +1,112 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/streaming/pkg/httpstream"
+)
+
+// Exec runs a program in a container, as kubectl exec does. If the program fails, the error
+// is a k8s.io/client-go/util/exec.ExitError.
+//
+// It returns as soon as ctx ends or a writer fails, with that cause, and writes nothing after
+// it has returned. The writers are not called at the same time.
+func (c *Cluster) Exec(ctx context.Context, namespace, pod, container string, argv []string, stdout, stderr io.Writer) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var refused refusal
+	executor, err := c.executor(namespace, pod, &corev1.PodExecOptions{Container: container, Command: argv, Stdout: true, Stderr: true}, &refused)
+	if err != nil {
+		return err
+	}
+	gate := &gate{fail: cancel}
+	defer gate.shut()
+	ended := make(chan error, 1)
+	go func() { // client-go does not heed ctx while it waits for the upgrade's reply
+		ended <- executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: gated{gate, stdout}, Stderr: gated{gate, stderr}})
+	}()
+	select {
+	case err = <-ended:
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if refused.forbidden {
+		return fmt.Errorf("%w to create pods/exec in namespace %s (%w)", ErrForbidden, namespace, err)
+	}
+	return err
+}
+
+// executor tries a WebSocket, and then SPDY, which is all that Kubernetes has before 1.30.
+func (c *Cluster) executor(namespace, pod string, options *corev1.PodExecOptions, refused *refusal) (remotecommand.Executor, error) {
+	config := rest.CopyConfig(c.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return watched{next, refused} })
+	url := c.Core.RESTClient().Post().Namespace(namespace).Resource("pods").Name(pod).SubResource("exec").
+		VersionedParams(options, scheme.ParameterCodec).Timeout(0).URL()
+	websocket, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, url.String())
+	if err != nil {
+		return nil, err
+	}
+	spdy, err := remotecommand.NewSPDYExecutor(config, http.MethodPost, url)
+	if err != nil {
+		return nil, err
+	}
+	return remotecommand.NewFallbackExecutor(websocket, spdy, func(err error) bool {
+		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
+	})
+}
+
+// refusal keeps what client-go turns into mere text when an upgrade to SPDY fails.
+type refusal struct{ forbidden bool }
+
+type watched struct {
+	next    http.RoundTripper
+	refused *refusal
+}
+
+func (w watched) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := w.next.RoundTrip(request)
+	w.refused.forbidden = err == nil && response.StatusCode == http.StatusForbidden
+	return response, err
+}
+
+// gate is shared by the two writers of one Exec. client-go only logs a writer's error, and
+// may still write after a cancelled stream has returned.
+type gate struct {
+	mutex  sync.Mutex
+	isShut bool
+	fail   context.CancelCauseFunc
+}
+
+func (g *gate) shut() {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	g.isShut = true
+}
+
+type gated struct {
+	gate *gate
+	to   io.Writer
+}
+
+func (g gated) Write(data []byte) (int, error) {
+	g.gate.mutex.Lock()
+	defer g.gate.mutex.Unlock()
+	if g.gate.isShut {
+		return 0, io.ErrClosedPipe
+	}
+	n, err := g.to.Write(data)
+	if err != nil {
+		g.gate.fail(err)
+	}
+	return n, err
+}

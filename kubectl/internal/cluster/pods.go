@@ -1,0 +1,25 @@
+package cluster
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// CheckPlaced says why a pod can have no port in a vRouter, or returns nil.
+func CheckPlaced(pod *corev1.Pod) error {
+	switch {
+	case HasEnded(pod):
+		return fmt.Errorf("pod %s has ended (%s), so it has no network any more", NameOf(pod), pod.Status.Phase)
+	case pod.Spec.NodeName == "":
+		return fmt.Errorf("pod %s is not scheduled, so it has no network yet; see kubectl -n %s describe pod %s", NameOf(pod), pod.Namespace, pod.Name)
+	case pod.Spec.HostNetwork:
+		return fmt.Errorf("pod %s is on the host network of %s, so it has no port in Contrail", NameOf(pod), pod.Spec.NodeName)
+	}
+	return nil
+}
+
+// HasEnded reports whether a pod has given its address back. Its status still shows it.
+func HasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
