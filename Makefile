@@ -14,16 +14,23 @@ confined     = -exec '"$(CURDIR)/.cache/bin/confine"'
 .PHONY: help build demo test lint install image dist e2e test-nested test-vrouter soak fuzz bench clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
 
-build: ## Build the plugin, the installer, the monitor, loopback and portmap into bin/
+.PHONY: build-node build-kubectl
+build: build-node build-kubectl ## Build every program into bin/
+
+build-node: ## Build only a node's: the plugin, the installer, the monitor, loopback and portmap
 	$(build_static) $(small) -o $(BIN)/opencontrail ./plugins/opencontrail
 	$(build_static) -o $(BIN)/opencontrail-installer ./installer
 	$(build_static) -o $(BIN)/opencontrail-monitor ./monitor
 	$(build_static) -o $(BIN)/loopback github.com/containernetworking/plugins/plugins/main/loopback
 	$(build_static) -o $(BIN)/portmap github.com/containernetworking/plugins/plugins/meta/portmap
 
-demo: build ## Attach two containers to a simulated Contrail, in throwaway namespaces
+build-kubectl: ## Build only kubectl-opencontrail, which also runs on macOS
+	mkdir -p $(BIN)
+	out=$$(cd $(BIN) && pwd) && cd kubectl && $(build_static) -o "$$out/kubectl-opencontrail" .
+
+demo: build-node ## Attach two containers to a simulated Contrail, in throwaway namespaces
 	@scripts/demo.sh
 
 test: ## Run the unit tests and the network namespace tests
@@ -39,7 +46,7 @@ test-race: ## Run the in-process tests under the race detector (needs gcc)
 lint: ## Run gofmt, go vet, golangci-lint and shellcheck
 	@scripts/lint.sh
 
-install: build ## Copy the five binaries and the monitor's unit under PREFIX (DESTDIR is honoured)
+install: build-node ## Copy the five binaries and the monitor's unit under PREFIX (DESTDIR is honoured)
 	@scripts/install.sh
 
 image: ## Build the installer's OCI image into dist/, and make its tag the chart's default

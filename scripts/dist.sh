@@ -7,7 +7,7 @@ go build -C tools -o ../.cache/pack ./pack
 rm -f dist/opencontrail-cni_* dist/SHA256SUMS
 for arch in amd64 arm64; do
   bin=.cache/build/$arch
-  GOOS=linux GOARCH=$arch make --silent build BIN="$bin"
+  GOOS=linux GOARCH=$arch make --silent build-node BIN="$bin"
   .cache/pack -version "$VERSION" -out dist packages "$bin"
 done
 cd dist

@@ -6,5 +6,5 @@ arch=${ARCH:-$(go env GOARCH)}
 bin=.cache/build/$arch
 
 go build -C tools -o ../.cache/pack ./pack
-GOOS=linux GOARCH=$arch make --silent build BIN="$bin"
+GOOS=linux GOARCH=$arch make --silent build-node BIN="$bin"
 .cache/pack -version "$VERSION" -out dist image "$bin"

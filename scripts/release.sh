@@ -41,7 +41,7 @@ cd "$work/source"
 
 go build -C tools -o "$work/pack" ./pack
 for arch in amd64 arm64; do
-  GOOS=linux GOARCH=$arch make --silent build BIN="../$arch" VERSION="$VERSION"
+  GOOS=linux GOARCH=$arch make --silent build-node BIN="../$arch" VERSION="$VERSION"
 done
 "$work/pack" -version "$VERSION" -out ../out release ../amd64 ../arm64 > /dev/null
 cd ../out

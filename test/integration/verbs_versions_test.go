@@ -155,8 +155,8 @@ func TestMakeBuildLeavesAStaticPluginUnder10MB(t *testing.T) {
 	checkout, err := testbed.Checkout()
 	testbed.Must(t, err)
 	bin := t.TempDir()
-	if out, err := exec.Command("make", "-C", checkout, "build", "BIN="+bin, "VERSION=v7.8.9").CombinedOutput(); err != nil {
-		t.Fatalf("make build: %v\n%s", err, out)
+	if out, err := exec.Command("make", "-C", checkout, "build-node", "BIN="+bin, "VERSION=v7.8.9").CombinedOutput(); err != nil {
+		t.Fatalf("make build-node: %v\n%s", err, out)
 	}
 	plugin := filepath.Join(bin, "opencontrail")
 	info, err := os.Stat(plugin)

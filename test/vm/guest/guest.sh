@@ -73,7 +73,7 @@ stop_second() {
 }
 
 pack_initramfs() {
-  make --silent build BIN="$tree/bin"
+  make --silent build-node BIN="$tree/bin"
   CGO_ENABLED=0 go test -c -trimpath -tags "$suite" -o "$tree/bin/guest.test" "./test/vm/$suite"
   printf '%s\n' -test.v "-test.timeout=$((limit - 60))s" "$@" >"$tree/args"
   (cd "$tree" && find . | "$debian/bin/busybox" cpio -o -H newc -R 0:0) >"$work/initramfs"
