@@ -8,17 +8,14 @@ import (
 	"slices"
 
 	"github.com/opencontrail/cni/internal/confdir"
+	"github.com/opencontrail/cni/internal/finding"
 	"github.com/opencontrail/cni/internal/manifest"
 	"github.com/opencontrail/cni/internal/nodefs"
 	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
-// The values of Finding.Status. What could not be seen is a warning.
-const (
-	OK   = "ok"
-	Warn = "warn"
-	Fail = "fail"
-)
+// The values of Finding.Status.
+const OK, Warn, Fail = finding.OK, finding.Warn, finding.Fail
 
 // The values of Finding.Check.
 const runtimeCheck, binaryCheck, installerCheck = "runtime", "binary", "installer"
