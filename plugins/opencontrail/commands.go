@@ -15,6 +15,7 @@ import (
 const usage = `opencontrail is the CNI plugin for OpenContrail. Run by hand, it diagnoses the node.
 
 Usage:
+  opencontrail status                  sum the node up: version, agent, control node, ports, pending deletes
   opencontrail ports                   list the attachments, and whether each is sound
   opencontrail doctor [namespace/pod]  check the node, and follow one pod's lookup
   opencontrail gc [--dry-run]          remove what is stale, and finish pending deletes
@@ -41,7 +42,7 @@ type options struct {
 }
 
 var commands = map[string]func(context.Context, diagnose.Options) (diagnose.Report, error){
-	"ports": diagnose.Ports, "doctor": diagnose.Doctor, "gc": diagnose.GC, "repair": diagnose.Repair,
+	"status": diagnose.Status, "ports": diagnose.Ports, "doctor": diagnose.Doctor, "gc": diagnose.GC, "repair": diagnose.Repair,
 }
 
 // runCommand is what the plugin does when a person runs it. It returns the exit status.
