@@ -83,3 +83,12 @@ func (c *Cluster) Find(ctx context.Context, name Name) (Object, error) {
 func NameOf(object metav1.Object) string {
 	return object.GetNamespace() + "/" + object.GetName()
 }
+
+// Some lists the first few of many names.
+func Some(names []string) string {
+	const shown = 8
+	if len(names) > shown {
+		return fmt.Sprintf("%s, and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}

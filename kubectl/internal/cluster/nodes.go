@@ -3,23 +3,29 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
 // container is the one of the DaemonSet's that has the node's folders at their usual paths.
 const container = "monitor"
+
+var errNoPod = errors.New("it has no pod of the DaemonSet " + DaemonSetName + "; see that DaemonSet's events, node selector, affinity and tolerations")
 
 // Node is a node, and the DaemonSet's pod on it.
 type Node struct {
 	Name    string
 	Address string // its InternalIP, if it has a pod
 	Pod     string // in the DaemonSet's namespace; empty if the node has none
+	Ready   bool   // that pod is
 	Unfit   error  // why no command can run there, or nil
 }
 
@@ -31,16 +37,54 @@ func (c *Cluster) Nodes(ctx context.Context) ([]Node, error) {
 // Node looks for the DaemonSet's pod on one node. If there is none, the node is unfit.
 func (c *Cluster) Node(ctx context.Context, name string) (Node, error) {
 	nodes, err := c.nodes(ctx, fields.OneTermEqualSelector("spec.nodeName", name).String())
-	if err != nil || len(nodes) == 0 {
-		return WithoutPod(name), err
+	if err != nil {
+		return Node{}, err
 	}
-	return nodes[0], nil
+	if len(nodes) > 0 {
+		return nodes[0], nil
+	}
+	// Any other error only leaves it open whether the node exists.
+	if _, err := c.Core.Nodes().Get(ctx, name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		return Node{Name: name, Unfit: errors.New("there is no such node")}, nil
+	}
+	return Node{Name: name, Unfit: errNoPod}, nil
 }
 
-// WithoutPod is a node on which the DaemonSet has no pod.
-func WithoutPod(name string) Node {
-	return Node{Name: name, Unfit: fmt.Errorf("it has no pod of the DaemonSet %s; compare it with the DaemonSet's node selector, affinity and tolerations", DaemonSetName)}
+// AllNodes is Nodes, with an unfit node for each on which the DaemonSet wants a pod and has none.
+// It also returns the names of the nodes that the DaemonSet leaves out, if the user may list nodes.
+func (c *Cluster) AllNodes(ctx context.Context) (nodes []Node, leftOut []string, err error) {
+	nodes, err = c.Nodes(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	lacking := int(c.DaemonSet.Status.DesiredNumberScheduled) - len(nodes)
+	wanted := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: c.DaemonSet.Spec.Template.Spec})
+	var podless []Node
+	err = c.EachNode(ctx, func(node *corev1.Node) {
+		if _, hasPod := slices.BinarySearchFunc(nodes, Node{Name: node.Name}, byName); hasPod {
+			return
+		}
+		if matches, _ := wanted.Match(node); matches && lacking > 0 { // the API server has validated the terms
+			podless = append(podless, Node{Name: node.Name, Unfit: errNoPod})
+		} else {
+			leftOut = append(leftOut, node.Name)
+		}
+	})
+	switch {
+	case errors.Is(err, ErrForbidden) && lacking > 0:
+		podless = []Node{{Name: "unknown", Unfit: fmt.Errorf("nodes that lack their pod of the DaemonSet: %d; to name them, you need the right to list nodes", lacking)}}
+	case err != nil && !errors.Is(err, ErrForbidden):
+		return nil, nil, err
+	}
+	nodes = append(nodes, podless...)
+	if len(nodes) == 0 {
+		return nil, nil, fmt.Errorf("the DaemonSet %s has a pod on no node; compare its node selector, affinity and tolerations with the nodes", NameOf(c.DaemonSet))
+	}
+	slices.SortFunc(nodes, byName)
+	return nodes, leftOut, nil
 }
+
+func byName(a, b Node) int { return cmp.Compare(a.Name, b.Name) }
 
 func (c *Cluster) nodes(ctx context.Context, fieldSelector string) ([]Node, error) {
 	options := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(c.DaemonSet.Spec.Selector), FieldSelector: fieldSelector}
@@ -49,13 +93,13 @@ func (c *Cluster) nodes(ctx context.Context, fieldSelector string) ([]Node, erro
 		if !metav1.IsControlledBy(pod, c.DaemonSet) {
 			return
 		}
-		node := Node{Name: nodeOf(pod), Address: pod.Status.HostIP, Pod: pod.Name, Unfit: whyUnfit(pod)}
+		node := Node{Name: nodeOf(pod), Address: pod.Status.HostIP, Pod: pod.Name, Ready: isReady(pod), Unfit: whyUnfit(pod)}
 		// During an update, a node may have two.
 		if other, has := found[node.Name]; !has || other.Unfit != nil {
 			found[node.Name] = node
 		}
 	})
-	return slices.SortedFunc(maps.Values(found), func(a, b Node) int { return cmp.Compare(a.Name, b.Name) }), err
+	return slices.SortedFunc(maps.Values(found), byName), err
 }
 
 // nodeOf also knows the node of a pod that is not scheduled yet, to which the DaemonSet has tied it.
@@ -74,6 +118,12 @@ func nodeOf(pod *corev1.Pod) string {
 		}
 	}
 	return ""
+}
+
+func isReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
 }
 
 func whyUnfit(pod *corev1.Pod) error {

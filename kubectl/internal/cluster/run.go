@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -14,11 +13,8 @@ import (
 	"k8s.io/client-go/util/exec"
 )
 
-// The most that is kept of a node's answer, and of what it says on stderr.
-const (
-	maxAnswer = 1 << 20
-	maxStderr = 16 << 10
-)
+// maxReport is the most that a node's report may have, in bytes.
+const maxReport = 1 << 20
 
 // ErrUnsound is exit status 1, with which a node's command says that something is wrong.
 var ErrUnsound = errors.New("opencontrail failed there")
@@ -33,55 +29,74 @@ func NoAnswer(timeout time.Duration) error {
 	return fmt.Errorf("no answer in %s; check that the node and its kubelet run", timeout)
 }
 
-// Run runs opencontrail on a node, and returns the start of its stderr. The error does not name the node.
-func (c *Cluster) Run(ctx context.Context, node Node, args []string, stdout io.Writer) (string, error) {
+// Run runs opencontrail on a node, and hands each line of its stderr to note. The error does not name the node.
+func (c *Cluster) Run(ctx context.Context, node Node, args []string, stdout io.Writer, note func(string)) error {
 	if node.Unfit != nil {
-		return "", node.Unfit
+		return node.Unfit
 	}
-	stderr := &head{limit: maxStderr}
+	var tooOld bool
+	stderr := &Lines{Each: func(line []byte) error {
+		text := strings.TrimPrefix(string(line), "opencontrail: ")
+		tooOld = tooOld || strings.HasPrefix(text, "there is no command")
+		if !tooOld { // or else its usage follows
+			note(text)
+		}
+		return nil
+	}}
 	err := c.Exec(ctx, c.DaemonSet.Namespace, node.Pod, container, append([]string{"opencontrail"}, args...), stdout, stderr)
-	said := strings.TrimSpace(string(stderr.data))
 	exit, exited := errors.AsType[exec.ExitError](err)
-	if !exited {
-		return said, err
-	}
-	firstLine, _, _ := strings.Cut(strings.TrimPrefix(said, "opencontrail: "), "\n")
 	switch {
+	case !exited:
+		return err
+	case tooOld:
+		return fmt.Errorf("its image is an older release, which has no command %q; upgrade the DaemonSet", args[0])
 	case exit.ExitStatus() == 1:
-		return said, ErrUnsound
-	case strings.HasPrefix(firstLine, "there is no command"):
-		return "", fmt.Errorf("its image is an older release, which has no command %q; upgrade the DaemonSet", args[0])
+		return ErrUnsound
 	}
-	return "", fmt.Errorf("opencontrail %s ended there with status %d: %s", args[0], exit.ExitStatus(), cmp.Or(firstLine, "it gave no reason"))
+	return fmt.Errorf("opencontrail %s ended there with status %d", args[0], exit.ExitStatus())
 }
 
-// Ask runs a command with --json on a node, and decodes its report, sound or not. The error does not name the node.
+// Output is Run for an answer of at most limit bytes. It returns the answer also if that says that something is wrong.
+func (c *Cluster) Output(ctx context.Context, node Node, limit int, args ...string) ([]byte, error) {
+	stdout := &limited{limit: limit}
+	var said string
+	err := c.Run(ctx, node, args, stdout, func(line string) { said = cmp.Or(said, line) })
+	switch {
+	case len(stdout.data) > 0 && (err == nil || errors.Is(err, ErrUnsound)):
+		return stdout.data, nil
+	case err == nil:
+		return nil, errors.New("its answer is empty; the connection may have been cut")
+	case said != "" && len(stdout.data) == 0:
+		return nil, fmt.Errorf("%w: %s", err, said)
+	}
+	return nil, err
+}
+
+// Ask runs a command with --json on a node, and decodes its report, sound or not.
 func (c *Cluster) Ask(ctx context.Context, node Node, report any, args ...string) error {
-	stdout := &head{limit: maxAnswer}
-	said, err := c.Run(ctx, node, append(args, "--json"), stdout)
-	if err != nil && !errors.Is(err, ErrUnsound) {
+	answer, err := c.Output(ctx, node, maxReport, append(args, "--json")...)
+	if err != nil {
 		return err
 	}
 	var failure struct{ Error string }
-	switch {
-	case len(bytes.TrimSpace(stdout.data)) == 0:
-		return fmt.Errorf("opencontrail %s gave no report: %s", args[0], cmp.Or(said, "the connection may have been cut"))
-	case json.Unmarshal(stdout.data, &failure) == nil && failure.Error != "":
+	if json.Unmarshal(answer, &failure) == nil && failure.Error != "" {
 		return errors.New(failure.Error)
 	}
-	if err := json.Unmarshal(stdout.data, report); err != nil {
+	if err := json.Unmarshal(answer, report); err != nil {
 		return fmt.Errorf("the report of opencontrail %s cannot be read: %w", args[0], err)
 	}
 	return nil
 }
 
-// head keeps the start of what is written to it.
-type head struct {
+type limited struct {
 	data  []byte
 	limit int
 }
 
-func (h *head) Write(data []byte) (int, error) {
-	h.data = append(h.data, data[:min(len(data), h.limit-len(h.data))]...)
+func (l *limited) Write(data []byte) (int, error) {
+	if len(l.data)+len(data) > l.limit {
+		return 0, fmt.Errorf("its answer is longer than the limit of %d MiB", l.limit>>20)
+	}
+	l.data = append(l.data, data...)
 	return len(data), nil
 }

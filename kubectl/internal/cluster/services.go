@@ -74,3 +74,15 @@ func backendOf(address corev1.EndpointAddress, namespace string, ready bool) Bac
 	}
 	return backend
 }
+
+// PodOf gets a backend's pod, if that can have a port.
+func (c *Cluster) PodOf(ctx context.Context, backend Backend) (*corev1.Pod, error) {
+	if backend.Pod.Name == "" {
+		return nil, fmt.Errorf("%s is no pod's address", backend.Address)
+	}
+	object, err := c.Find(ctx, backend.Pod)
+	if err != nil {
+		return nil, err
+	}
+	return object.Pod, CheckPlaced(object.Pod)
+}

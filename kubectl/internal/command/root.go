@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"syscall"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -54,7 +53,11 @@ type session struct {
 // commands lists the commands. One that finds a fault prints it, and returns errUnsound.
 func commands(s *session) []*cobra.Command {
 	return []*cobra.Command{
+		statusCommand(s),
+		doctorCommand(s),
+		flowsCommand(s),
 		traceCommand(s),
+		bundleCommand(s),
 	}
 }
 
@@ -67,7 +70,7 @@ func Run(ctx context.Context, version string, args []string, stdout, stderr io.W
 	chosen, err := root.ExecuteContextC(ctx)
 	_, misused := errors.AsType[usageError](err)
 	switch {
-	case err == nil, errors.Is(err, syscall.EPIPE):
+	case err == nil, errors.Is(err, errReaderGone):
 		return 0
 	case ctx.Err() != nil:
 		return 130

@@ -14,7 +14,7 @@ import (
 	"github.com/opencontrail/cni/kubectl/internal/cluster"
 )
 
-// maxBackends is how many of a Service's backends are named, and how many are asked for the flow.
+// maxBackends is how many of a Service's backends are asked for the flow.
 const maxBackends = 8
 
 func (t *tracer) toService(ctx context.Context, service *corev1.Service) (trace.Report, error) {
@@ -126,18 +126,15 @@ func withoutBackends(r trace.Report, service *corev1.Service, unready int) trace
 
 func withBackends(r trace.Report, service *corev1.Service, ready []cluster.Backend) trace.Report {
 	var names []string
-	for _, backend := range ready[:min(len(ready), maxBackends)] {
+	for _, backend := range ready {
 		names = append(names, backend.String())
-	}
-	if len(ready) > maxBackends {
-		names = append(names, fmt.Sprintf("and %d more", len(ready)-maxBackends))
 	}
 	if lacksRoute(r) {
 		r.Cause = trace.NoBackends
 		r.Summary = fmt.Sprintf("The Service %s has ready backends in Kubernetes, but none in Contrail; check that kube-manager and svc-monitor run, and read their logs.",
 			cluster.NameOf(service))
 	}
-	return withServiceStep(r, trace.OK, fmt.Sprintf("%s has ready backends: %s", cluster.NameOf(service), strings.Join(names, ", ")))
+	return withServiceStep(r, trace.OK, fmt.Sprintf("%s has ready backends: %s", cluster.NameOf(service), cluster.Some(names)))
 }
 
 // withServiceStep puts what Kubernetes knows first. It is the one step that is on no node.

@@ -1,0 +1,67 @@
+package command
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/opencontrail/cni/internal/flows"
+	"github.com/opencontrail/cni/kubectl/internal/cluster"
+)
+
+// streamFlows prints one node's flows as they come.
+func streamFlows(ctx context.Context, c *cluster.Cluster, t target, o flowsOptions, out *flowOutput) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(o.timeout, func() { cancel(cluster.NoAnswer(o.timeout)) })
+	defer silence.Stop()
+
+	var hasFlows bool
+	lines := &cluster.Lines{Each: func(line []byte) error {
+		var flow flows.Flow
+		if err := json.Unmarshal(line, &flow); err != nil || flow.Verdict == "" {
+			return fmt.Errorf("its answer has a line that is no flow: %.100s", line)
+		}
+		hasFlows = true
+		flow.Node = t.node.Name
+		return out.print(ctx, flow)
+	}}
+	// Until there is a flow, a note either says that there is none, as hundreds of nodes might, or why the command fails.
+	var reason string
+	note := func(line string) {
+		if hasFlows {
+			out.note(t.node, line)
+		} else {
+			reason = line
+		}
+	}
+	err := c.Run(ctx, t.node, o.nodeArgs(t), &awaited{lines, out, silence, o.timeout}, note)
+	switch {
+	case errors.Is(err, cluster.ErrUnsound) && reason != "":
+		return errors.New(reason)
+	case err == nil && (o.follow || lines.Unfinished()):
+		return errors.New("the connection was cut")
+	}
+	return err
+}
+
+// awaited takes a node's stdout. The time that a slow reader keeps it waiting is not the node's silence.
+type awaited struct {
+	lines   io.Writer
+	out     *flowOutput
+	silence *time.Timer
+	timeout time.Duration
+}
+
+func (a *awaited) Write(data []byte) (int, error) {
+	a.silence.Stop()
+	defer a.silence.Reset(a.timeout)
+	// A node that follows sends empty lines while it has no news, so this is asked also then.
+	if readerHasGone(a.out.printer.Out) {
+		return 0, outputError{errReaderGone}
+	}
+	return a.lines.Write(data)
+}

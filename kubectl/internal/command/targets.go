@@ -1,0 +1,154 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/opencontrail/cni/kubectl/internal/cluster"
+)
+
+// atOnce is how many nodes are asked at a time. It leaves room for many silent ones.
+const atOnce = 256
+
+// target is a node to ask, about one pod or about all.
+type target struct {
+	node cluster.Node
+	pod  *corev1.Pod
+}
+
+// choice is the flags with which a command chooses its nodes, and waits for them.
+type choice struct {
+	node    string
+	timeout time.Duration
+}
+
+func (ch *choice) addFlags(command *cobra.Command, timeout time.Duration) {
+	command.Flags().StringVar(&ch.node, "node", "", "Ask only this node")
+	command.Flags().DurationVar(&ch.timeout, "timeout", timeout, "How long to wait for a node that does not answer")
+}
+
+// choose connects, and finds what to ask: the pods that a name stands for, or one node, or all.
+func (s *session) choose(ctx context.Context, ch choice, names []string) (*cluster.Cluster, []target, error) {
+	if ch.timeout <= 0 {
+		return nil, nil, usageError{errors.New("--timeout must be above zero")}
+	}
+	if len(names) > 0 {
+		return s.chooseByName(ctx, ch, names[0])
+	}
+	c, err := s.connect(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if ch.node != "" {
+		node, err := c.Node(ctx, ch.node)
+		return c, []target{{node: node}}, err
+	}
+	nodes, leftOut, err := c.AllNodes(ctx)
+	if len(leftOut) > 0 {
+		s.note("the DaemonSet leaves these nodes out, so they are not asked: %s", cluster.Some(leftOut))
+	}
+	var targets []target
+	for _, node := range nodes {
+		targets = append(targets, target{node: node})
+	}
+	return c, targets, err
+}
+
+func (s *session) chooseByName(ctx context.Context, ch choice, text string) (*cluster.Cluster, []target, error) {
+	if ch.node != "" {
+		return nil, nil, usageError{errors.New("give a name or --node, and not both")}
+	}
+	name, err := cluster.ParseName(text)
+	if err != nil {
+		return nil, nil, usageError{err}
+	}
+	c, err := s.connect(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	pods, err := s.podsOf(ctx, c, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	var targets []target
+	for _, pod := range pods {
+		node, err := c.Node(ctx, pod.Spec.NodeName)
+		if err != nil {
+			return nil, nil, err
+		}
+		targets = append(targets, target{node, pod})
+	}
+	return c, targets, nil
+}
+
+// podsOf is the named pod, or those behind the named Service, ready or not. Each can have a port.
+func (s *session) podsOf(ctx context.Context, c *cluster.Cluster, name cluster.Name) ([]*corev1.Pod, error) {
+	object, err := c.Find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if object.Pod != nil {
+		return []*corev1.Pod{object.Pod}, cluster.CheckPlaced(object.Pod)
+	}
+	if err := cluster.CheckHasBackends(object.Service); err != nil {
+		return nil, err
+	}
+	backends, err := c.Backends(ctx, object.Service, nil)
+	if err != nil {
+		return nil, err
+	}
+	var pods []*corev1.Pod
+	for _, backend := range backends {
+		pod, err := c.PodOf(ctx, backend)
+		if errors.Is(err, cluster.ErrForbidden) {
+			return nil, err
+		} else if err != nil {
+			s.note("a backend is left out: %v", err)
+			continue
+		}
+		if !backend.Ready {
+			s.note("pod %s is not ready, so the Service sends it nothing", backend)
+		}
+		pods = append(pods, pod)
+	}
+	if len(pods) == 0 {
+		return nil, fmt.Errorf("the Service %s has no backend with a port in Contrail; compare its selector with the pods", cluster.NameOf(object.Service))
+	}
+	return pods, nil
+}
+
+// askEach calls ask for each target, at most limit at a time. It is for ask to report a node's failure.
+// askEach stops only at what would fail for every node: a missing right, an outputError, or the end of ctx.
+func askEach(ctx context.Context, targets []target, limit int, ask func(ctx context.Context, index int, t target) error) error {
+	group, each := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for i, t := range targets {
+		group.Go(func() error {
+			if each.Err() != nil {
+				return nil
+			}
+			if err := ask(each, i, t); endsAll(err) {
+				return err
+			}
+			return nil
+		})
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
+func endsAll(err error) bool {
+	_, unwritten := errors.AsType[outputError](err)
+	return unwritten || errors.Is(err, cluster.ErrForbidden)
+}
+
+// outputError is a failure to write what the user gets, which is no node's fault.
+type outputError struct{ error }
+
+func (e outputError) Unwrap() error { return e.error }
