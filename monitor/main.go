@@ -36,40 +36,43 @@ Flags:
   --interval TIME   how often each port is looked at (default 45s)
   --version
 
-opencontrail-monitor ping-gateway is for a pod on the pod network, as in helm test.
-It pings the gateway of each default route, and fails if one is silent for 10s.
+opencontrail-monitor probe is for the pods of helm test and kubectl opencontrail test,
+and has its own --help.
 `
-
-const gatewayWait = 10 * time.Second
 
 type options struct {
 	config, confDir, binDir, listen string
 	interval                        time.Duration
-	version, pingGateway            bool
+	version                         bool
 }
 
 func main() {
-	o, err := parse(os.Args[1:])
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	status := runCommand(ctx, os.Args[1:])
+	stop()
+	os.Exit(status)
+}
+
+func runCommand(ctx context.Context, args []string) (status int) {
+	if len(args) > 0 && args[0] == "probe" {
+		return podprobe.Run(ctx, args[1:], os.Stdout, os.Stderr)
+	}
+	o, err := parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		fmt.Print(usage)
 	case err != nil:
 		fmt.Fprintf(os.Stderr, "opencontrail-monitor: %v\n\n%s", err, usage)
-		os.Exit(2)
+		return 2
 	case o.version:
 		fmt.Println("opencontrail-monitor", version)
-	case o.pingGateway:
-		exitOn(podprobe.PingGateways(context.Background(), os.Stdout, gatewayWait))
 	default:
-		exitOn(run(o))
+		if err := run(ctx, o); err != nil {
+			fmt.Fprintln(os.Stderr, "opencontrail-monitor:", err)
+			return 1
+		}
 	}
-}
-
-func exitOn(err error) {
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "opencontrail-monitor:", err)
-		os.Exit(1)
-	}
+	return 0
 }
 
 func parse(args []string) (o options, err error) {
@@ -84,10 +87,6 @@ func parse(args []string) (o options, err error) {
 	switch err := flags.Parse(args); {
 	case err != nil:
 		return o, err
-	case flags.Arg(0) == "ping-gateway" && len(args) > 1:
-		return o, errors.New("ping-gateway takes no flags or arguments")
-	case flags.Arg(0) == "ping-gateway":
-		o.pingGateway = true
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case o.interval <= 0:
@@ -96,15 +95,13 @@ func parse(args []string) (o options, err error) {
 	return o, nil
 }
 
-func run(o options) error {
+func run(ctx context.Context, o options) error {
 	// Its work is one request after another. More processors only add memory and wake-ups.
 	runtime.GOMAXPROCS(1)
 	listener, err := net.Listen("tcp", o.listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another --listen, or stop the monitor that already runs", err)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
-	defer stop()
 	m := newMonitor(o, slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	if err := calls.Listen(m.noteCall, m.noteWait); err != nil {
 		m.log.Error("the plugin's calls will not be counted", "error", err)

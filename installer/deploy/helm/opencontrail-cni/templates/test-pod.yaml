@@ -51,7 +51,7 @@ spec:
   containers:
     - name: test
       {{- include "opencontrail.image" $values | nindent 6 }}
-      command: [/opencontrail-monitor, ping-gateway]
+      command: [/opencontrail-monitor, probe, gateway]
       terminationMessagePolicy: FallbackToLogsOnError
       resources:
         requests: {cpu: 10m, memory: 32Mi}

@@ -1,12 +1,10 @@
 package integration
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"testing"
 
 	"github.com/vishvananda/netlink"
@@ -18,12 +16,8 @@ import (
 // pingGateway runs the monitor's command in the pod, as helm test does.
 func pingGateway(t *testing.T, pod *testbed.Sandbox) (said string, status int) {
 	t.Helper()
-	var out bytes.Buffer
-	cmd := exec.Command(testbed.Monitor, "ping-gateway")
-	cmd.Stdout, cmd.Stderr = &out, &out
-	testbed.Must(t, pod.Do(cmd.Start))
-	_ = cmd.Wait() // the status tells
-	return out.String(), cmd.ProcessState.ExitCode()
+	out := runProbe(t, pod, "gateway")
+	return out.Output(), out.Status
 }
 
 func allowPing(t *testing.T, pod *testbed.Sandbox) {
@@ -31,18 +25,18 @@ func allowPing(t *testing.T, pod *testbed.Sandbox) {
 	testbed.Must(t, pod.Do(func() error { return os.WriteFile("/proc/sys/net/ipv4/ping_group_range", []byte("0 0"), 0) }))
 }
 
-func TestPingGatewayReachesBothFamilies(t *testing.T) {
+func TestProbeGatewayReachesBothFamilies(t *testing.T) {
 	onNodeWith(t, testbed.Options{Sim: dualStackPods}, func(node *testbed.Node) {
 		web := attach(t, node, "web")
 		allowPing(t, web)
 		said, status := pingGateway(t, web)
-		const line = "ok: the pod reaches its gateway %s on eth0\n"
-		testbed.AssertSame(t, "the output", fmt.Sprintf(line+line, web.Gateways()[0], web.Gateways()[1]), said)
+		const line = "ok: the pod reaches its gateway %s on eth0 and its gateway %s on eth0\n"
+		testbed.AssertSame(t, "the output", fmt.Sprintf(line, web.Gateways()[0], web.Gateways()[1]), said)
 		testbed.AssertSame(t, "the status", 0, status)
 	})
 }
 
-func TestPingGatewayNamesWhatIsWrong(t *testing.T) {
+func TestProbeGatewayNamesWhatIsWrong(t *testing.T) {
 	onNodeWith(t, testbed.Options{Sim: dualStackPods}, func(node *testbed.Node) {
 		fails := func(pod *testbed.Sandbox, texts ...string) {
 			t.Helper()
@@ -62,11 +56,11 @@ func TestPingGatewayNamesWhatIsWrong(t *testing.T) {
 			LinkIndex: podEnd.Attrs().Index, State: unix.NUD_PERMANENT,
 			IP: web.Gateways()[1].AsSlice(), HardwareAddr: []byte{2, 0, 0, 0, 0, 1},
 		}))
-		fails(web, fmt.Sprintf("reaches its gateway %s", web.Gateways()[0]), fmt.Sprintf("gateway %s on eth0 did not answer", web.Gateways()[1]))
+		fails(web, fmt.Sprintf("FAIL: gateway %s on eth0 did not answer", web.Gateways()[1]))
 	})
 }
 
-func TestPingGatewayFailsOnAnotherPluginsNetwork(t *testing.T) {
+func TestProbeGatewayFailsOnAnotherPluginsNetwork(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		pod := node.MustPod(t, "elsewhere")
 		namespace, err := os.Open(pod.Netns)
