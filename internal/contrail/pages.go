@@ -59,6 +59,16 @@ func introspectWithin[T any](
 	return answer, unread
 }
 
+// Pages returns a reader of the pages in the scheme that works, for a command that has many questions.
+func (c *Contrail) Pages(ctx context.Context) (*vrouter.Introspect, error) {
+	return introspectWithin(ctx, c, vrouter.ReadTimeout, func(ctx context.Context, pages *vrouter.Introspect) (*vrouter.Introspect, error) {
+		if _, err := pages.InKernel(ctx); !isAnswer(err) { // any page would do
+			return nil, err
+		}
+		return pages, nil
+	})
+}
+
 func isAnswer(err error) bool { return err == nil || errors.Is(err, vrouter.ErrNotFound) }
 
 // request is one question to the pages.

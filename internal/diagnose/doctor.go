@@ -12,11 +12,8 @@ import (
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/internal/link"
-	"github.com/opencontrail/cni/internal/official"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/reconcile"
-	"github.com/opencontrail/cni/internal/store"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
@@ -114,18 +111,9 @@ func (c *checkup) checkAgent(ctx context.Context, nodes []*port.Node) (vrouter.G
 // countRunning counts the containers that have a link, the official plugin's too.
 func countRunning(nodes []*port.Node) int {
 	containers := map[string]bool{}
-	for _, n := range nodes {
-		keys, _ := n.Store.Keys()
-		for _, key := range keys {
-			record, err := n.Store.Read(key)
-			if err == nil && slices.ContainsFunc(record.Ports, func(p store.Port) bool { return n.IsRunning(record, p) }) {
-				containers[key.ContainerID] = true
-			}
-		}
-	}
-	for _, record := range official.All(nodes[0]) {
-		if end, _ := link.Named(record.Ports[0].HostLink); end.Name != "" {
-			containers[record.ContainerID] = true
+	for _, a := range listAttached(nodes) {
+		if a.running {
+			containers[a.record.ContainerID] = true
 		}
 	}
 	return len(containers)

@@ -16,6 +16,7 @@ import (
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/reconcile"
 	"github.com/opencontrail/cni/internal/runtimeconf"
+	"github.com/opencontrail/cni/internal/trace"
 )
 
 // stepTimeout bounds each question to a server.
@@ -27,6 +28,10 @@ type Options struct {
 	Pod, UID                string
 	Bundle, Version         string
 	DryRun                  bool
+
+	JSON, Dropped, Follow bool
+	Limit                 int
+	Trace                 trace.Request
 }
 
 // Report is a command's result. Its JSON form is its exported fields.

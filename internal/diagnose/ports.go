@@ -82,7 +82,9 @@ func rowOf(i reconcile.Inspection) row {
 	return r
 }
 
-func (r row) owner() string { return cmp.Or(r.Pod, fmt.Sprintf("%.12s", r.ContainerID)) }
+func (r row) owner() string { return ownerName(r.Pod, r.ContainerID) }
+
+func ownerName(pod, containerID string) string { return cmp.Or(pod, fmt.Sprintf("%.12s", containerID)) }
 
 func (r row) addresses() string {
 	return strings.Trim(strings.ReplaceAll(fmt.Sprint(r.Addresses), " ", ","), "[]")

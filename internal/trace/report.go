@@ -14,6 +14,7 @@ type Cause string
 
 // The causes.
 const (
+	NoAgent       Cause = "no-agent"
 	InactivePort  Cause = "inactive-port"
 	NoControlNode Cause = "no-control-node"
 	NoRoute       Cause = "no-route"
@@ -59,6 +60,14 @@ type Report struct {
 // Sound reports whether the path was seen to be clear.
 func (r Report) Sound() bool { return r.Cause == Clear }
 
+// OnwardArgs are the arguments of opencontrail trace on the node where the packet arrives.
+func (r Report) OnwardArgs(udp bool) []string {
+	if udp {
+		return []string{r.Source, r.Destination, "--udp"}
+	}
+	return []string{r.Source, r.Destination}
+}
+
 // Print writes a line for each step, and then the summary.
 func (r Report) Print(w io.Writer) {
 	words := map[Status]string{OK: "ok", Unseen: "?", Failed: "FAIL"}
@@ -102,7 +111,7 @@ func farDecides(near, far Cause) bool {
 	case Unknown:
 		return far != Clear && far != Unknown
 	case NoRoute, NoBackends: // a port's route is missing everywhere if its own node has a fault
-		return far == InactivePort || far == NoControlNode
+		return far == NoAgent || far == InactivePort || far == NoControlNode
 	}
 	return false
 }

@@ -1,15 +1,10 @@
 package vrouter
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/xml"
-	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -140,12 +135,22 @@ func (i *Introspect) ControlNodes(ctx context.Context) ([]ControlNode, error) {
 // networkEntry is a virtual network in the agent's table.
 type networkEntry struct {
 	ID      string `xml:"uuid"`
+	Name    string `xml:"name"`
 	Bridges bool   `xml:"bridging"`
 	Routes  bool   `xml:"ipv4_forwarding"`
 	Subnets []struct {
 		Address string `xml:"ip_prefix"`
 		Bits    int    `xml:"prefix_len"`
 	} `xml:"ipam_data>list>VnIpamData"`
+}
+
+func (e networkEntry) prefixes() (prefixes []netip.Prefix) {
+	for _, subnet := range e.Subnets {
+		if prefix := netip.PrefixFrom(optionalAddr(subnet.Address), subnet.Bits); prefix.IsValid() {
+			prefixes = append(prefixes, prefix.Masked())
+		}
+	}
+	return prefixes
 }
 
 func (i *Introspect) network(ctx context.Context, id string) (networkEntry, error) {
@@ -165,13 +170,21 @@ func (i *Introspect) network(ctx context.Context, id string) (networkEntry, erro
 // the answer is ErrNotFound.
 func (i *Introspect) Subnets(ctx context.Context, networkID string) ([]netip.Prefix, error) {
 	network, err := i.network(ctx, networkID)
-	var prefixes []netip.Prefix
-	for _, subnet := range network.Subnets {
-		if prefix := netip.PrefixFrom(optionalAddr(subnet.Address), subnet.Bits); prefix.IsValid() {
-			prefixes = append(prefixes, prefix.Masked())
+	return network.prefixes(), err
+}
+
+// NetworkHolding returns the full name of a virtual network that has the address in a subnet,
+// among those whose name ends as given. If the agent knows none, the answer is ErrNotFound.
+func (i *Introspect) NetworkHolding(ctx context.Context, addr netip.Addr, ending string) (string, error) {
+	page := "/Snh_VnListReq?name=" + url.QueryEscape(ending)
+	entries, err := readPage[networkEntry](ctx, i, page, "VnListResp", "VnSandeshData")
+	holds := func(prefix netip.Prefix) bool { return prefix.Contains(addr) }
+	for _, network := range entries {
+		if strings.HasSuffix(network.Name, ending) && slices.ContainsFunc(network.prefixes(), holds) {
+			return network.Name, nil
 		}
 	}
-	return prefixes, err
+	return "", cmp.Or(err, i.fail(page, ErrNotFound, nil))
 }
 
 // Forwarding says how a virtual network carries packets.
@@ -185,47 +198,4 @@ type Forwarding struct {
 func (i *Introspect) Forwarding(ctx context.Context, networkID string) (Forwarding, error) {
 	network, err := i.network(ctx, networkID)
 	return Forwarding{Bridges: network.Bridges, Routes: network.Routes}, err
-}
-
-func (i *Introspect) fail(page string, kind, cause error) error {
-	return &Error{i.client.address, "GET " + page, kind, cause}
-}
-
-// readPage returns the items of a page that holds the named response.
-func readPage[T any](ctx context.Context, i *Introspect, page, response, item string) ([]T, error) {
-	status, body, err := i.client.send(ctx, http.MethodGet, page, nil)
-	if err != nil {
-		return nil, err
-	} else if status != http.StatusOK {
-		return nil, i.fail(page, ErrBadReply, fmt.Errorf("status %d with %.80q", status, body))
-	}
-	items, err := decodePage[T](body, response, item)
-	if err != nil {
-		return nil, i.fail(page, ErrBadReply, fmt.Errorf("%.200q", err.Error()))
-	}
-	return items, nil
-}
-
-// decodePage looks at any depth, since the agent wraps a response that it pages in a list.
-func decodePage[T any](body []byte, response, item string) ([]T, error) {
-	var items []T
-	answered := false
-	for decoder := xml.NewDecoder(bytes.NewReader(body)); ; {
-		token, err := decoder.Token()
-		start, _ := token.(xml.StartElement)
-		switch {
-		case errors.Is(err, io.EOF) && answered:
-			return items, nil
-		case errors.Is(err, io.EOF):
-			return nil, errors.New("it holds no " + response)
-		case start.Name.Local == response:
-			answered = true
-		case start.Name.Local == item:
-			items = append(items, *new(T))
-			err = decoder.DecodeElement(&items[len(items)-1], &start)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
 }

@@ -18,6 +18,8 @@ Usage:
   opencontrail status                  sum the node up: version, agent, control node, ports, pending deletes
   opencontrail ports                   list the attachments, and whether each is sound
   opencontrail doctor [namespace/pod]  check the node, and follow one pod's lookup
+  opencontrail trace POD DEST[:PORT]   say why a pod cannot reach a pod of this node, or an address
+  opencontrail flows [POD]             list the vRouter's flows, and what drops them
   opencontrail gc [--dry-run]          remove what is stale, and finish pending deletes
   opencontrail repair [--dry-run]      give running pods their lost port files and ports back
   opencontrail --version
@@ -29,20 +31,25 @@ Flags:
   --bin-dir DIR    doctor: where the runtime finds plugins (likewise, or /opt/cni/bin)
   --bundle FILE    doctor: also write a tar.gz for a bug report; - for stdout
   --uid UID        doctor: the pod's UID, which agents 4.0 to 2005 need
+  --udp            trace: UDP, and not TCP
+  --service        trace: the address is a Service's, which not every node can tell
+  --backend POD    trace: the Service's pod at which a packet from another node arrives
+  --dropped        flows: only those that are dropped
+  --follow         flows: go on, and print each new one
+  --limit N        flows: the most to print at once (default 1000); 0 for all
   --dry-run        gc, repair: only list what would be done
+
+To trace a packet where it arrives from another node, give its source as ADDRESS[:PORT] in place of POD.
 
 podman runs it as a netavark plugin, with info, create, setup and teardown.
 
 Exit status: 0 if all is well, 1 if something is wrong, 2 for a usage error.
 `
 
-type options struct {
-	diagnose.Options
-	json bool
-}
-
+// commands has all but flows, which prints as it goes.
 var commands = map[string]func(context.Context, diagnose.Options) (diagnose.Report, error){
-	"status": diagnose.Status, "ports": diagnose.Ports, "doctor": diagnose.Doctor, "gc": diagnose.GC, "repair": diagnose.Repair,
+	"ports": diagnose.Ports, "status": diagnose.Status, "doctor": diagnose.Doctor, "trace": diagnose.Trace,
+	"gc": diagnose.GC, "repair": diagnose.Repair,
 }
 
 // runCommand is what the plugin does when a person runs it. It returns the exit status.
@@ -60,15 +67,18 @@ func runCommand(args []string, stdout, stderr io.Writer) int {
 		return 2
 	}
 	o.Version = version
+	if args[0] == "flows" {
+		return listFlows(o, stdout, stderr)
+	}
 	if o.Bundle == "-" {
 		stdout = stderr
 	}
-	result, err := commands[args[0]](context.Background(), o.Options)
+	result, err := commands[args[0]](context.Background(), o)
 	if err != nil {
 		result = failure{fault.Message(err)}
 	}
 	switch {
-	case o.json:
+	case o.JSON:
 		terminal.PrintJSON(stdout, result)
 	case err != nil:
 		result.Print(stderr)
@@ -81,37 +91,12 @@ func runCommand(args []string, stdout, stderr io.Writer) int {
 	return 0
 }
 
-func parseCommand(args []string) (o options, err error) {
-	switch {
-	case len(args) == 0:
-		return o, errors.New("neither a command nor CNI_COMMAND is given")
-	case args[0] == "help" || args[0] == "--help" || args[0] == "-h":
-		return o, flag.ErrHelp
-	case commands[args[0]] == nil:
-		return o, fmt.Errorf("there is no command %q", args[0])
+func listFlows(o diagnose.Options, stdout, stderr io.Writer) int {
+	if err := diagnose.Flows(context.Background(), o, stdout, stderr); err != nil {
+		failure{fault.Message(err)}.Print(stderr)
+		return 1
 	}
-	flags := flag.NewFlagSet(args[0], flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.StringVar(&o.Config, "config", "", "")
-	flags.StringVar(&o.ConfDir, "conf-dir", "", "")
-	flags.BoolVar(&o.json, "json", false, "")
-	switch args[0] {
-	case "doctor":
-		flags.StringVar(&o.BinDir, "bin-dir", "", "")
-		flags.StringVar(&o.Bundle, "bundle", "", "")
-		flags.StringVar(&o.UID, "uid", "", "")
-	case "gc", "repair":
-		flags.BoolVar(&o.DryRun, "dry-run", false, "")
-	}
-	err = flags.Parse(args[1:])
-	if err == nil && args[0] == "doctor" && flags.NArg() > 0 {
-		o.Pod = flags.Arg(0)
-		err = flags.Parse(flags.Args()[1:])
-	}
-	if err == nil && flags.NArg() > 0 {
-		err = fmt.Errorf("unexpected argument %q", flags.Arg(0))
-	}
-	return o, err
+	return 0
 }
 
 // failure is the report of a command that could not run.

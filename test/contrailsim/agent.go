@@ -59,6 +59,8 @@ type agentMemory struct {
 	queues      map[string][]operation // by VMI
 	subscribers map[string]int         // by VM
 	syncs       int
+	numbers     map[string]int // of next hops and routing instances, by their VMI or name
+	flows       []Flow         // by index
 }
 
 type vif struct {
@@ -90,7 +92,7 @@ func newMemory() *agentMemory {
 	return &agentMemory{
 		ports: map[string]*portPost{}, vmPorts: map[vmKey]*vmPost{},
 		interfaces: map[string]*vif{}, lingering: map[string]*vif{},
-		queues: map[string][]operation{}, subscribers: map[string]int{},
+		queues: map[string][]operation{}, subscribers: map[string]int{}, numbers: map[string]int{},
 	}
 }
 

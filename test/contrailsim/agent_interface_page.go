@@ -18,6 +18,10 @@ type interfaceState struct {
 	faults           []string
 	bridges, routes  bool
 	hasIPv4, hasIPv6 bool
+
+	instance string
+	v4, v6   netip.Addr
+	nextHop  int // 0 unless it is active
 }
 
 func (a *Agent) interfaceEntry(id string) []string {
@@ -25,8 +29,9 @@ func (a *Agent) interfaceEntry(id string) []string {
 	if !found {
 		return nil
 	}
-	if !state.subInterface {
-		state.faults = append(state.faults, a.linkFaults(state)...)
+	policy := "Disable"
+	if state.routes {
+		policy = "Enable"
 	}
 	l3 := slices.Concat(state.faults, unless(state.routes, "l3-disabled"))
 	ipv4 := slices.Concat(l3, unless(state.hasIPv4, "no-ipv4-addr"))
@@ -43,11 +48,27 @@ func (a *Agent) interfaceEntry(id string) []string {
 		text("ipv4_active", activity("Active", "Ipv4 Inactive", ipv4)),
 		text("l2_active", activity("L2 Active", "L2 Inactive", l2)),
 		text("ip6_active", activity("Active", "Ipv6 Inactive", ipv6)),
+		text("vrf_name", cmp.Or(state.instance, "--ERROR--")),
+		text("ip_addr", cmp.Or(state.v4, netip.IPv4Unspecified()).String()),
+		text("ip6_addr", cmp.Or(state.v6, netip.IPv6Unspecified()).String()),
+		text("policy", policy),
+		number("flow_key_idx", "i32", state.nextHop),
 	}
 	return []string{strings.Join(fields, "")}
 }
 
 func (a *Agent) interfaceState(id string) (state interfaceState, found bool) {
+	state, found = a.configuredState(id)
+	if found && !state.subInterface {
+		state.faults = append(state.faults, a.linkFaults(state)...)
+	}
+	if len(state.faults) > 0 {
+		state.nextHop = 0
+	}
+	return state, found
+}
+
+func (a *Agent) configuredState(id string) (state interfaceState, found bool) {
 	a.sim.mu.Lock()
 	defer a.sim.mu.Unlock()
 	r, _ := a.resolve(id)
@@ -64,7 +85,11 @@ func (a *Agent) interfaceState(id string) (state interfaceState, found bool) {
 	}
 	mode := forwardingOf(r.network)
 	state.bridges, state.routes = mode.bridges(), mode.routes()
+	state.v4, state.v6 = r.v4.addr, r.v6.addr
 	state.faults = unless(r.vmi.ref(kindRoutingInstance) != nil, "vrf-null")
+	if len(state.faults) == 0 {
+		state.instance, state.nextHop = instanceOf(r.network), a.numberOf(id)
+	}
 	return state, true
 }
 

@@ -28,7 +28,21 @@ func (a *Agent) introspect(req Request) reply {
 		}
 		page = element("ShowIFMapAgentResp", "sandesh", list("table_data", "element", objects...))
 	case "/Snh_VnListReq":
-		page = paged("VnListResp", list("vn_list", "VnSandeshData", a.networkEntry(query.Get("uuid"))...))
+		page = paged("VnListResp", list("vn_list", "VnSandeshData", a.networkEntries(query)...))
+	case "/Snh_VrfListReq":
+		page = paged("VrfListResp", list("vrf_list", "VrfSandeshData", a.instanceEntries(query.Get("name"))...))
+	case "/Snh_Inet4UcRouteReq":
+		page = paged("Inet4UcRouteResp", list("route_list", "RouteUcSandeshData", a.routeEntry(query)...))
+	case "/Snh_Inet6UcRouteReq":
+		page = paged("Inet6UcRouteResp", list("route_list", "RouteUcSandeshData", a.routeEntry(query)...))
+	case "/Snh_PingReq":
+		page = a.pingPage(query)
+	case "/Snh_NextKFlowReq":
+		page = a.flowTablePage(query)
+	case "/Snh_KFlowReq":
+		page = a.flowEntryPage(query)
+	case "/Snh_FetchFlowRecord":
+		page = a.flowRecordPage(query)
 	case "/Snh_SandeshUVECacheReq":
 		var cached string
 		if query.Get("x") == "NodeStatus" {
@@ -43,13 +57,25 @@ func (a *Agent) introspect(req Request) reply {
 	return reply{http.StatusOK, http.Header{"Content-Type": {"text/xml"}}, stylesheet + page}
 }
 
-func (a *Agent) networkEntry(id string) []string {
+func (a *Agent) networkEntries(query url.Values) (entries []string) {
 	a.sim.mu.Lock()
 	defer a.sim.mu.Unlock()
-	network := a.sim.store.get(kindNetwork, id)
-	if network == nil || !a.knowsNetwork(network) {
-		return nil
+	if query.Has("uuid") {
+		network := a.sim.store.get(kindNetwork, query.Get("uuid"))
+		if network == nil || !a.knowsNetwork(network) {
+			return nil
+		}
+		return []string{networkEntry(network)}
 	}
+	for _, network := range a.knownNetworks() {
+		if strings.Contains(network.fullName(), query.Get("name")) {
+			entries = append(entries, networkEntry(network))
+		}
+	}
+	return entries
+}
+
+func networkEntry(network *object) string {
 	var subnets []string
 	for _, p := range network.pools {
 		subnets = append(subnets, text("ip_prefix", p.Prefix.Addr().String())+element("prefix_len", "i32", fmt.Sprint(p.Prefix.Bits())))
@@ -57,13 +83,13 @@ func (a *Agent) networkEntry(id string) []string {
 	mode := forwardingOf(network)
 	fields := []string{
 		text("name", network.fullName()),
-		text("uuid", id),
+		text("uuid", network.id),
 		list("ipam_data", "VnIpamData", subnets...),
 		boolean("layer2_forwarding", mode.bridges()),
 		boolean("ipv4_forwarding", mode.routes()),
 		boolean("bridging", mode.bridges()),
 	}
-	return []string{strings.Join(fields, "")}
+	return strings.Join(fields, "")
 }
 
 func (a *Agent) fabricEntry() string {
@@ -114,6 +140,8 @@ func element(name, kind, content string) string {
 }
 
 func text(name, value string) string { return element(name, "string", html.EscapeString(value)) }
+
+func number(name, kind string, value int) string { return element(name, kind, fmt.Sprint(value)) }
 
 func boolean(name string, value bool) string { return element(name, "bool", fmt.Sprint(value)) }
 

@@ -12,14 +12,21 @@ import (
 func TestUsageErrorsExitWith2AndNameTheMistake(t *testing.T) {
 	onNode(t, func(*testbed.Node) {
 		for args, mistake := range map[string]string{
-			"":                     "CNI_COMMAND",
-			"heal":                 `"heal"`,
-			"ports demo/web":       `"demo/web"`,
-			"ports --dry-run":      "dry-run",
-			"gc --dryrun":          "dryrun",
-			"gc now":               `"now"`,
-			"doctor demo/a demo/b": `"demo/b"`,
-			"doctor --config":      "config",
+			"":                          "CNI_COMMAND",
+			"heal":                      `"heal"`,
+			"ports demo/web":            `"demo/web"`,
+			"ports --dry-run":           "dry-run",
+			"gc --dryrun":               "dryrun",
+			"gc now":                    `"now"`,
+			"doctor demo/a demo/b":      `"demo/b"`,
+			"flows demo/a demo/b":       `"demo/b"`,
+			"flows --limit -1":          "--limit -1",
+			"trace demo/a":              "a pod and a destination",
+			"trace demo/a demo/b:http":  "1 to 65535",
+			"trace demo/a demo/b:0":     "1 to 65535",
+			"trace demo/a http://b:80":  "neither a pod nor an address",
+			"trace demo/a 127.0.0.1:80": "127.0.0.1 is no address",
+			"doctor --config":           "config",
 		} {
 			out := byHand(t, 2, strings.Fields(args)...)
 			complaint, usage, _ := strings.Cut(out.Stderr, "\n")

@@ -1,0 +1,84 @@
+package diagnose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/flows"
+	"github.com/opencontrail/cni/internal/poll"
+	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/trace"
+	"github.com/opencontrail/cni/pkg/vrouter"
+)
+
+// followPause is the shortest pause between two passes of --follow.
+const followPause = 500 * time.Millisecond
+
+// Flows prints the vRouter's flows to out as it reads them, and what is no flow to notes.
+func Flows(ctx context.Context, o Options, out, notes io.Writer) error {
+	nodes, err := o.openNodes(ctx)
+	if err != nil {
+		return err
+	}
+	ports := flowPorts(current(listAttached(nodes)))
+	if o.Pod != "" && !slices.ContainsFunc(ports, func(p *flows.Port) bool { return p.IsOf(o.Pod) }) {
+		return trace.NotHere(o.Pod)
+	}
+	pages, err := nodes[0].Contrail.Pages(ctx)
+	if err != nil {
+		return err
+	}
+	list := &flows.List{
+		Table: &flows.Table{Pages: pages}, Printer: &flows.Printer{Out: out, JSON: o.JSON},
+		Pod: o.Pod, Dropped: o.Dropped, Limit: o.Limit, OnlyNews: o.Follow,
+	}
+	if o.Follow {
+		return follow(ctx, nodes, list, notes)
+	}
+	if err := printPass(ctx, ports, list, notes); err != nil {
+		return err
+	}
+	if list.Printer.Printed() == 0 {
+		fmt.Fprintln(notes, "No such flow now. An idle one lasts for three minutes, and --follow waits for new ones.")
+	}
+	return nil
+}
+
+func printPass(ctx context.Context, ports []*flows.Port, list *flows.List, notes io.Writer) error {
+	more := false
+	err := list.Table.SetPorts(ctx, ports)
+	if err == nil {
+		more, err = list.Print(ctx)
+	}
+	if _, unanswered := errors.AsType[*vrouter.Error](err); unanswered {
+		return fault.Advise(err, "try again, or run opencontrail doctor")
+	}
+	if more {
+		fmt.Fprintf(notes, "There are more than the %d flows shown. Name a pod, add --dropped, or raise --limit (0 for all).\n", list.Limit)
+	}
+	return err
+}
+
+// follow pauses for as long as a pass took, so that a large table keeps the agent busy only half of the time.
+func follow(ctx context.Context, nodes []*port.Node, list *flows.List, notes io.Writer) error {
+	for {
+		start := time.Now()
+		if err := printPass(ctx, flowPorts(current(listAttached(nodes))), list, notes); err != nil {
+			return err
+		}
+		// kubectl exec sends no signal when its caller goes. Only a write finds that out.
+		if list.Printer.JSON {
+			if _, err := fmt.Fprintln(list.Printer.Out); err != nil {
+				return err
+			}
+		}
+		if err := poll.Sleep(ctx, max(followPause, time.Since(start))); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package trace
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/opencontrail/cni/internal/flows"
+	"github.com/opencontrail/cni/pkg/vrouter"
+)
+
+// checkFlow takes the last steps, and always ends the report.
+func (t *tracer) checkFlow(ctx context.Context, at *flows.Port) bool {
+	if !t.table.Entry(at).HasFlows {
+		t.step("flow", OK, "none is needed, since the port of %s has its policy disabled", at.Pod)
+		return t.endClear()
+	}
+	found, err := t.findFlow(ctx, at)
+	if err != nil {
+		t.step("flow", Unseen, "%v", err)
+		return t.endWithoutFlow(err)
+	}
+	named := t.table.Name(found.flow.FlowKey)
+	packet := "an earlier packet"
+	if found.probed {
+		packet = "the probe"
+	}
+	if t.sender != nil {
+		t.noteWayOn(found)
+	}
+	if found.decision.Dropped {
+		reason := t.table.Reason(ctx, found.decision)
+		t.step("flow", Failed, "%s, %s %s to %s, is dropped by %s", packet, named.Protocol, named.Source, named.Destination, reason)
+		return t.endDropped(found.decision, reason)
+	}
+	t.noteTranslation(ctx, found.flow)
+	t.step("flow", OK, "%s, %s %s to %s, passes", packet, named.Protocol, named.Source, named.Destination)
+	return t.endClear()
+}
+
+// noteWayOn tells the next node which flow to look for. Of several next hops, only the flow knows the one that was taken.
+func (t *tracer) noteWayOn(found evidence) {
+	if found.probed {
+		t.report.Source = found.flow.Source.String()
+	}
+	for _, hop := range t.nextHops {
+		if hop.Kind == vrouter.HopTunnel && hop.Peer == found.decision.Peer {
+			t.report.Tunnel = hop.Peer
+		}
+	}
+}
+
+// noteTranslation reads the translated addresses off the way back.
+func (t *tracer) noteTranslation(ctx context.Context, f vrouter.Flow) {
+	if f.Action != vrouter.FlowTranslate {
+		t.step("translation", OK, "none on this node")
+		return
+	}
+	back, err := t.table.Pages.FlowAt(ctx, f.Reverse)
+	if err != nil {
+		t.step("translation", Unseen, "the packet is translated, but not known into what: %v", err)
+		return
+	}
+	before, after := t.table.Name(f.FlowKey), t.table.Name(back.FlowKey)
+	var changes []string
+	if back.Source != f.Destination {
+		changes = append(changes, "the destination "+unnamed(before.Destination)+" becomes "+after.Source.String())
+	}
+	if back.Destination != f.Source {
+		changes = append(changes, "the source "+unnamed(before.Source)+" becomes "+unnamed(after.Destination))
+	}
+	t.step("translation", OK, "%s", strings.Join(changes, ", and "))
+}
+
+func (t *tracer) endDropped(d vrouter.Decision, reason string) bool {
+	const denied = "Traffic from %s to %s is denied by %s; %s."
+	source, destination := who(t.Source), t.Destination
+	switch {
+	case d.DeniedBy == vrouter.FirewallPolicy && strings.HasSuffix(d.Policy, "-denyall"): // kube-manager's name
+		return t.end(Denied, denied, source, destination, reason, "a NetworkPolicy selects one of them, so allow it in one (kubectl get networkpolicy -A)")
+	case d.DeniedBy == vrouter.SecurityGroup:
+		return t.end(Denied, denied, source, destination, reason, "give the port a group with a rule that allows it")
+	case d.DeniedBy != 0:
+		return t.end(Denied, denied, source, destination, reason, "allow it with a rule there")
+	default:
+		return t.end(Dropped, "vRouter drops traffic from %s to %s with the reason %q; if it does so again, read the agent's log.", source, destination, reason)
+	}
+}
+
+func (t *tracer) endWithoutFlow(why error) bool {
+	const unknown = "The policy is unknown, since no flow shows it; %s."
+	switch {
+	case t.noControl != nil:
+		return t.endWithoutControlNode("its routes and policies may be out of date")
+	case t.sender == nil && errors.Is(why, errNoFlow):
+		return t.end(Dropped, "The packet from %s does not arrive on the node of %s; check that the fabric lets the tunnels through (UDP 6635 and 4789, and GRE).",
+			who(t.Source), who(t.Destination))
+	case t.Destination.Port == 0:
+		return t.end(Unknown, unknown, "add a port to the destination, as in "+flows.End{Name: t.Destination.Name, Address: t.Destination.Address, Port: 80}.String())
+	default:
+		return t.end(Unknown, unknown, "have "+who(t.Source)+" connect, and trace again within three minutes")
+	}
+}
+
+func (t *tracer) endClear() bool {
+	source, destination := who(t.Source), t.Destination
+	switch {
+	case t.noControl != nil && t.report.Tunnel.IsValid():
+		return t.endWithoutControlNode("its route to " + who(t.Destination) + " may be out of date")
+	case t.report.Tunnel.IsValid():
+		return t.end(Clear, "The path from %s to %s is clear as far as node %s; to check the rest, run this there: opencontrail trace %s.",
+			source, destination, t.report.Tunnel, strings.Join(t.report.OnwardArgs(t.UDP), " "))
+	default:
+		return t.end(Clear, "The path from %s to %s is clear; if connections still fail, check that a program listens there, on that address.", source, destination)
+	}
+}

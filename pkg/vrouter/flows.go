@@ -1,0 +1,227 @@
+package vrouter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+)
+
+// FlowKey names one direction of a connection.
+type FlowKey struct {
+	NextHop             int // that of the port which the packets come from, or else go to
+	Protocol            uint8
+	Source, Destination netip.AddrPort
+}
+
+// The actions of a Flow.
+const (
+	FlowForward   = "FORWARD"
+	FlowTranslate = "NAT"
+	FlowDrop      = "DROP"
+	FlowHold      = "HOLD" // until the agent has decided
+)
+
+// Flow is an entry of the table by which vRouter forwards.
+type Flow struct {
+	FlowKey
+	Index      int
+	Generation int // changes when the index is used again
+	Reverse    int // the index of the other direction, or -1
+	Action     string
+	DropCode   string // short, such as FwPolicy; the Decision says more
+
+	Packets, Bytes uint64
+}
+
+// flowPage has signed numbers, since the agent prints some unsigned ones so.
+type flowPage struct {
+	Next    int `xml:"flow_handle"`
+	Entries []struct {
+		Index           int    `xml:"index"`
+		Generation      int    `xml:"gen_id"`
+		Reverse         int    `xml:"rflow"`
+		NextHop         int    `xml:"nhid"`
+		Protocol        int    `xml:"proto"`
+		Source          string `xml:"sip"`
+		SourcePort      int    `xml:"sport"`
+		Destination     string `xml:"dip"`
+		DestinationPort int    `xml:"dport"`
+		Action          string `xml:"action"`
+		DropCode        string `xml:"drop_reason"`
+		Packets         int64  `xml:"pkts"`
+		HighPackets     uint64 `xml:"oflow_packets"`
+		Bytes           int64  `xml:"bytes"`
+		HighBytes       uint64 `xml:"oflow_bytes"`
+	} `xml:"flow_list>list>KFlowInfo"`
+}
+
+func (i *Introspect) readFlows(ctx context.Context, page string) (flows []Flow, next int, err error) {
+	var read flowPage
+	if err := i.readRecord(ctx, page, "KFlowResp", "ErrResp", &read); err != nil {
+		return nil, 0, err
+	}
+	for _, e := range read.Entries {
+		source, sourceErr := netip.ParseAddr(e.Source)
+		destination, destinationErr := netip.ParseAddr(e.Destination)
+		if err := errors.Join(sourceErr, destinationErr); err != nil {
+			return nil, 0, i.unreadable(page, err)
+		}
+		key := FlowKey{
+			NextHop: e.NextHop, Protocol: uint8(e.Protocol),
+			Source:      netip.AddrPortFrom(source, uint16(e.SourcePort)),
+			Destination: netip.AddrPortFrom(destination, uint16(e.DestinationPort)),
+		}
+		flows = append(flows, Flow{
+			FlowKey: key, Index: e.Index, Generation: e.Generation, Reverse: e.Reverse, Action: e.Action, DropCode: e.DropCode,
+			Packets: e.HighPackets<<32 | uint64(uint32(e.Packets)),
+			Bytes:   e.HighBytes<<32 | uint64(uint32(e.Bytes)),
+		})
+	}
+	return flows, read.Next, nil
+}
+
+// Flows reads up to 100 flows, from an index on. Begin with 0, and go on with next until that is 0.
+//
+// This is the datapath's table. The agent's own, Snh_FetchAllFlowRecords, takes
+// eight times the text for each flow, and no flow is set up while a page of it is written.
+func (i *Introspect) Flows(ctx context.Context, from int) (flows []Flow, next int, err error) {
+	page := fmt.Sprintf("/Snh_NextKFlowReq?flow_handle=%d", from)
+	flows, next, err = i.readFlows(ctx, page)
+	if next != 0 && next <= from {
+		return nil, 0, i.fail(page, ErrBadReply, fmt.Errorf("the next page begins at %d", next))
+	}
+	return flows, next, err
+}
+
+// FlowAt reads the flow at an index. If there is none, the answer is ErrNotFound.
+func (i *Introspect) FlowAt(ctx context.Context, index int) (Flow, error) {
+	page := fmt.Sprintf("/Snh_KFlowReq?flow_idx=%d", index)
+	if index < 0 { // the agent would list the table
+		return Flow{}, i.fail(page, ErrNotFound, nil)
+	}
+	flows, _, err := i.readFlows(ctx, page)
+	switch {
+	case err != nil:
+		return Flow{}, err
+	case len(flows) != 1:
+		return Flow{}, i.fail(page, ErrBadReply, fmt.Errorf("it has %d flows", len(flows)))
+	}
+	return flows[0], nil
+}
+
+// Decision is what the agent has made of a flow.
+type Decision struct {
+	Index   int        // in the datapath's table, or -1 until it has one
+	Reverse bool       // the flow is the way back, and follows the other direction's decision
+	Peer    netip.Addr // the vRouter at the other end, which may be this one
+	Dropped bool
+	Reason  string // the agent's words for a drop
+
+	// DeniedBy is set if rules drop the flow. ACLs has the uuids of their lists.
+	DeniedBy RuleKind
+	ACLs     []string
+	// Policy is the full name of the firewall policy whose rule matched, if one did.
+	Policy string
+}
+
+// RuleKind is one of the kinds of rules that every flow has to pass.
+type RuleKind int
+
+// The kinds, in the order in which the agent applies them.
+const (
+	NetworkPolicy RuleKind = iota + 1 // Contrail's own, between virtual networks
+	SecurityGroup
+	FirewallGroup  // OpenStack's
+	FirewallPolicy // what kube-manager makes of a Kubernetes NetworkPolicy
+)
+
+// denyBit is set in an action that drops.
+const denyBit = 1 << 3
+
+type ruleStage struct {
+	Action int64    `xml:"FlowAclInfo>action"`
+	ACLs   []string `xml:"FlowAclInfo>acl>list>FlowAclUuid>uuid"`
+}
+
+// flowRecord has each kind of rules twice. The second is for a packet that stays on the node, and is the receiver's.
+type flowRecord struct {
+	Index     int64  `xml:"flow_handle"`
+	Action    int64  `xml:"action"`
+	Reverse   string `xml:"reverse_flow"`
+	Short     string `xml:"short_flow"` // "no", or "yes (why)"
+	Reason    string `xml:"drop_reason"`
+	Peer      string `xml:"peer_vrouter"`
+	RuleMatch string `xml:"fw_policy_match"` // "policy:rule", or only a uuid
+
+	Network          ruleStage `xml:"policy"`
+	OutNetwork       ruleStage `xml:"out_policy"`
+	Group            ruleStage `xml:"sg"`
+	OutGroup         ruleStage `xml:"out_sg"`
+	FirewallGroup    ruleStage `xml:"fwaas_policy_set"`
+	OutFirewallGroup ruleStage `xml:"fwaas_out_policy_set"`
+	Firewall         ruleStage `xml:"policy_set"`
+	OutFirewall      ruleStage `xml:"out_policy_set"`
+}
+
+// Decision reads the agent's record of a flow. If it has none, the answer is ErrNotFound.
+func (i *Introspect) Decision(ctx context.Context, key FlowKey) (Decision, error) {
+	page := fmt.Sprintf("/Snh_FetchFlowRecord?nh=%d&sip=%s&dip=%s&src_port=%d&dst_port=%d&protocol=%d", key.NextHop,
+		inQuery(key.Source.Addr()), inQuery(key.Destination.Addr()), key.Source.Port(), key.Destination.Port(), key.Protocol)
+	var read struct {
+		Record flowRecord `xml:"record>SandeshFlowData"`
+	}
+	if err := i.readRecord(ctx, page, "FlowRecordResp", "FlowErrorResp", &read); err != nil {
+		return Decision{}, err
+	}
+	return read.Record.decision(), nil
+}
+
+func (r *flowRecord) decision() Decision {
+	d := Decision{Index: int(int32(r.Index)), Reverse: r.Reverse == "yes", Peer: optionalAddr(r.Peer)}
+	if why, short := strings.CutPrefix(r.Short, "yes"); short { // no rule was asked
+		d.Dropped, d.Reason = true, strings.Trim(why, " ()")
+		return d
+	}
+	if r.Action&denyBit == 0 {
+		return d
+	}
+	d.Dropped, d.Reason = true, r.Reason
+	for _, stage := range []struct {
+		kind RuleKind
+		*ruleStage
+	}{
+		{NetworkPolicy, &r.Network}, {NetworkPolicy, &r.OutNetwork},
+		{SecurityGroup, &r.Group}, {SecurityGroup, &r.OutGroup},
+		{FirewallGroup, &r.FirewallGroup}, {FirewallGroup, &r.OutFirewallGroup},
+		{FirewallPolicy, &r.Firewall}, {FirewallPolicy, &r.OutFirewall},
+	} {
+		if stage.Action&denyBit != 0 {
+			d.DeniedBy, d.ACLs = stage.kind, stage.ACLs
+			break
+		}
+	}
+	if d.DeniedBy == FirewallPolicy {
+		d.Policy = parentOf(r.RuleMatch)
+	}
+	return d
+}
+
+// RuleOwner returns the full name of what an ACL's rules are from: a security group or a virtual network.
+func (i *Introspect) RuleOwner(ctx context.Context, aclID string) (string, error) {
+	if err := checkUUID("ACL", aclID); err != nil {
+		return "", err
+	}
+	page := "/Snh_AclReq?uuid=" + aclID
+	acls, err := readPage[namedEntry](ctx, i, page, "AclResp", "AclSandeshData")
+	if err != nil {
+		return "", err
+	} else if len(acls) == 0 {
+		return "", i.fail(page, ErrNotFound, nil)
+	}
+	return parentOf(acls[0].Name), nil
+}
+
+// parentOf drops the last part of a full name.
+func parentOf(name string) string { return name[:max(strings.LastIndex(name, ":"), 0)] }
