@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"syscall"
@@ -20,33 +21,42 @@ func peakMemory(call *testbed.Call) (float64, error) {
 	if err := command.Start(); err != nil {
 		return 0, err
 	}
-	pid := command.Process.Pid
-	if err := runUntilExit(pid); err != nil {
-		return 0, errors.Join(err, command.Process.Kill())
-	}
-	peak, err := peakOf(pid)
-	return peak, errors.Join(err, syscall.PtraceDetach(pid), command.Wait())
+	peak, err := followToExit(command.Process.Pid)
+	// These only free what is left. The process has usually been waited for already.
+	_ = command.Process.Kill()
+	_ = command.Wait()
+	return peak, err
 }
 
-func runUntilExit(pid int) error {
+// followToExit reads the peak at every stop. The last is usually that of the exit, but it is
+// missed if another thread begins the exit while this one is stopped for a signal.
+func followToExit(pid int) (peak float64, err error) {
 	for first := true; ; first = false {
 		var status syscall.WaitStatus
 		if _, err := syscall.Wait4(pid, &status, 0, nil); err != nil {
-			return err
+			return 0, err
 		}
-		if status.TrapCause() == syscall.PTRACE_EVENT_EXIT {
-			return nil
+		switch {
+		case status.ExitStatus() == 0:
+			return peak, nil
+		case !status.Stopped():
+			return 0, fmt.Errorf("the call has failed, with wait status %#x", status)
 		}
-		signal := int(status.StopSignal())
-		if first { // the stop after exec
-			signal = 0
+		if peak, err = peakOf(pid); err != nil {
+			return 0, err
+		}
+		if first {
 			if err := syscall.PtraceSetOptions(pid, syscall.PTRACE_O_TRACEEXIT); err != nil {
-				return err
+				return 0, err
 			}
 		}
+		signal := status.StopSignal()
+		if signal == syscall.SIGTRAP { // the stops after exec and before the exit are ours
+			signal = 0
+		}
 		// ESRCH: another thread has begun the exit, whose stop comes next.
-		if err := syscall.PtraceCont(pid, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
-			return err
+		if err := syscall.PtraceCont(pid, int(signal)); err != nil && !errors.Is(err, syscall.ESRCH) {
+			return 0, err
 		}
 	}
 }
