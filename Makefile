@@ -7,8 +7,11 @@ ldflags      = -s -w -X main.version=$(VERSION)
 build_static = CGO_ENABLED=0 go build -trimpath -ldflags '$(ldflags)'
 # A call's peak memory follows the plugin's size. So the plugin is built without HTTP/2, which it
 # never speaks, with little padding, and with inlining only in Go's runtime, where that saves time.
+# Inlining in os and nl keeps netlink's 64 KiB buffer on the stack. Without, each answer takes a new one.
+# For its size too, the plugin sorts structs with sort.Slice: slices.SortFunc adds about 25 KB for each type.
 small        = -tags nethttpomithttp2 -ldflags '$(ldflags) -funcalign=8' \
-               -gcflags=all=-l -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...=
+               -gcflags=all=-l -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...= \
+               -gcflags=os= -gcflags=github.com/vishvananda/netlink/nl=
 confined     = -exec '"$(CURDIR)/.cache/bin/confine"'
 
 .PHONY: help build demo test lint install image dist e2e test-nested test-vrouter soak fuzz bench clean

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -34,7 +35,7 @@ func (c *Client) PrimaryAddresses(ctx context.Context, interfaceID string) ([]ne
 			all = append(all, addr)
 		}
 	}
-	slices.SortFunc(all, netip.Addr.Compare)
+	sort.Slice(all, func(i, j int) bool { return all[i].Less(all[j]) })
 	return slices.CompactFunc(all, func(a, b netip.Addr) bool { return a.Is4() == b.Is4() }), err
 }
 

@@ -3,6 +3,7 @@ package contrail
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -39,7 +40,7 @@ func (r *roster) add(annotations map[string]string, needsIndex bool, vmi Interfa
 
 // complete returns the interfaces by index, once each index is there exactly once.
 func (r *roster) complete() ([]Interface, error) {
-	slices.SortFunc(r.interfaces, func(a, b Interface) int { return a.Index - b.Index })
+	sort.Slice(r.interfaces, func(i, j int) bool { return r.interfaces[i].Index < r.interfaces[j].Index })
 	err := r.err
 	if err == nil && len(r.interfaces) < r.total {
 		err = fault.New(fault.TryLater, "only %d of the pod's %d interfaces exist", len(r.interfaces), r.total)

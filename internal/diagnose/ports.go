@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/netip"
 	"slices"
+	"sort"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -108,8 +109,9 @@ func inspectAll(ctx context.Context, nodes []*port.Node) ([]row, error) {
 	rows := []row{}
 	var inspector reconcile.Inspector
 	err := inspector.Each(ctx, nodes, func(i reconcile.Inspection) { rows = append(rows, rowOf(i)) })
-	slices.SortFunc(rows, func(a, b row) int {
-		return cmp.Or(cmp.Compare(a.owner(), b.owner()), cmp.Compare(a.IfName, b.IfName), a.Created.Compare(b.Created))
+	sort.Slice(rows, func(i, j int) bool {
+		a, b := rows[i], rows[j]
+		return cmp.Or(cmp.Compare(a.owner(), b.owner()), cmp.Compare(a.IfName, b.IfName), a.Created.Compare(b.Created)) < 0
 	})
 	return rows, err
 }

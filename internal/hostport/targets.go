@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/containernetworking/plugins/pkg/netlinksafe"
 	"github.com/vishvananda/netlink"
 
 	"github.com/opencontrail/cni/internal/fault"
@@ -81,7 +80,7 @@ func checkRoute(addr netip.Addr, vhost string) error {
 	if err != nil {
 		return fault.Advise(fmt.Errorf("the node has no route to %s: %w", addr, err), advice, vhost)
 	}
-	own, err := netlinksafe.LinkByName(vhost)
+	own, err := netlink.LinkByName(vhost)
 	if err == nil && !slices.ContainsFunc(routes, func(r netlink.Route) bool { return r.LinkIndex == own.Attrs().Index }) {
 		return fault.Advise(fmt.Errorf("the node's route to %s leads past vRouter", addr), advice, vhost)
 	}

@@ -85,7 +85,11 @@ func parse(top object, g *given) (*Config, error) {
 		if s.Default != "" {
 			_ = s.set(c, s.Default)
 		}
-		if changed := *c; g.has(name) && g.check(name, s.set(&changed, g.text[name])) {
+		if !g.has(name) {
+			continue
+		}
+		changed := *c // a bad value leaves the default
+		if g.check(name, s.set(&changed, g.text[name])) {
 			*c = changed
 		}
 	}
