@@ -29,11 +29,12 @@ const usage = `opencontrail-monitor repairs running pods' ports, removes stale o
 /metrics, /healthz and /readyz. Run it as root, on the host's network.
 
 Flags:
-  --config FILE     the CNI config; by default every one of ours in --conf-dir
-  --conf-dir DIR    where the runtime reads configs (default: as its own config says, or /etc/cni/net.d)
-  --bin-dir DIR     where the runtime looks for programs (default: as its own config says, or where they were installed)
-  --listen ADDRESS  where to serve (default 127.0.0.1:9746)
-  --interval TIME   how often each port is looked at (default 45s)
+  --config FILE      the CNI config; by default every one of ours in --conf-dir
+  --conf-dir DIR     where the runtime reads configs (default: as its own config says, or /etc/cni/net.d)
+  --bin-dir DIR      where the runtime looks for programs (default: as its own config says, or where they were installed)
+  --listen ADDRESS   where to serve (default 127.0.0.1:9746)
+  --interval TIME    how often each port is looked at (default 45s)
+  --per-pod-metrics  also serve each pod's packets, bytes and errors: six series for each interface
   --version
 
 opencontrail-monitor probe is for the pods of helm test and kubectl opencontrail test,
@@ -43,7 +44,7 @@ and has its own --help.
 type options struct {
 	config, confDir, binDir, listen string
 	interval                        time.Duration
-	version                         bool
+	perPodMetrics, version          bool
 }
 
 func main() {
@@ -83,6 +84,7 @@ func parse(args []string) (o options, err error) {
 	flags.StringVar(&o.binDir, "bin-dir", "", "")
 	flags.StringVar(&o.listen, "listen", "127.0.0.1:9746", "")
 	flags.DurationVar(&o.interval, "interval", 45*time.Second, "")
+	flags.BoolVar(&o.perPodMetrics, "per-pod-metrics", false, "")
 	flags.BoolVar(&o.version, "version", false, "")
 	switch err := flags.Parse(args); {
 	case err != nil:

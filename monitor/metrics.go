@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 	"strconv"
 
@@ -25,9 +26,12 @@ type metrics struct {
 	repairs                                prometheus.Counter
 	calls                                  *prometheus.CounterVec
 	durations                              *prometheus.HistogramVec
+
+	drops *dropCollector
+	pods  *podCollector
 }
 
-func newMetrics() *metrics {
+func newMetrics(perPod bool, complain func(subject string, problem error)) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
@@ -48,13 +52,22 @@ func newMetrics() *metrics {
 			Name: "opencontrail_call_duration_seconds", Help: "How long the plugin's calls took.",
 			Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60},
 		}, []string{"verb"}),
+		drops: &dropCollector{complain: complain},
+		pods:  &podCollector{complain: complain},
 	}
+	registry.MustRegister(m.drops)
+	if perPod {
+		registry.MustRegister(m.pods)
+	}
+	buildInfo := with.NewGaugeVec(gauge("build_info", "Always 1. The labels say what the monitor was built from."), []string{"version", "goversion"})
+	buildInfo.WithLabelValues(version, runtime.Version()).Set(1)
 	m.setPorts(nil)
 	// A rate misses the first step of a series that does not start at zero.
 	for _, code := range fault.Codes {
 		m.calls.WithLabelValues("ADD", codeLabel(code))
 	}
 	m.calls.WithLabelValues("DEL", "0")
+	m.durations.WithLabelValues("ADD")
 	return m
 }
 
@@ -73,6 +86,7 @@ func (m *metrics) setPorts(outcomes []reconcile.Outcome) {
 	for _, state := range reconcile.States {
 		m.ports.WithLabelValues(string(state)).Set(counts[state])
 	}
+	m.pods.setPorts(outcomes)
 }
 
 // noteCall counts one of the plugin's calls, and logs it if it failed.

@@ -31,7 +31,8 @@ type monitor struct {
 }
 
 func newMonitor(o options, log *slog.Logger) *monitor {
-	m := &monitor{options: o, log: log, metrics: newMetrics(), stateDirs: map[string]bool{}, said: map[string]string{}}
+	m := &monitor{options: o, log: log, stateDirs: map[string]bool{}, said: map[string]string{}}
+	m.metrics = newMetrics(o.perPodMetrics, m.complain)
 	m.repairing.beat()
 	m.cleaning.beat()
 	return m

@@ -17,6 +17,7 @@ const settleTime = 10 * time.Second
 
 // repairPass looks at every running pod's port in the first half of the interval.
 func (m *monitor) repairPass(ctx context.Context, nodes []*port.Node) {
+	m.metrics.drops.cluster.Store(nodes[0].Contrail)
 	m.watchAgent(ctx, nodes[0].Contrail)
 	repair := reconcile.Repair{
 		Spread: m.interval / 2, Settle: min(m.interval/2, settleTime),

@@ -15,8 +15,9 @@ const MaxLabel = 255 - len(ourAlias+" ")
 
 // HostEnd is a link on the host. The zero value stands for no link.
 type HostEnd struct {
-	Name  string
-	Label string // empty if its alias is not ours
+	Name    string
+	Label   string // empty if its alias is not ours
+	Traffic Traffic
 }
 
 func hostEndOf(link netlink.Link) HostEnd {
@@ -24,7 +25,7 @@ func hostEndOf(link netlink.Link) HostEnd {
 	if !ours {
 		label = ""
 	}
-	return HostEnd{Name: link.Attrs().Name, Label: label}
+	return HostEnd{Name: link.Attrs().Name, Label: label, Traffic: trafficOf(link)}
 }
 
 // Named returns the host's link of that name, if there is one.

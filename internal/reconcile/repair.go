@@ -23,11 +23,16 @@ type Outcome struct {
 	Error      string   `json:"error,omitempty"` // why they failed
 	// Cause is the Problem that the Repairs were for.
 	Cause string `json:"-"`
+	// ContainerID and IfName say where the port is. IfName is empty if the record is lost.
+	ContainerID, IfName string `json:"-"`
 }
 
 func outcomeOf(i Inspection) Outcome {
 	state, problem := i.State()
-	return Outcome{Attachment: i.Record.String(), Pod: i.Record.Pod, VMI: i.Port.VMI, State: state, Problem: message(problem)}
+	return Outcome{
+		Attachment: i.Record.String(), Pod: i.Record.Pod, VMI: i.Port.VMI, State: state, Problem: message(problem),
+		ContainerID: i.Record.ContainerID, IfName: i.Port.IfName,
+	}
 }
 
 func message(err error) string {

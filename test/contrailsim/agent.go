@@ -46,6 +46,7 @@ type Agent struct {
 	// frozen is nil while a control node is connected. Otherwise it holds the VMs
 	// whose config had arrived.
 	frozen map[string]bool
+	drops  map[string]uint64 // by reason; they are the kernel module's, so a restart keeps them
 	*agentMemory
 }
 
@@ -79,6 +80,7 @@ type operation struct {
 
 func newAgent(s *Sim, opts Options) *Agent {
 	a := &Agent{sim: s, dir: cmp.Or(opts.PortsDir, "/var/lib/contrail/ports"), dpdk: opts.DPDK, timing: opts.Timing, agentMemory: newMemory()}
+	a.drops = map[string]uint64{}
 	a.Server = &Server{addrs: []string{cmp.Or(opts.Agent, "127.0.0.1:9091")}, handle: a.route, agentLike: true}
 	host, port, _ := net.SplitHostPort(a.Addr())
 	if port != "0" {

@@ -43,6 +43,8 @@ func (a *Agent) introspect(req Request) reply {
 		page = a.flowEntryPage(query)
 	case "/Snh_FetchFlowRecord":
 		page = a.flowRecordPage(query)
+	case "/Snh_KDropStatsReq":
+		page = a.dropsPage()
 	case "/Snh_SandeshUVECacheReq":
 		var cached string
 		if query.Get("x") == "NodeStatus" {

@@ -63,7 +63,7 @@
 // testdata/agent.jsonl and testdata/*.xml are replies of OpenSDN master's vRouter
 // agent (tf-controller fbb63bc), running with its kernel module (tf-vrouter e6e94a6).
 // Tests compare the simulated agent's with them. The control node was a stand-in, except
-// for vm-by-name.xml and the pages that are named after a forwarding mode.
+// for vm-by-name.xml, drops.xml and the pages that are named after a forwarding mode.
 //
 // Those pages, objects.jsonl, config-security-groups.jsonl and config-name-clash.jsonl come
 // from a two-node cluster of the same version, with a real control node, schema transformer

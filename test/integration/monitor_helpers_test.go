@@ -21,9 +21,9 @@ type monitor struct {
 	t *testing.T
 }
 
-func startMonitor(t *testing.T) monitor {
+func startMonitor(t *testing.T, flags ...string) monitor {
 	t.Helper()
-	m, err := testbed.StartMonitor(monitorInterval)
+	m, err := testbed.StartMonitor(monitorInterval, flags...)
 	testbed.Must(t, err)
 	t.Cleanup(func() {
 		m.Kill()

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -101,4 +102,29 @@ func (m *RunningMonitor) Metric(series string) float64 {
 		}
 	}
 	return math.NaN()
+}
+
+// DropsSeries names the count of vRouter's drops for one reason.
+func DropsSeries(reason string) string {
+	return fmt.Sprintf("opencontrail_vrouter_drops_total{reason=%q}", reason)
+}
+
+// PodSeries names the "packets", "bytes" or "errors" that a pod's eth0 has "sent" or "received".
+func PodSeries(s *Sandbox, what, direction string) string {
+	const format = `opencontrail_pod_%s_total{direction=%q,interface="eth0",pod_name=%q,pod_namespace=%q}`
+	return fmt.Sprintf(format, what, direction, s.Pod.Name, s.Pod.Namespace)
+}
+
+// AssertCountsAsThePod waits until the monitor's packets and bytes are those of the pod's own eth0.
+func (m *RunningMonitor) AssertCountsAsThePod(t testing.TB, s *Sandbox) {
+	t.Helper()
+	Eventually(t, "the monitor to count as "+s.String()+" does", func() bool {
+		eth0, err := s.Netlink.LinkByName("eth0")
+		Must(t, err)
+		own := eth0.Attrs().Statistics
+		return m.Metric(PodSeries(s, "packets", "sent")) == float64(own.TxPackets) &&
+			m.Metric(PodSeries(s, "bytes", "sent")) == float64(own.TxBytes) &&
+			m.Metric(PodSeries(s, "packets", "received")) == float64(own.RxPackets) &&
+			m.Metric(PodSeries(s, "bytes", "received")) == float64(own.RxBytes)
+	})
 }

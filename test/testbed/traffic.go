@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"net"
 	"net/netip"
 	"sync"
 	"testing"
@@ -35,4 +36,22 @@ func (s *Sandbox) KeepPinging(t testing.TB, addrs ...netip.Addr) (stop func()) {
 		})
 	}
 	return stop
+}
+
+// SendDatagrams sends UDP datagrams of one size, and waits for no answer.
+func (s *Sandbox) SendDatagrams(t testing.TB, to netip.AddrPort, count, size int) {
+	t.Helper()
+	Must(t, s.Do(func() error {
+		socket, err := net.ListenUDP("udp", nil)
+		if err != nil {
+			return err
+		}
+		defer socket.Close()
+		for range count {
+			if _, err := socket.WriteToUDPAddrPort(make([]byte, size), to); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
 }
