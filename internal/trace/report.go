@@ -35,6 +35,9 @@ const (
 	Failed Status = "fail"
 )
 
+// Word is what stands for the status at the start of a line.
+func (s Status) Word() string { return map[Status]string{OK: "ok", Unseen: "?", Failed: "FAIL"}[s] }
+
 // Step is one line of a report.
 type Step struct {
 	Node   string `json:"node,omitempty"` // only kubectl opencontrail knows it
@@ -70,14 +73,13 @@ func (r Report) OnwardArgs(udp bool) []string {
 
 // Print writes a line for each step, and then the summary.
 func (r Report) Print(w io.Writer) {
-	words := map[Status]string{OK: "ok", Unseen: "?", Failed: "FAIL"}
 	node := ""
 	for _, step := range r.Steps {
 		if step.Node != node {
 			node = step.Node
 			terminal.PrintLine(w, "On %s:", node)
 		}
-		terminal.PrintLine(w, "%-4s  %-11s  %s", words[step.Status], step.Step, step.Detail)
+		terminal.PrintLine(w, "%-4s  %-11s  %s", step.Status.Word(), step.Step, step.Detail)
 	}
 	terminal.PrintLine(w, "")
 	terminal.PrintLine(w, "%s", r.Summary)

@@ -15,8 +15,8 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// container is the one of the DaemonSet's that has the node's folders at their usual paths.
-const container = "monitor"
+// Container is the one of the DaemonSet's that has the node's folders at their usual paths.
+const Container = "monitor"
 
 var errNoPod = errors.New("it has no pod of the DaemonSet " + DaemonSetName + "; see that DaemonSet's events, node selector, affinity and tolerations")
 
@@ -127,13 +127,13 @@ func isReady(pod *corev1.Pod) bool {
 }
 
 func whyUnfit(pod *corev1.Pod) error {
-	if !slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == container }) {
-		return fmt.Errorf("its pod %s has no container %q, in which the commands run; set the chart's monitor.enabled to true", pod.Name, container)
+	if !slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == Container }) {
+		return fmt.Errorf("its pod %s has no container %q, in which the commands run; set the chart's monitor.enabled to true", pod.Name, Container)
 	}
 	state := string(pod.Status.Phase)
 	for _, status := range pod.Status.ContainerStatuses {
 		switch {
-		case status.Name != container:
+		case status.Name != Container:
 		case status.State.Running != nil:
 			return nil
 		case status.State.Waiting != nil:

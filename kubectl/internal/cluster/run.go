@@ -43,7 +43,7 @@ func (c *Cluster) Run(ctx context.Context, node Node, args []string, stdout io.W
 		}
 		return nil
 	}}
-	err := c.Exec(ctx, c.DaemonSet.Namespace, node.Pod, container, append([]string{"opencontrail"}, args...), stdout, stderr)
+	err := c.Exec(ctx, c.DaemonSet.Namespace, node.Pod, Container, append([]string{"opencontrail"}, args...), stdout, stderr)
 	exit, exited := errors.AsType[exec.ExitError](err)
 	switch {
 	case !exited:

@@ -57,6 +57,7 @@ func commands(s *session) []*cobra.Command {
 		doctorCommand(s),
 		flowsCommand(s),
 		traceCommand(s),
+		testCommand(s),
 		bundleCommand(s),
 	}
 }

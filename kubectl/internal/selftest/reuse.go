@@ -1,0 +1,53 @@
+package selftest
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/opencontrail/cni/internal/trace"
+)
+
+// reuseRounds allows for other pods that come and go. Contrail hands out the first free
+// address, so on a quiet cluster the first round does it.
+const reuseRounds = 3
+
+// checkReuse replaces a pod that its neighbours know by one on the other node, until that gets its address.
+func (r *run) checkReuse(ctx context.Context) finding {
+	nodes := []node{r.far, r.near}
+	var old *corev1.Pod
+	for round := range 1 + reuseRounds {
+		started, err := r.start(ctx, r.objects.pod(fmt.Sprint("reuse-", round), nodes[round%2]))
+		if err != nil {
+			return notStarted(err)
+		}
+		pod := started[0]
+		fromNeighbours := []probe{connect(r.client, portOf(pod), pod), connect(r.server, portOf(pod), pod)}
+		if old != nil && portOf(old) == portOf(pod) {
+			return r.prober.atFirstTry(ctx, portOf(pod).Addr().String(), fromNeighbours)
+		}
+		if found := r.prober.all(ctx, fromNeighbours...); !found.isOK() {
+			return found.prevents("a pod with a fresh address is not reached")
+		}
+		if err := r.objects.removePod(ctx, pod.Name); err != nil {
+			return failed("%v", err)
+		}
+		old = pod
+	}
+	return unseen("not checked, since none of %d new pods got the address of the one before it; try again while fewer pods come and go", reuseRounds)
+}
+
+// atFirstTry makes no second connection. What goes wrong with a reused address heals within seconds.
+func (p prober) atFirstTry(ctx context.Context, address string, probes []probe) finding {
+	for _, attempt := range probes {
+		found := p.once(ctx, attempt)
+		if found.status == trace.Failed {
+			found.detail = fmt.Sprintf("the first connection to the next pod with %s failed %s", address, found.detail)
+		}
+		if !found.isOK() {
+			return found
+		}
+	}
+	return ok("two pods that knew %s reach its next owner at the first try", address)
+}
