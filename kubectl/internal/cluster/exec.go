@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -36,6 +37,9 @@ func (c *Cluster) Exec(ctx context.Context, namespace, pod, container string, ar
 	select {
 	case err = <-ended:
 	case <-ctx.Done():
+	}
+	if deadline, has := ctx.Deadline(); has && time.Now().After(deadline) {
+		<-ctx.Done() // the connection has that deadline too, and may have met it first
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -63,7 +63,7 @@ func (s *session) doctor(ctx context.Context, ch choice, names []string) error {
 		}
 		err := c.Ask(ctx, t.node, &result.List, args...)
 		if err == nil && len(result.Findings) == 0 {
-			err = errors.New("its answer has no findings")
+			err = errors.New("its answer is no report")
 		}
 		if err != nil {
 			result.Error = err.Error()

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,7 +20,16 @@ func streamFlows(ctx context.Context, c *cluster.Cluster, t target, o flowsOptio
 	silence := time.AfterFunc(o.timeout, func() { cancel(cluster.NoAnswer(o.timeout)) })
 	defer silence.Stop()
 
+	// Until there is a flow, a note is held back. It may only say that there is none, as hundreds of nodes might.
 	var hasFlows bool
+	var held string
+	note := func(line string) {
+		if hasFlows {
+			out.note(t.node, line)
+		} else {
+			held = cmp.Or(held, line)
+		}
+	}
 	lines := &cluster.Lines{Each: func(line []byte) error {
 		var flow flows.Flow
 		if err := json.Unmarshal(line, &flow); err != nil || flow.Verdict == "" {
@@ -29,20 +39,14 @@ func streamFlows(ctx context.Context, c *cluster.Cluster, t target, o flowsOptio
 		flow.Node = t.node.Name
 		return out.print(ctx, flow)
 	}}
-	// Until there is a flow, a note either says that there is none, as hundreds of nodes might, or why the command fails.
-	var reason string
-	note := func(line string) {
-		if hasFlows {
-			out.note(t.node, line)
-		} else {
-			reason = line
-		}
-	}
 	err := c.Run(ctx, t.node, o.nodeArgs(t), &awaited{lines, out, silence, o.timeout}, note)
 	switch {
-	case errors.Is(err, cluster.ErrUnsound) && reason != "":
-		return errors.New(reason)
-	case err == nil && (o.follow || lines.Unfinished()):
+	case errors.Is(err, cluster.ErrUnsound) && held != "":
+		return errors.New(held)
+	case held != "" && (hasFlows || err != nil && ctx.Err() == nil):
+		out.note(t.node, held)
+	}
+	if err == nil && (o.follow || lines.Unfinished()) {
 		return errors.New("the connection was cut")
 	}
 	return err

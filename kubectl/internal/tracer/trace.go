@@ -3,6 +3,7 @@ package tracer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -141,6 +142,9 @@ func (t *tracer) ask(ctx context.Context, name string, args ...string) (trace.Re
 	defer cancel()
 	var report trace.Report
 	err = t.cluster.Ask(ctx, node, &report, args...)
+	if err == nil && report.Cause == "" {
+		err = errors.New("its answer is no trace")
+	}
 	return report.OnNode(name), err
 }
 
