@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net/netip"
 	"os"
 	"slices"
@@ -124,10 +125,13 @@ func TestFollowEndsCleanlyAndSoDoTheNodesProcesses(t *testing.T) {
 			alive.Add(1)
 			defer alive.Add(-1)
 			printFlows(p, "10.0.0.2")
+			ctx, stop := context.WithCancel(ctx)
+			go func() {
+				defer stop()
+				_, _ = io.Copy(io.Discard, p.Stdin)
+			}()
 			for ctx.Err() == nil {
-				if _, err := fmt.Fprintln(p.Stdout); err != nil {
-					break
-				}
+				fmt.Fprintln(p.Stdout) // under containerd this does not fail when the client has gone
 				time.Sleep(10 * time.Millisecond)
 			}
 			return 1
@@ -141,7 +145,7 @@ func TestFollowEndsCleanlyAndSoDoTheNodesProcesses(t *testing.T) {
 			end(following)
 			following.assertEnds(0)
 			testbed.Eventually(t, "the nodes' processes end after "+how, func() bool { return alive.Load() == 0 })
-			f.assertRan("node-1: flows --follow --json", "node-2: flows --follow --json")
+			f.assertRan("node-1: flows --follow --until-eof --json", "node-2: flows --follow --until-eof --json")
 		}
 	})
 }

@@ -71,7 +71,7 @@ func follow(ctx context.Context, nodes []*port.Node, list *flows.List, notes io.
 		if err := printPass(ctx, flowPorts(current(listAttached(nodes))), list, notes); err != nil {
 			return err
 		}
-		// kubectl exec sends no signal when its caller goes. Only a write finds that out.
+		// This tells the reader that the node is alive, and finds out if a pipe has been closed.
 		if list.Printer.JSON {
 			if _, err := fmt.Fprintln(list.Printer.Out); err != nil {
 				return err

@@ -30,6 +30,7 @@ type Options struct {
 	DryRun                  bool
 
 	JSON, Dropped, Follow bool
+	UntilEOF              bool
 	Limit                 int
 	Trace                 trace.Request
 }

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/opencontrail/cni/internal/diagnose"
 	"github.com/opencontrail/cni/internal/fault"
@@ -36,6 +37,7 @@ Flags:
   --backend POD    trace: the Service's pod at which a packet from another node arrives
   --dropped        flows: only those that are dropped
   --follow         flows: go on, and print each new one
+  --until-eof      flows: end when stdin does, for kubectl exec -i, which sends no signal
   --limit N        flows: the most to print at once (default 1000); 0 for all
   --dry-run        gc, repair: only list what would be done
 
@@ -92,7 +94,16 @@ func runCommand(args []string, stdout, stderr io.Writer) int {
 }
 
 func listFlows(o diagnose.Options, stdout, stderr io.Writer) int {
-	if err := diagnose.Flows(context.Background(), o, stdout, stderr); err != nil {
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	// When the caller of an exec goes, containerd closes stdin, but sends no signal and fails no write.
+	if o.UntilEOF {
+		go func() {
+			_, _ = io.Copy(io.Discard, os.Stdin) // an error is an end too
+			stop()
+		}()
+	}
+	if err := diagnose.Flows(ctx, o, stdout, stderr); err != nil && ctx.Err() == nil {
 		failure{fault.Message(err)}.Print(stderr)
 		return 1
 	}

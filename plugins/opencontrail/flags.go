@@ -59,6 +59,7 @@ func flagsOf(command string, o *diagnose.Options) *flag.FlagSet {
 	case "flows":
 		flags.BoolVar(&o.Dropped, "dropped", false, "")
 		flags.BoolVar(&o.Follow, "follow", false, "")
+		flags.BoolVar(&o.UntilEOF, "until-eof", false, "")
 		flags.IntVar(&o.Limit, "limit", flows.DefaultLimit, "")
 	case "gc", "repair":
 		flags.BoolVar(&o.DryRun, "dry-run", false, "")

@@ -154,6 +154,26 @@ func TestFollowPrintsEachFlowOnceAndEndsWithItsReader(t *testing.T) {
 	})
 }
 
+func TestFollowUntilEOFEndsWithItsStdin(t *testing.T) {
+	onNode(t, func(*testbed.Node) {
+		follow := testbed.Command(builtPlugin, "flows", "--follow", "--until-eof", "--json")
+		stdin, err := follow.StdinPipe()
+		testbed.Must(t, err)
+		stdout, err := follow.StdoutPipe()
+		testbed.Must(t, err)
+		testbed.Must(t, follow.Start())
+		lines := bufio.NewScanner(stdout)
+		testbed.AssertSame(t, "whether it goes on while stdin is open", true, lines.Scan() && lines.Scan())
+		testbed.Must(t, stdin.Close())
+		for passes := 0; lines.Scan(); passes++ {
+			if passes == 20 {
+				t.Fatal("it goes on after stdin has ended")
+			}
+		}
+		testbed.Must(t, follow.Wait())
+	})
+}
+
 func TestTheAgentsTextIsEscapedInFlowsAndTraces(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		client, web := attach(t, node, "client"), attach(t, node, "web")

@@ -15,16 +15,17 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 )
 
-// Exec runs a program in a container, as kubectl exec does. If the program fails, the error
-// is a k8s.io/client-go/util/exec.ExitError.
+// Exec runs a program in a container, as kubectl exec does. stdin may be nil. If the program
+// fails, the error is a k8s.io/client-go/util/exec.ExitError.
 //
 // It returns as soon as ctx ends or a writer fails, with that cause, and writes nothing after
 // it has returned. The writers are not called at the same time.
-func (c *Cluster) Exec(ctx context.Context, namespace, pod, container string, argv []string, stdout, stderr io.Writer) error {
+func (c *Cluster) Exec(ctx context.Context, namespace, pod, container string, argv []string, stdin io.Reader, stdout, stderr io.Writer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var refused refusal
-	executor, err := c.executor(namespace, pod, &corev1.PodExecOptions{Container: container, Command: argv, Stdout: true, Stderr: true}, &refused)
+	options := &corev1.PodExecOptions{Container: container, Command: argv, Stdin: stdin != nil, Stdout: true, Stderr: true}
+	executor, err := c.executor(namespace, pod, options, &refused)
 	if err != nil {
 		return err
 	}
@@ -32,7 +33,7 @@ func (c *Cluster) Exec(ctx context.Context, namespace, pod, container string, ar
 	defer gate.shut()
 	ended := make(chan error, 1)
 	go func() { // client-go does not heed ctx while it waits for the upgrade's reply
-		ended <- executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: gated{gate, stdout}, Stderr: gated{gate, stderr}})
+		ended <- executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: stdin, Stdout: gated{gate, stdout}, Stderr: gated{gate, stderr}})
 	}()
 	select {
 	case err = <-ended:

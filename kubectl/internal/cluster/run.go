@@ -30,7 +30,7 @@ func NoAnswer(timeout time.Duration) error {
 }
 
 // Run runs opencontrail on a node, and hands each line of its stderr to note. The error does not name the node.
-func (c *Cluster) Run(ctx context.Context, node Node, args []string, stdout io.Writer, note func(string)) error {
+func (c *Cluster) Run(ctx context.Context, node Node, args []string, stdin io.Reader, stdout io.Writer, note func(string)) error {
 	if node.Unfit != nil {
 		return node.Unfit
 	}
@@ -43,7 +43,7 @@ func (c *Cluster) Run(ctx context.Context, node Node, args []string, stdout io.W
 		}
 		return nil
 	}}
-	err := c.Exec(ctx, c.DaemonSet.Namespace, node.Pod, Container, append([]string{"opencontrail"}, args...), stdout, stderr)
+	err := c.Exec(ctx, c.DaemonSet.Namespace, node.Pod, Container, append([]string{"opencontrail"}, args...), stdin, stdout, stderr)
 	exit, exited := errors.AsType[exec.ExitError](err)
 	switch {
 	case !exited:
@@ -60,7 +60,7 @@ func (c *Cluster) Run(ctx context.Context, node Node, args []string, stdout io.W
 func (c *Cluster) Output(ctx context.Context, node Node, limit int, args ...string) ([]byte, error) {
 	stdout := &limited{limit: limit}
 	var said string
-	err := c.Run(ctx, node, args, stdout, func(line string) { said = cmp.Or(said, line) })
+	err := c.Run(ctx, node, args, nil, stdout, func(line string) { said = cmp.Or(said, line) })
 	switch {
 	case len(stdout.data) > 0 && (err == nil || errors.Is(err, ErrUnsound)):
 		return stdout.data, nil

@@ -84,7 +84,7 @@ func (o flowsOptions) nodeArgs(t target) []string {
 		args = append(args, "--dropped")
 	}
 	if o.follow {
-		args = append(args, "--follow")
+		args = append(args, "--follow", "--until-eof")
 	}
 	if o.limitIsGiven {
 		args = append(args, "--limit", strconv.Itoa(o.limit))

@@ -39,7 +39,14 @@ func streamFlows(ctx context.Context, c *cluster.Cluster, t target, o flowsOptio
 		flow.Node = t.node.Name
 		return out.print(ctx, flow)
 	}}
-	err := c.Run(ctx, t.node, o.nodeArgs(t), &awaited{lines, out, silence, o.timeout}, note)
+	// The node follows for as long as its stdin is open, and that closes however this program ends.
+	var stdin io.Reader
+	if o.follow {
+		idle, open := io.Pipe()
+		defer open.Close()
+		stdin = idle
+	}
+	err := c.Run(ctx, t.node, o.nodeArgs(t), stdin, &awaited{lines, out, silence, o.timeout}, note)
 	switch {
 	case errors.Is(err, cluster.ErrUnsound) && held != "":
 		return errors.New(held)

@@ -67,7 +67,7 @@ func execProbe(c *cluster.Cluster) func(context.Context, probe) (protocol.Result
 		defer cancel()
 		var stdout, stderr bytes.Buffer
 		argv := append([]string{program, "probe", "--json"}, p.args...)
-		err := c.Exec(ctx, p.from.namespace, p.from.pod, p.from.container, argv, &stdout, &stderr)
+		err := c.Exec(ctx, p.from.namespace, p.from.pod, p.from.container, argv, nil, &stdout, &stderr)
 		var result protocol.Result
 		if json.Unmarshal(stdout.Bytes(), &result) == nil && result.Outcome != "" {
 			return result, nil

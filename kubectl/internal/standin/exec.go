@@ -22,13 +22,14 @@ import (
 type Process struct {
 	Node, Container string
 	Args            []string
+	Stdin           io.Reader
 	Stdout, Stderr  io.Writer
 	// Hangup cuts the connection, with no exit status. Only a WebSocket's can be cut.
 	Hangup func()
 }
 
-// Runner runs a process, and returns its exit status. As on a real node, only a
-// write tells it that the client has gone. ctx ends when the stand-in is closed.
+// Runner runs a process, and returns its exit status. As on a real node, the end of
+// its stdin tells it that the client has gone. ctx ends when the stand-in is closed.
 type Runner func(ctx context.Context, p Process) int
 
 // Silence has the API server wait for a node's kubelet without end.
@@ -65,19 +66,20 @@ func (a *API) exec(w http.ResponseWriter, r *http.Request) {
 		a.serveWebSocket(w, r, p)
 	default:
 		kubelet.ServeExec(w, r, executor{a, p}, pod.Name, string(pod.UID), p.Container, p.Args,
-			&kubelet.Options{Stdout: true, Stderr: true}, time.Hour, time.Minute, kubelet.SupportedStreamingProtocols)
+			&kubelet.Options{Stdin: r.FormValue("stdin") == "true", Stdout: true, Stderr: true}, time.Hour, time.Minute, kubelet.SupportedStreamingProtocols)
 	}
 }
 
 // serveWebSocket is the API server's part since Kubernetes 1.30.
 func (a *API) serveWebSocket(w http.ResponseWriter, r *http.Request, p Process) {
-	channels := []wsstream.ChannelType{wsstream.IgnoreChannel, wsstream.WriteChannel, wsstream.WriteChannel, wsstream.WriteChannel, wsstream.IgnoreChannel}
+	channels := []wsstream.ChannelType{wsstream.ReadChannel, wsstream.WriteChannel, wsstream.WriteChannel, wsstream.WriteChannel, wsstream.IgnoreChannel}
 	connection := wsstream.NewConn(map[string]wsstream.ChannelProtocolConfig{kubelet.StreamProtocolV5Name: {Binary: true, Channels: channels}})
 	_, streams, err := connection.Open(w, r)
 	if err != nil {
 		return
 	}
 	defer connection.Close()
+	p.Stdin = streams[kubelet.StreamStdIn]
 	p.Stdout = streams[kubelet.StreamStdOut]
 	p.Stderr = streams[kubelet.StreamStdErr]
 	p.Hangup = func() { connection.Close() }
@@ -95,9 +97,10 @@ type executor struct {
 	process Process
 }
 
-func (e executor) ExecInContainer(_ context.Context, _, _, _ string, _ []string, _ io.Reader, stdout, stderr io.WriteCloser,
+func (e executor) ExecInContainer(_ context.Context, _, _, _ string, _ []string, stdin io.Reader, stdout, stderr io.WriteCloser,
 	_ bool, _ <-chan kubelet.TerminalSize, _ time.Duration,
 ) error {
+	e.process.Stdin = stdin
 	e.process.Stdout = stdout
 	e.process.Stderr = stderr
 	if code := e.api.options.Run(e.api.closing, e.process); code != 0 {
