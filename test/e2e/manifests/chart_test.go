@@ -348,6 +348,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"kubeManager: {enabled: true, image: a, env: {KUBERNETES_CLUSTER_NAME: prod}}\nconfig: {cluster-name: east}": "differs from config.cluster-name",
 		"ca: {secretName: a}\nconfig: {apiserver: {ca-file: /a/b}}":                                                  "not both",
 		"monitor: {enabled: false}\npodMonitor: {enabled: true}":                                                     "need monitor.enabled",
+		"monitor: {enabled: false}\ngrafanaDashboard: {enabled: true}":                                               "needs monitor.enabled",
 	}
 	var schema schemaNode
 	must(t, json.Unmarshal(read(t, chart+"/values.schema.json"), &schema))
@@ -375,6 +376,17 @@ func TestPodMonitorFindsTheMonitor(t *testing.T) {
 		t.Errorf("%s does not select the pod", selector)
 	}
 	same(t, "the ports", []corev1.ContainerPort{{Name: *scrape.PodMetricsEndpoints[0].Port, ContainerPort: 9800}}, template.Spec.Containers[1].Ports)
+}
+
+// The scenario "helm" runs the dashboard's queries.
+func TestDashboardGoesWhereTheSidecarLooks(t *testing.T) {
+	same(t, "ConfigMaps by default", 0, len(all[*corev1.ConfigMap](render(t, ""))))
+	const values = `grafanaDashboard: {enabled: true, namespace: grafana, labels: {grafana_dashboard: true, team: 7}, annotations: {grafana_folder: "Net: CNI"}}`
+	dashboard := all[*corev1.ConfigMap](render(t, values))[0]
+	same(t, "the namespace", "grafana", dashboard.Namespace)
+	same(t, "the site's labels", []string{"true", "7"}, []string{dashboard.Labels["grafana_dashboard"], dashboard.Labels["team"]})
+	same(t, "the annotations", map[string]string{"grafana_folder": "Net: CNI"}, dashboard.Annotations)
+	same(t, "the files", map[string]string{"opencontrail-cni.json": string(read(t, chart+"/dashboard.json"))}, dashboard.Data)
 }
 
 // promtool gets the rules as the Prometheus Operator would hand them on.

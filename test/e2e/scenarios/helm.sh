@@ -15,15 +15,30 @@ helm() { /src/.cache/e2e/helm-4/bin/helm --namespace kube-system "$@"; }
 # prometheus_has QUERY: it finds at least one series.
 prometheus_has() { promtool query instant --format json http://127.0.0.1:9090 "$1" | satisfies 'length > 0'; }
 
+# The target has the labels that a PodMonitor would give it.
 start_prometheus() {
   local target
   target=$(our_pod | jq -r '"\(.status.podIP):\(.spec.containers[].ports[]? | select(.name == "metrics").containerPort)"')
   cat > /root/prometheus.yaml <<YAML
 global: {scrape_interval: 1s, evaluation_interval: 1s}
 rule_files: [$chart/alerts.yaml]
-scrape_configs: [{job_name: opencontrail-cni, static_configs: [{targets: ["$target"]}]}]
+scrape_configs:
+  - job_name: kube-system/opencontrail-cni
+    static_configs: [{targets: ["$target"], labels: {instance: node, namespace: kube-system, pod: opencontrail-cni, container: monitor}}]
 YAML
   start prometheus prometheus --config.file /root/prometheus.yaml --storage.tsdb.path /var/lib/prometheus --web.listen-address 127.0.0.1:9090
+  await prometheus_has 'up == 1'
+}
+
+# dashboard FILTER reads the dashboard from where Grafana's sidecar finds it.
+dashboard() {
+  kubectl get configmap --all-namespaces --selector grafana_dashboard=1 -o json | jq -ern "input.items[0].data[] | fromjson | $1"
+}
+
+# draws QUERY NODE: with Grafana's variables filled in, it gives a number.
+draws() {
+  local query=${1//\$__rate_interval/10m}
+  promtool query instant --format json http://127.0.0.1:9090 "${query//\$node/$2}" | satisfies 'any(.[]; .value[1] != "NaN")'
 }
 
 step "start a cluster, which has no network yet"
@@ -50,7 +65,8 @@ config: {mtu: "1400", lookup: apiserver, apiserver: {address: $config_api}}
 credentials: {secretName: contrail}
 ca: {secretName: contrail}
 podAnnotations:
-monitor: {enabled: true, expose: true, intervalSeconds: 2}
+monitor: {enabled: true, expose: true, intervalSeconds: 2, perPodMetrics: true}
+grafanaDashboard: {enabled: true}
 YAML
 await is_rolled_out
 prints "opencontrail $VERSION" $bin_dir/opencontrail --version
@@ -73,6 +89,20 @@ await prometheus_has 'opencontrail_calls_total{verb="ADD", code="0"} == 1'
 await prometheus_has 'opencontrail_ports{state="ok"} == 3'
 metrics=$(grep -o 'opencontrail_[a-z_]*' $chart/alerts.yaml)
 for metric in $metrics; do prometheus_has "$metric" || fail "the alerts use $metric, which the monitor does not export"; done
+await prometheus_has "opencontrail_build_info{version=\"$VERSION\"}"
+await prometheus_has 'rate(opencontrail_pod_packets_total{pod_namespace="default", pod_name="c", direction="sent"}[1m]) > 0'
+
+step "each of the dashboard's queries finds something, and follows the choice of node"
+node_list=$(dashboard '.templating.list[] | select(.name == "node").query')
+[[ $node_list =~ ^label_values\((.+),\ instance\)$ ]] || fail "the dashboard does not list instances: $node_list"
+prometheus_has "${BASH_REMATCH[1]}"
+every_node=$(dashboard '.templating.list[] | select(.name == "node").allValue')
+queries=$(dashboard '.. | .expr? // empty')
+while read -r query; do
+  await draws "$query" "$every_node"
+  draws "$query" node
+  refuses false draws "$query" another-node
+done <<< "$queries"
 
 step "the agent's package takes the folder, as it does at each upgrade"
 chown -R 1999:1999 /var/lib/contrail

@@ -30,6 +30,16 @@ groups:
           summary: Pods on {{ $labels.instance }} keep failing to get a network.
           description: The monitor's log has each failure and its reason.
 
+      # One slow ADD, or one burst of them, leaves the window before this fires.
+      - alert: OpenContrailAddsSlow
+        expr: histogram_quantile(0.5, rate(opencontrail_call_duration_seconds_bucket{verb="ADD"}[10m])) > 5
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Most pods on {{ $labels.instance }} wait more than 5 s for their network.
+          description: The monitor's log says what each slow ADD is waiting for.
+
       # An agent that is down has its own alert.
       - alert: OpenContrailPortsNotRepaired
         expr: >-

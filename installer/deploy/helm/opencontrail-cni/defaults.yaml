@@ -33,6 +33,7 @@ monitor:
   intervalSeconds: 45
   port: 9746
   expose: false
+  perPodMetrics: false
   dacOverride: true
   resources:
     requests: {cpu: 10m, memory: 32Mi}
@@ -42,6 +43,11 @@ podMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+grafanaDashboard:
+  enabled: false
+  namespace: ""
+  labels: {}
+  annotations: {}
 workersOnly: false
 nodeSelector: {}
 affinity: {}

@@ -61,6 +61,8 @@ monitor:
   port: 9746
   # Listen on the node's address rather than on loopback. A PodMonitor implies it.
   expose: false
+  # Each pod's packets, bytes and errors. That is six more series for each of its interfaces.
+  perPodMetrics: false
   # Its one capability. Turn it off where root owns /var/lib/contrail and all in it.
   dacOverride: true
   resources:
@@ -73,6 +75,13 @@ podMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+# A ConfigMap with the label grafana_dashboard: "1", which Grafana's sidecar loads.
+grafanaDashboard:
+  enabled: false
+  # By default the release's. Name Grafana's own if its sidecar looks only there.
+  namespace: ""
+  labels: {}
+  annotations: {}
 
 # Keep off masters, as Contrail 4 and later require.
 workersOnly: false

@@ -45,6 +45,32 @@ tests:
           - {labels: '{alertname="OpenContrailAddsFailing", instance="failing", severity="warning"}', value: 1}
       - {expr: *firing, eval_time: 21m}
 
+  - name: ADDs that are mostly slow, but not a few of them, nor one burst, nor DELs, nor an idle node
+    interval: 1m
+    input_series:
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="slow", verb="ADD", le="5"}', values: 0+1x20 23+3x19}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="slow", verb="ADD", le="10"}', values: 0+3x20 63+3x19}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="slow", verb="ADD", le="+Inf"}', values: 0+3x20 63+3x19}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="few", verb="ADD", le="5"}', values: 0+2x40}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="few", verb="ADD", le="10"}', values: 0+3x40}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="few", verb="ADD", le="+Inf"}', values: 0+3x40}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="burst", verb="ADD", le="5"}', values: 0x40}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="burst", verb="ADD", le="10"}', values: 0 0 40 80 110x36}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="burst", verb="ADD", le="+Inf"}', values: 0 0 40 80 110x36}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="few", verb="DEL", le="5"}', values: 0x40}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="few", verb="DEL", le="10"}', values: 0+9x40}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="few", verb="DEL", le="+Inf"}', values: 0+9x40}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="idle", verb="ADD", le="5"}', values: 0x40}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="idle", verb="ADD", le="10"}', values: 0x40}
+      - {series: 'opencontrail_call_duration_seconds_bucket{instance="idle", verb="ADD", le="+Inf"}', values: 0x40}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 13m}
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="OpenContrailAddsSlow", instance="slow", severity="warning"}', value: 1}
+      - {expr: *firing, eval_time: 25m}
+
   - name: ports that stay broken, in whichever way, but not those that are repaired or cannot be seen
     interval: 1m
     input_series:

@@ -58,6 +58,9 @@
 {{- if ne (int $values.monitor.intervalSeconds) 45 }}
   {{- $monitorArgs = append $monitorArgs (printf "--interval=%ds" (int $values.monitor.intervalSeconds)) }}
 {{- end }}
+{{- if $values.monitor.perPodMetrics }}
+  {{- $monitorArgs = append $monitorArgs "--per-pod-metrics" }}
+{{- end }}
 
 {{- $annotations := dict "kubectl.kubernetes.io/default-container" (ternary "monitor" "installer" (and $monitor (not $uninstall))) }}
 {{- if not $hasSeccompField }}
