@@ -77,7 +77,7 @@ func (r *results) print(w io.Writer, names []string) {
 	fmt.Fprintf(w, "GC examines %d pods in %.0f ms, and four times as many in %.1f times that, with a peak of %.1f MB.\n",
 		*crowd/4, r.gc[0].median(), r.gc[1].median()/r.gc[0].median(), r.gcMemory.quantile(1))
 	m := r.monitor
-	fmt.Fprintf(w, "The monitor, beside %d pods, takes %.2f%% of a core and peaks at %.1f MB. A pass sends the agent %d requests, at most %d in a second.\n",
+	fmt.Fprintf(w, "The monitor, beside %d pods and with per-pod metrics, takes %.2f%% of a core and peaks at %.1f MB. A pass sends the agent %d requests, at most %d in a second.\n",
 		m.pods, m.coreShare, m.peak, m.requests, m.atMost)
 }
 
