@@ -33,7 +33,7 @@ const (
 	toNode2    = "198.18.0.2"
 	nearToWeb  = "node-1: demo/client 10.0.0.2:80"
 	farAtWeb   = "node-2: 10.0.0.1:4000 demo/web:80"
-	nearToShop = "node-1: demo/client 10.96.0.1:80"
+	nearToShop = "node-1: demo/client 10.96.0.1:80 --service"
 	farAtShop  = ": 10.0.0.1:4000 10.96.0.1:80 --backend demo/"
 )
 
@@ -96,9 +96,13 @@ var traceCases = map[string]traceCase{
 		ran: []string{nearToShop}, cause: trace.Clear,
 	},
 	"a Service whose backends Contrail lacks": {
-		to: "shop", near: trace.NoRoute, far: map[string]trace.Cause{"node-2": trace.Unknown, "node-3": trace.Unknown},
+		to: "shop", near: trace.NoBackends, far: map[string]trace.Cause{"node-2": trace.Unknown, "node-3": trace.Unknown},
 		ran:   []string{nearToShop, "node-3" + farAtShop + "web-3", "node-2" + farAtShop + "web", "node-2" + farAtShop + "web-2"},
 		cause: trace.NoBackends, says: []string{"ready backends in Kubernetes, but none in Contrail", "kube-manager"},
+	},
+	"a Service whose backend has no route back": {
+		to: "shop", near: trace.Clear, tunnel: "198.18.0.3", far: map[string]trace.Cause{"node-3": trace.NoRoute},
+		ran: []string{nearToShop, "node-3" + farAtShop + "web-3"}, cause: trace.NoRoute, says: []string{"no-route, says node-3"},
 	},
 	"a Service whose backends the user may not see": {
 		to: "shop", forbids: "get endpoints", near: trace.Clear, tunnel: toNode2,
@@ -106,15 +110,15 @@ var traceCases = map[string]traceCase{
 	},
 	"a Service with no pods": {
 		to: "empty", near: trace.NoBackends,
-		ran: []string{"node-1: demo/client 10.96.0.2:80"}, cause: trace.NoBackends, says: []string{"no pod is behind demo/empty", "selector"},
+		ran: []string{"node-1: demo/client 10.96.0.2:80 --service"}, cause: trace.NoBackends, says: []string{"no pod is behind demo/empty", "selector"},
 	},
 	"a Service with no ready pod": {
-		to: "unready", near: trace.NoRoute,
-		ran: []string{"node-1: demo/client 10.96.0.3:80"}, cause: trace.NoBackends, says: []string{"1 that are not ready"},
+		to: "unready", near: trace.NoBackends,
+		ran: []string{"node-1: demo/client 10.96.0.3:80 --service"}, cause: trace.NoBackends, says: []string{"1 that are not ready"},
 	},
 	"a Service's port that no pod has": {
 		to: "dns:53 --udp", near: trace.Clear,
-		ran: []string{"node-1: demo/client 10.96.0.4:53 --udp"}, cause: trace.NoBackends, says: []string{"target port"},
+		ran: []string{"node-1: demo/client 10.96.0.4:53 --service --udp"}, cause: trace.NoBackends, says: []string{"target port"},
 	},
 }
 

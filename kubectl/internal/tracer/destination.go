@@ -1,12 +1,11 @@
 package tracer
 
 import (
-	"fmt"
 	"net"
 	"net/netip"
 	"strconv"
-	"strings"
 
+	"github.com/opencontrail/cni/internal/trace"
 	"github.com/opencontrail/cni/kubectl/internal/cluster"
 )
 
@@ -20,30 +19,12 @@ type Destination struct {
 
 // ParseDestination reads an address or a name, which :PORT may follow.
 func ParseDestination(text string) (Destination, error) {
-	var to Destination
-	host := text
-	if colon := strings.LastIndex(text, ":"); colon >= 0 && !isAddress(text) {
-		port, err := strconv.ParseUint(text[colon+1:], 10, 16)
-		if err != nil || port == 0 {
-			return to, fmt.Errorf("%q has no valid port; give a number from 1 to 65535", text)
-		}
-		host, to.Port = text[:colon], uint16(port)
-	}
-	var err error
-	if isAddress(host) {
-		to.Address, err = netip.ParseAddr(strings.Trim(host, "[]"))
-	} else {
-		to.Name, err = cluster.ParseName(host)
+	end, err := trace.ParseEnd(text)
+	to := Destination{Address: end.Address, Port: end.Port}
+	if err == nil && end.Name != "" {
+		to.Name, err = cluster.ParseName(end.Name)
 	}
 	return to, err
-}
-
-func isAddress(text string) bool {
-	if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
-		text = text[1 : len(text)-1]
-	}
-	address, err := netip.ParseAddr(text)
-	return err == nil && address.Zone() == ""
 }
 
 // withPort is the destination as a node's command takes it.

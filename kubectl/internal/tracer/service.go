@@ -32,7 +32,7 @@ func (t *tracer) toService(ctx context.Context, service *corev1.Service) (trace.
 	}
 	t.to.Port = uint16(port.Port)
 	t.to.UDP = port.Protocol == corev1.ProtocolUDP
-	near, err := t.askNear(ctx, t.to.withPort(address.String()))
+	near, err := t.askNear(ctx, t.to.withPort(address.String()), "--service")
 	if err != nil {
 		return near, err
 	}
@@ -75,7 +75,7 @@ func (t *tracer) choosePort(service *corev1.Service) (corev1.ServicePort, error)
 
 // askBackends joins the report of the backend that got the packet. Which one that was, only its own node knows.
 func (t *tracer) askBackends(ctx context.Context, near trace.Report, ready []cluster.Backend) trace.Report {
-	if near.Source == "" || !near.Tunnel.IsValid() && !lacksRoute(near) {
+	if near.Source == "" || !near.Tunnel.IsValid() && near.Cause != trace.NoBackends {
 		return near
 	}
 	candidates := slices.DeleteFunc(slices.Clone(ready), func(b cluster.Backend) bool { return b.Pod.Name == "" || b.Node == "" })
@@ -102,10 +102,6 @@ func (t *tracer) askBackends(ctx context.Context, near trace.Report, ready []clu
 	return joined
 }
 
-func lacksRoute(r trace.Report) bool {
-	return r.Cause == trace.NoRoute || r.Cause == trace.NoBackends
-}
-
 func sawFlow(r trace.Report) bool {
 	return r.Cause == trace.Clear || r.Cause == trace.Denied || r.Cause == trace.Dropped
 }
@@ -117,7 +113,7 @@ func withoutBackends(r trace.Report, service *corev1.Service, unready int) trace
 		detail = fmt.Sprintf("%s has no ready backend, and %d that are not ready", name, unready)
 		advice = "see why its pods are not ready"
 	}
-	if lacksRoute(r) || r.Cause == trace.Clear || r.Cause == trace.Unknown {
+	if r.Cause == trace.NoBackends || r.Cause == trace.Clear || r.Cause == trace.Unknown {
 		r.Cause = trace.NoBackends
 		r.Summary = fmt.Sprintf("The Service %s has no ready backends in Kubernetes; %s.", name, advice)
 	}
@@ -129,8 +125,7 @@ func withBackends(r trace.Report, service *corev1.Service, ready []cluster.Backe
 	for _, backend := range ready {
 		names = append(names, backend.String())
 	}
-	if lacksRoute(r) {
-		r.Cause = trace.NoBackends
+	if r.Cause == trace.NoBackends {
 		r.Summary = fmt.Sprintf("The Service %s has ready backends in Kubernetes, but none in Contrail; check that kube-manager and svc-monitor run, and read their logs.",
 			cluster.NameOf(service))
 	}

@@ -112,8 +112,8 @@ func (t *tracer) nodeAt(ctx context.Context, tunnel netip.Addr) (string, error) 
 	return "", fmt.Errorf("no pod of the DaemonSet is on a node with the address %s", tunnel)
 }
 
-func (t *tracer) askNear(ctx context.Context, destination string) (trace.Report, error) {
-	report, err := t.ask(ctx, t.source.Spec.NodeName, cluster.NameOf(t.source), destination)
+func (t *tracer) askNear(ctx context.Context, args ...string) (trace.Report, error) {
+	report, err := t.ask(ctx, t.source.Spec.NodeName, append([]string{cluster.NameOf(t.source)}, args...)...)
 	if err != nil {
 		return report, fmt.Errorf("node %s: %w", t.source.Spec.NodeName, err)
 	}
