@@ -62,9 +62,18 @@ func isolated(t *testing.T, body func()) {
 // onBothProtocols is isolated, once for a WebSocket and once for SPDY.
 func onBothProtocols(t *testing.T, body func(t *testing.T, onlySPDY bool)) {
 	t.Helper()
+	eachProtocol(t, func(t *testing.T, onlySPDY bool) { testbed.Isolate(t, func() { body(t, onlySPDY) }) })
+}
+
+// eachProtocol runs a parallel subtest for each, which has to enter its namespaces itself.
+func eachProtocol(t *testing.T, body func(t *testing.T, onlySPDY bool)) {
+	t.Helper()
 	t.Parallel()
 	for name, onlySPDY := range map[string]bool{"WebSocket": false, "SPDY": true} {
-		t.Run(name, func(t *testing.T) { isolated(t, func() { body(t, onlySPDY) }) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			body(t, onlySPDY)
+		})
 	}
 }
 
