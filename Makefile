@@ -12,6 +12,8 @@ build_static = CGO_ENABLED=0 go build -trimpath -ldflags '$(ldflags)'
 small        = -tags nethttpomithttp2 -ldflags '$(ldflags) -funcalign=8' \
                -gcflags=all=-l -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...= \
                -gcflags=os= -gcflags=github.com/vishvananda/netlink/nl=
+# With the settings of build_static, client-go is compiled once for all the targets.
+kubectl_env  = CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
 confined     = -exec '"$(CURDIR)/.cache/bin/confine"'
 
 .PHONY: help build demo test lint install image dist e2e test-nested test-vrouter soak fuzz bench clean
@@ -30,14 +32,14 @@ build-node: ## Build only a node's: the plugin, the installer, the monitor, loop
 	$(build_static) -o $(BIN)/portmap github.com/containernetworking/plugins/plugins/meta/portmap
 
 build-kubectl: ## Build only kubectl-opencontrail, which also runs on macOS
-	mkdir -p $(BIN)
-	out=$$(cd $(BIN) && pwd) && cd kubectl && $(build_static) -o "$$out/kubectl-opencontrail" .
+	cd kubectl && $(build_static) -o '$(abspath $(BIN))/kubectl-opencontrail' .
 
 demo: build-node ## Attach two containers to a simulated Contrail, in throwaway namespaces
 	@scripts/demo.sh
 
 test: ## Run the unit tests and the network namespace tests
 	go test -count=1 -timeout 40m $(TESTFLAGS) ./...
+	$(kubectl_env) go test -C kubectl -count=1 -vet=off $(TESTFLAGS) ./...
 	go build -o .cache/bin/ ./test/confine/cmd/confine
 	go test -C tools -count=1 $(confined) $(TESTFLAGS) ./...
 	go test -C test/e2e/manifests -count=1 $(confined) $(TESTFLAGS) ./...
@@ -49,8 +51,15 @@ test-race: ## Run the in-process tests under the race detector (needs gcc)
 lint: ## Run gofmt, go vet, golangci-lint and shellcheck
 	@scripts/lint.sh
 
-install: build-node ## Copy the five binaries and the monitor's unit under PREFIX (DESTDIR is honoured)
+.PHONY: install-node install-kubectl
+install: install-node install-kubectl ## Copy every program under PREFIX (DESTDIR is honoured)
+
+install-node: build-node ## Copy only a node's five binaries, and the monitor's unit
 	@scripts/install.sh
+
+install-kubectl: build-kubectl ## Copy only kubectl-opencontrail
+	umask 022 && mkdir -p "$$DESTDIR$$PREFIX/bin"
+	install -m 0755 $(BIN)/kubectl-opencontrail "$$DESTDIR$$PREFIX/bin/"
 
 image: ## Build the installer's OCI image into dist/, and make its tag the chart's default
 	@scripts/image.sh
@@ -59,11 +68,11 @@ image: ## Build the installer's OCI image into dist/, and make its tag the chart
 manifests: ## Generate the kustomize files from the chart (needs helm)
 	PATH="$$PATH:$(CURDIR)/.cache/e2e/helm-4/bin" go test -C test/e2e/manifests -count=1 -tags e2e -run '^TestGeneratedFilesAreCurrent$$' . -update
 
-dist: ## Build tarballs, debs and rpms for amd64 and arm64 into dist/
+dist: ## Build a node's tarballs, debs and rpms for amd64 and arm64 into dist/
 	@scripts/dist.sh
 
 .PHONY: release
-release: ## Build the last commit's image index, chart, packages and checksums into dist/VERSION/
+release: ## Build the last commit's image index, chart, packages, kubectl plugins and checksums into dist/VERSION/
 	@scripts/release.sh
 
 e2e: ## Run real kubelets, Helm, podman and the packages in throwaway nodes (needs root)
@@ -81,8 +90,13 @@ soak: ## Run the model test for 10,000 steps
 fuzz: ## Fuzz every parser for FUZZTIME (default 20s) each
 	@scripts/fuzz.sh
 
-bench: build ## Compare with upstream's ptp; PEER=path adds another plugin
+bench: build-node ## Compare with upstream's ptp; PEER=path adds another plugin
 	go run ./test/bench $(if $(PEER),-peer '$(PEER)') $(BENCHFLAGS)
+	@$(MAKE) --silent bench-kubectl
+
+.PHONY: bench-kubectl
+bench-kubectl: build-kubectl ## Only time kubectl opencontrail, against a stand-in API with 500 nodes
+	$(kubectl_env) go run -C kubectl ./bench '$(abspath $(BIN))/kubectl-opencontrail'
 
 clean: ## Remove what the other targets made
 	rm -rf bin dist .cache installer/deploy/helm/opencontrail-cni/image-tag

@@ -18,8 +18,11 @@ for module in $(sources go.mod); do
   cd "$root/$(dirname "$module")"
   go mod tidy -diff
   [ -n "$(sources '*.go')" ] || continue
-  go vet -tags e2e,nested,vrouter ./...
-  golangci-lint run --config "$root/.golangci.yml" ./...
+  settings=()
+  # Those of make build, so that client-go is not compiled a second time.
+  [ "$module" != ./kubectl/go.mod ] || settings=(CGO_ENABLED=0 "GOFLAGS=$(go env GOFLAGS) -trimpath")
+  env "${settings[@]}" go vet -tags e2e,nested,vrouter ./...
+  env "${settings[@]}" golangci-lint run --config "$root/.golangci.yml" ./...
 done
 
 cd "$root"

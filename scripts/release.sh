@@ -44,8 +44,12 @@ for arch in amd64 arm64; do
   GOOS=linux GOARCH=$arch make --silent build-node BIN="../$arch" VERSION="$VERSION"
 done
 "$work/pack" -version "$VERSION" -out ../out release ../amd64 ../arm64 > /dev/null
+for platform in {darwin,linux}_{amd64,arm64}; do
+  GOOS=${platform%_*} GOARCH=${platform#*_} make --silent build-kubectl BIN="../$platform" VERSION="$VERSION"
+  "$work/pack" -version "$VERSION" -out ../out kubectl "../$platform" > /dev/null
+done
 cd ../out
-sha256sum opencontrail-cni* > SHA256SUMS
+sha256sum kubectl-opencontrail* opencontrail-cni* > SHA256SUMS
 
 mkdir -p "$dist"
 rm -rf "${dist:?}/$VERSION"

@@ -10,9 +10,16 @@ import (
 
 func TestEveryPackagesTestsAreConfined(t *testing.T) {
 	t.Parallel()
+	for _, dir := range []string{"../..", "../../kubectl"} {
+		assertConfined(t, dir)
+	}
+}
+
+func assertConfined(t *testing.T, moduleDir string) {
+	t.Helper()
 	const module = "github.com/opencontrail/cni"
 	const format = `{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}}{{end}}`
-	out, err := exec.Command("go", "list", "-f", format, module+"/...").Output()
+	out, err := exec.Command("go", "list", "-C", moduleDir, "-f", format, "./...").Output()
 	testbed.Must(t, err)
 	if len(out) == 0 {
 		t.Fatal("go list found no package with tests")

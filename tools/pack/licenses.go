@@ -13,11 +13,14 @@ import (
 	"strings"
 )
 
+const ourModule = "github.com/opencontrail/cni"
+
 var licenseName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents)([-.].*)?$`)
 
 // licenses returns our LICENSE, and under third-party/ those of Go and of each module linked in.
-func licenses(builds []*buildinfo.BuildInfo) ([]file, error) {
-	sources, err := sourceDirs(builds)
+// The builds are of the module in moduleDir.
+func licenses(moduleDir string, builds []*buildinfo.BuildInfo) ([]file, error) {
+	sources, err := sourceDirs(moduleDir, builds)
 	if err != nil {
 		return nil, err
 	}
@@ -33,12 +36,12 @@ func licenses(builds []*buildinfo.BuildInfo) ([]file, error) {
 }
 
 // sourceDirs maps "go" and each linked module but ours to the folder that has its source.
-func sourceDirs(builds []*buildinfo.BuildInfo) (map[string]string, error) {
+func sourceDirs(moduleDir string, builds []*buildinfo.BuildInfo) (map[string]string, error) {
 	goroot, err := goOutput("env", "GOROOT")
 	if err != nil {
 		return nil, err
 	}
-	list := []string{"list", "-m", "-f", "{{if not .Main}}{{.Path}} {{.Dir}}{{end}}"}
+	list := []string{"list", "-C", moduleDir, "-m", "-f", "{{.Path}} {{.Dir}}"}
 	for _, build := range builds {
 		list = append(list, build.Main.Path) // that of loopback and portmap is upstream's
 		for _, dep := range build.Deps {
@@ -51,7 +54,7 @@ func sourceDirs(builds []*buildinfo.BuildInfo) (map[string]string, error) {
 	}
 	dirs := map[string]string{"go": goroot}
 	for line := range strings.SplitSeq(modules, "\n") {
-		if module, dir, ok := strings.Cut(line, " "); ok {
+		if module, dir, ok := strings.Cut(line, " "); ok && !strings.HasPrefix(module+"/", ourModule+"/") {
 			dirs[module] = dir
 		}
 	}

@@ -18,7 +18,7 @@ const (
 	chartDir = "installer/deploy/helm/" + project
 )
 
-var errUsage = errors.New("usage: pack -version VERSION [-out DIR] image|packages|release BINARIES [BINARIES]")
+var errUsage = errors.New("usage: pack -version VERSION [-out DIR] image|packages|release|kubectl BINARIES [BINARIES]")
 
 // An artifact is one file for the output folder.
 type artifact struct {
@@ -39,6 +39,9 @@ func run() error {
 	flag.Parse()
 	if flag.NArg() < 2 || *version == "" {
 		return errUsage
+	}
+	if flag.Arg(0) == "kubectl" && flag.NArg() == 2 {
+		return saveKubectl(flag.Arg(1), *version, *out)
 	}
 	var releases []*release
 	for _, dir := range flag.Args()[1:] {

@@ -36,7 +36,7 @@ var commands = []string{"opencontrail", "opencontrail-installer", "opencontrail-
 var unit = file{name: "opencontrail-monitor.service", source: "monitor/opencontrail-monitor.service", mode: 0o644}
 
 func readRelease(dir, version string) (*release, error) {
-	r := &release{version: version, built: time.Unix(0, 0)}
+	r := &release{version: version}
 	var builds []*buildinfo.BuildInfo
 	for _, name := range append(slices.Clone(commands), "loopback", "portmap") {
 		source := filepath.Join(dir, name)
@@ -48,27 +48,39 @@ func readRelease(dir, version string) (*release, error) {
 		r.binaries = append(r.binaries, file{name: name, source: source, mode: 0o755})
 	}
 
+	r.arch = setting(builds[0], "GOARCH")
 	var err error
-	for _, setting := range builds[0].Settings {
-		switch setting.Key {
-		case "GOARCH":
-			r.arch = setting.Value
-		case "vcs.time":
-			if r.built, err = time.Parse(time.RFC3339, setting.Value); err != nil {
-				return nil, err
-			}
+	if r.built, err = builtAt(builds[0]); err != nil {
+		return nil, err
+	}
+	r.licenses, err = licenses(".", builds)
+	return r, err
+}
+
+// setting is empty if the build has no such setting.
+func setting(build *buildinfo.BuildInfo, key string) string {
+	for _, s := range build.Settings {
+		if s.Key == key {
+			return s.Value
 		}
 	}
+	return ""
+}
+
+// builtAt is in UTC, since the image's config would name the builder's time zone.
+func builtAt(build *buildinfo.BuildInfo) (time.Time, error) {
 	if epoch := os.Getenv("SOURCE_DATE_EPOCH"); epoch != "" {
 		seconds, err := strconv.ParseInt(epoch, 10, 64)
 		if err != nil {
-			return nil, fmt.Errorf("SOURCE_DATE_EPOCH %q is not a number of seconds", epoch)
+			return time.Time{}, fmt.Errorf("SOURCE_DATE_EPOCH %q is not a number of seconds", epoch)
 		}
-		r.built = time.Unix(seconds, 0)
+		return time.Unix(seconds, 0).UTC(), nil
 	}
-	r.built = r.built.UTC() // the image's config would name the builder's time zone
-	r.licenses, err = licenses(builds)
-	return r, err
+	if commit := setting(build, "vcs.time"); commit != "" {
+		built, err := time.Parse(time.RFC3339, commit)
+		return built.UTC(), err
+	}
+	return time.Unix(0, 0).UTC(), nil
 }
 
 func (r *release) baseName() string {

@@ -4,21 +4,28 @@
 . test/e2e/lib/common.sh
 unit=opencontrail-monitor.service
 
-# holds BINARY_DIR LICENSE_DIR ARCH
-holds() {
-  local binary build modules module
+# is_shipped BINARY LICENSE_DIR OS ARCH
+is_shipped() {
+  local build modules module
   cmp /src/LICENSE "$2/LICENSE"
   cmp /usr/local/go/LICENSE "$2/third-party/go/LICENSE"
+  prints "755 0:0" stat -c '%a %u:%g' "$1"
+  build=$(/usr/local/go/bin/go version -m "$1")
+  grep -q "GOOS=$3" <<< "$build"
+  grep -q "GOARCH=$4" <<< "$build"
+  grep -q CGO_ENABLED=0 <<< "$build"
+  modules=$(awk '$1 ~ /^(mod|dep)$/ && $2 !~ "^github.com/opencontrail/cni" { print $2 }' <<< "$build")
+  [ -n "$modules" ] || fail "$1 lists no modules"
+  for module in $modules; do
+    grep -qsi copyright "$2/third-party/$module"/* || fail "$2 has no licence for $module"
+  done
+}
+
+# holds BINARY_DIR LICENSE_DIR ARCH
+holds() {
+  local binary
   for binary in "$1"/{opencontrail,opencontrail-installer,opencontrail-monitor,loopback,portmap}; do
-    prints "755 0:0" stat -c '%a %u:%g' "$binary"
-    build=$(/usr/local/go/bin/go version -m "$binary")
-    grep -q "GOARCH=$3" <<< "$build"
-    grep -q CGO_ENABLED=0 <<< "$build"
-    modules=$(awk '$1 ~ /^(mod|dep)$/ && $2 != "github.com/opencontrail/cni" { print $2 }' <<< "$build")
-    [ -n "$modules" ] || fail "$binary lists no modules"
-    for module in $modules; do
-      grep -qsi copyright "$2/third-party/$module"/* || fail "$2 has no licence for $module"
-    done
+    is_shipped "$binary" "$2" linux "$3"
   done
   if [ "$3" = "$native_arch" ]; then
     print_the_version "$1"
@@ -111,7 +118,17 @@ make release VERSION=$VERSION
 cd dist/$VERSION || exit
 sha256sum --check --strict --quiet SHA256SUMS
 chart=opencontrail-cni-${VERSION#v}.tgz index=opencontrail-cni_${VERSION}_image.oci.tar
-prints "$(printf '%s\n' "$chart" opencontrail-cni_"$VERSION"_{amd64,arm64}.{deb,rpm,tar.gz} "$index")" sed 's/.* //' SHA256SUMS
+plugins=(kubectl-opencontrail_"$VERSION"_{darwin,linux}_{amd64,arm64}.tar.gz)
+prints "$(printf '%s\n' "${plugins[@]}" "$chart" opencontrail-cni_"$VERSION"_{amd64,arm64}.{deb,rpm,tar.gz} "$index")" sed 's/.* //' SHA256SUMS
+
+step "kubectl opencontrail, for each system"
+for plugin in "${plugins[@]}"; do
+  name=${plugin%.tar.gz}
+  IFS=_ read -r _ _ os arch <<< "$name"
+  tar -xzf "$plugin" -C /tmp
+  is_shipped "/tmp/$name/kubectl-opencontrail" "/tmp/$name" "$os" "$arch"
+done
+prints "kubectl-opencontrail $VERSION" "/tmp/kubectl-opencontrail_${VERSION}_linux_$native_arch/kubectl-opencontrail" --version
 
 step "the same bytes later, elsewhere, tagged, and with another builder's settings"
 git -C $second tag $VERSION

@@ -12,12 +12,14 @@ git -C /root/clone -c user.name=e2e -c user.email=e2e@test.invalid tag --annotat
 step "make install with DESTDIR writes only there"
 env -u VERSION make -C /root/clone install DESTDIR='/tmp/staged files' PREFIX=/usr
 print_the_version '/tmp/staged files/usr/bin'
-prints "" find /usr -xdev -name 'opencontrail*'
+prints "kubectl-opencontrail $VERSION" '/tmp/staged files/usr/bin/kubectl-opencontrail' --version
+prints "" find /usr -xdev -name '*opencontrail*'
 
 step "make install, then drop the clone"
 env -u VERSION make -C /root/clone install
 rm -r /root/clone
 print_the_version /usr/local/bin
+prints "kubectl-opencontrail $VERSION" kubectl-opencontrail --version
 /usr/local/libexec/netavark/opencontrail info | satisfies ".version == \"$VERSION\""
 
 installed_plugin_attaches_containers
