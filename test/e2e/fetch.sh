@@ -1,6 +1,6 @@
 #!/bin/bash
 # fetch.sh DIR: unpack a small Debian with every tool that the scenarios use into DIR/root, and
-# releases of Kubernetes, Helm, podman and Nomad beside it. Nothing is installed or started on this machine.
+# releases of Kubernetes, CoreDNS, Helm, podman and Nomad beside it. Nothing is installed or started on this machine.
 set -euo pipefail
 mkdir -p "$1"
 cache=$(realpath "$1")
@@ -75,4 +75,5 @@ once from_conda_forge helm-3 kubernetes-helm=3
 once from_conda_forge helm-4 kubernetes-helm=4
 once from_conda_forge podman-5 podman=5.8 netavark=1.17
 once from_conda_forge nomad nomad=1.11
+once from_conda_forge coredns coredns=1.8
 once from_debian root "${debian[@]}"

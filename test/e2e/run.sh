@@ -6,7 +6,7 @@ cd "$(dirname "$0")/../.."
 cache=$PWD/.cache/e2e
 
 # The slowest first, so that the last ones end together.
-known=(cluster-2008 containerd-2008 helm-2008 mistakes-2008 archives dockershim-4.1 dockershim-3.2 manifests clone netavark-2008 podman-2008 podman-3.2 nomad-2008 deb chain helpers)
+known=(cluster-2008 kubectl-2008 selftest-2008 containerd-2008 helm-2008 mistakes-2008 archives dockershim-4.1 dockershim-3.2 manifests clone netavark-2008 podman-2008 podman-3.2 nomad-2008 deb chain helpers)
 (($#)) || set -- "${known[@]}"
 for scenario; do
   [[ " ${known[*]} " == *" $scenario "* ]] || { echo "no scenario $scenario; there are: ${known[*]}" >&2; exit 2; }
@@ -19,6 +19,7 @@ version=$(make --silent --eval "version: ; @echo \$(VERSION)" version)
 build() {
   echo "building $version"
   make --silent image dist VERSION="$version" > /dev/null
+  make --silent build-kubectl BIN=.cache/e2e/bin VERSION="$version"
   CGO_ENABLED=0 go build -trimpath -o "$cache/bin/" ./test/contrailsim/cmd/contrailsim \
     github.com/containernetworking/cni/cnitool \
     github.com/containernetworking/plugins/plugins/meta/{bandwidth,tuning}

@@ -66,6 +66,16 @@ run_pods() {
   kubectl wait --for condition=Ready --timeout 120s pod "$@"
 }
 
+# run_pods_on NODE NAME...
+run_pods_on() {
+  local name
+  for name in "${@:2}"; do
+    kubectl run "$name" --image "$busybox_image" --image-pull-policy Never \
+      --overrides "{\"spec\": {\"nodeSelector\": {\"kubernetes.io/hostname\": \"$1\"}}}"
+  done
+  kubectl wait --for condition=Ready --timeout 120s pod "${@:2}"
+}
+
 nat_rules() { iptables-save -t nat | awk -v text="$1" 'index($0, text)'; }
 
 # host_port_comes_and_goes: the runtime passes a pod's hostPort to the plugin. The simulator's

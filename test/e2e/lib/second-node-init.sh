@@ -18,6 +18,6 @@ ip link set eth0 up
 ip route add default via 10.99.0.254
 
 start_containerd /opt/cni/bin /etc/cni/net.d
-start_contrail_for_kubernetes 0s --network pod-network=fd48::/64
+start_contrail_for_kubernetes 0s --network "pod-network=$POD_SUBNET"
 start_kubelet --container-runtime-endpoint unix:///run/containerd/containerd.sock
 wait

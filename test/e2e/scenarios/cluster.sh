@@ -27,16 +27,6 @@ both_nodes_run() {
   prints "opencontrail $1" /opt/cni/bin/opencontrail --version && prints "opencontrail $1" on_second /opt/cni/bin/opencontrail --version
 }
 
-# run_pods_on NODE NAME...
-run_pods_on() {
-  local name
-  for name in "${@:2}"; do
-    kubectl run "$name" --image "$busybox_image" --image-pull-policy Never \
-      --overrides "{\"spec\": {\"nodeSelector\": {\"kubernetes.io/hostname\": \"$1\"}}}"
-  done
-  kubectl wait --for condition=Ready --timeout 120s pod "${@:2}"
-}
-
 # remove_from NODE, as docs/install.md says. These pods have no controller, hence --force.
 remove_from() {
   kubectl drain "$1" --ignore-daemonsets --force --timeout 120s
@@ -60,7 +50,7 @@ start make-image make_changed_image
 making_image=$!
 start_containerd /opt/cni/bin /etc/cni/net.d
 start_control_plane 1.34
-start_second_node
+start_second_node fd48::/64
 start_contrail_for_kubernetes 0s
 start_kubelet --container-runtime-endpoint unix:///run/containerd/containerd.sock
 await kubectl get node second
