@@ -93,6 +93,9 @@
 //   - An address that moves to the other node: A neighbour on each node that knew its
 //     last holder has its first ping answered.
 //
+// The probes of kubectl opencontrail test run in l3, in both families: the gateway, a connection
+// and a full-size datagram pass, and with an mtu of 1500 the datagram fails at each try.
+//
 // These use IPv4 in l3:
 //
 //   - A config of only cniVersion, name and type, in a cluster named prod whose introspect
