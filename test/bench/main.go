@@ -23,6 +23,7 @@ var (
 	first      = flag.Int("first", 30, "rounds of the time to the first packet")
 	late       = flag.Int("late", 30, "pods whose config is late; the peer gets a tenth as many")
 	crowd      = flag.Int("crowd", 1000, "pods on the full node")
+	tableSize  = flag.Int("flows", 500_000, "flows in the full table")
 	noDatapath = flag.Bool("no-datapath", false, "keep the simulator from bridging the links, to see what that costs")
 )
 
@@ -30,8 +31,8 @@ const burstSize = 110
 
 func main() {
 	flag.Parse()
-	if *rounds < 1 || *bursts < 1 || *late < 1 || *crowd < 4 {
-		fmt.Fprintln(os.Stderr, "bench: -rounds, -bursts and -late must be at least 1, and -crowd at least 4")
+	if *rounds < 1 || *bursts < 1 || *late < 1 || *crowd < 4 || *tableSize < 10 {
+		fmt.Fprintln(os.Stderr, "bench: -rounds, -bursts and -late must be at least 1, -crowd at least 4, and -flows at least 10")
 		os.Exit(2)
 	}
 	checkout, err := testbed.Checkout()
@@ -70,7 +71,7 @@ func run(node *testbed.Node) error {
 		return err
 	}
 	var r results
-	for _, measure := range []func(*results) error{b.firstPackets, b.singles, b.burst, b.lateConfig, b.memory, b.fullNode} {
+	for _, measure := range []func(*results) error{b.firstPackets, b.singles, b.burst, b.lateConfig, b.memory, b.fullNode, b.flowTables} {
 		if err := measure(&r); err != nil {
 			return err
 		}

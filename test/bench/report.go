@@ -31,7 +31,8 @@ type results struct {
 	first                                   *firstpacket.Bench
 	add, del, burst, late, pollRate, memory byPlugin
 	fullAdd, fullDel                        byPlugin
-	gc                                      [2]samples // on a quarter of the crowd, and on all of it
+	gc                                      [2]samples  // on a quarter of the crowd, and on all of it
+	flows                                   [2]flowCost // of a tenth of the table, and of all of it
 	gcMemory                                samples
 	monitor                                 monitorCost
 }
@@ -76,6 +77,7 @@ func (r *results) print(w io.Writer, names []string) {
 		growth(r.fullAdd, r.add, ours), growth(r.fullDel, r.del, ours), growth(r.fullAdd, r.add, ptp), growth(r.fullDel, r.del, ptp))
 	fmt.Fprintf(w, "GC examines %d pods in %.0f ms, and four times as many in %.1f times that, with a peak of %.1f MB.\n",
 		*crowd/4, r.gc[0].median(), r.gc[1].median()/r.gc[0].median(), r.gcMemory.quantile(1))
+	r.printFlows(w)
 	m := r.monitor
 	fmt.Fprintf(w, "The monitor, beside %d pods and with per-pod metrics, takes %.2f%% of a core and peaks at %.1f MB. A pass sends the agent %d requests, at most %d in a second.\n",
 		m.pods, m.coreShare, m.peak, m.requests, m.atMost)
