@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// DecisionOn returns the agent's decision on a flow. The way back has none of its own, so it gets the other direction's.
-func (t *Table) DecisionOn(ctx context.Context, f vrouter.Flow) (vrouter.Decision, error) {
+// decisionOn returns the agent's decision on a flow. The way back has none of its own, so it gets the other direction's.
+func (t *Table) decisionOn(ctx context.Context, f vrouter.Flow) (vrouter.Decision, error) {
 	decision, err := t.Pages.Decision(ctx, f.FlowKey)
 	if err != nil || !decision.Reverse {
 		return decision, err
@@ -24,7 +25,7 @@ func (t *Table) DecisionOn(ctx context.Context, f vrouter.Flow) (vrouter.Decisio
 }
 
 // Reason names what drops a flow.
-func (t *Table) Reason(ctx context.Context, d vrouter.Decision) string {
+func (t *Table) Reason(ctx context.Context, key vrouter.FlowKey, d vrouter.Decision) string {
 	switch d.DeniedBy {
 	case vrouter.NetworkPolicy:
 		return "the network policies of " + cmp.Or(t.ruleOwners(ctx, d.ACLs), "its virtual network")
@@ -41,7 +42,27 @@ func (t *Table) Reason(ctx context.Context, d vrouter.Decision) string {
 		}
 		return "firewall policy " + strings.TrimPrefix(d.Policy, "default-policy-management:")
 	}
-	return cmp.Or(d.Reason, "vRouter, which gives no reason")
+	switch {
+	case t.MissesServicePort(key.Protocol, key.Destination):
+		return "the Service, which has no such port"
+	case d.Reason == "" || d.Reason == "UNKNOWN":
+		return "vRouter, which gives no reason"
+	}
+	return "vRouter (" + d.Reason + ")"
+}
+
+// MissesServicePort reports whether a Service with a backend on this node has the address, but not the port.
+// That explains a drop, for which the agent gives no reason. It does not prove one.
+func (t *Table) MissesServicePort(protocol uint8, to netip.AddrPort) bool {
+	wanted := vrouter.MappedPort{Protocol: protocol, Port: to.Port()}
+	for _, entry := range t.entries {
+		for _, floating := range entry.FloatingIPs {
+			if floating.Address == to.Addr() && len(floating.Ports) > 0 {
+				return !slices.Contains(floating.Ports, wanted)
+			}
+		}
+	}
+	return false
 }
 
 // ruleOwners gives the uuid of an ACL whose name cannot be read.
@@ -58,10 +79,10 @@ func (t *Table) ruleOwners(ctx context.Context, acls []string) string {
 }
 
 func verdictOf(f vrouter.Flow) Verdict {
-	switch f.Action {
-	case vrouter.FlowForward, vrouter.FlowTranslate:
+	switch {
+	case f.Passes():
 		return Pass
-	case vrouter.FlowHold:
+	case f.Action == vrouter.FlowHold:
 		return Hold
 	}
 	return Drop
@@ -75,14 +96,14 @@ func (t *Table) describe(ctx context.Context, f vrouter.Flow) (Flow, error) {
 	if described.Verdict != Drop {
 		return described, nil
 	}
-	decision, err := t.DecisionOn(ctx, f)
+	decision, err := t.decisionOn(ctx, f)
 	switch {
 	case err != nil && !errors.Is(err, vrouter.ErrNotFound):
 		return Flow{}, err
 	case decision.Dropped:
-		described.Reason = t.Reason(ctx, decision)
+		described.Reason = t.Reason(ctx, f.FlowKey, decision)
 	default:
-		described.Reason = f.DropCode
+		described.Reason = "vRouter (" + f.DropCode + ")"
 	}
 	return described, nil
 }

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -100,11 +99,11 @@ func longestMatch(prefixes []netip.Prefix, addr netip.Addr) int {
 }
 
 // arrival returns the port at which a packet from another node arrives, and the routing
-// instance of its address. Of a Service's backends it prefers one that is active.
-func (t *tracer) arrival() (receiver *flows.Port, instance string, err error) {
+// instance of its address. Of a Service's backends it prefers one that is active. The port is nil if no pod has the address.
+func (t *tracer) arrival() (receiver *flows.Port, instance string) {
 	for _, p := range t.portsOf(t.Destination) {
 		if p.Has(t.Destination.Address) {
-			return p, t.table.Entry(p).Instance, nil
+			return p, t.table.Entry(p).Instance
 		}
 	}
 	candidates := t.node.Ports
@@ -120,9 +119,5 @@ func (t *tracer) arrival() (receiver *flows.Port, instance string, err error) {
 			}
 		}
 	}
-	if receiver == nil {
-		return nil, "", fault.Advise(errors.New("neither address is that of a pod on this node, or of a Service that has a backend here"),
-			"run this on the node of %s, or use kubectl opencontrail trace", who(t.Source))
-	}
-	return receiver, instance, nil
+	return receiver, instance
 }

@@ -61,6 +61,8 @@ func (r Request) protocol() uint8 {
 	return flows.TCP
 }
 
+func addrPort(end flows.End) netip.AddrPort { return netip.AddrPortFrom(end.Address, end.Port) }
+
 // unnamed is an end as another node takes it.
 func unnamed(end flows.End) string {
 	end.Name = ""

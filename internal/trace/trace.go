@@ -87,9 +87,9 @@ func (t *tracer) arrive(ctx context.Context) error {
 	if !t.open(ctx) {
 		return nil
 	}
-	receiver, instance, err := t.arrival()
-	if err != nil {
-		return err
+	receiver, instance := t.arrival()
+	if receiver == nil {
+		return t.arriveAtNoPod(ctx)
 	}
 	if receiver.Has(t.Destination.Address) {
 		t.Destination.Name = receiver.Pod
@@ -97,6 +97,23 @@ func (t *tracer) arrive(ctx context.Context) error {
 	if t.checkPort(ctx, receiver) && t.checkControlNode(ctx) && t.checkRouteBack(ctx, receiver, instance) {
 		t.checkFlow(ctx, receiver)
 	}
+	return nil
+}
+
+// arriveAtNoPod is for the node's own address, or a virtual machine's. Only the probe's flow shows that it is here at all.
+func (t *tracer) arriveAtNoPod(ctx context.Context) error {
+	if t.Source.Port == 0 {
+		return fault.Advise(errors.New("neither address is that of a pod on this node, or of a Service that has a backend here"),
+			"run this on the node of %s, or use kubectl opencontrail trace", who(t.Source))
+	}
+	found, err := t.searchForProbe(ctx, t.Source.Port)
+	if err != nil {
+		t.step("flow", Unseen, "%v", err)
+		t.end(Unknown, "The rest is unknown, since no pod of this node has the address %s and no flow shows the probe; "+
+			"if it is the node's own, check that a program listens there.", who(t.Destination))
+		return nil
+	}
+	t.endWith(ctx, found)
 	return nil
 }
 

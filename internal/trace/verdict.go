@@ -16,24 +16,35 @@ func (t *tracer) checkFlow(ctx context.Context, at *flows.Port) bool {
 		return t.endClear()
 	}
 	found, err := t.findFlow(ctx, at)
+	// The agent deletes the flow of such a drop within moments.
+	unexplained := errors.Is(err, errProbeIsLost) || found.probed && found.decision.Dropped && found.decision.DeniedBy == 0
+	if unexplained && t.table.MissesServicePort(t.protocol(), addrPort(t.Destination)) {
+		t.step("translation", Failed, "the Service has none for this port and protocol")
+		return t.end(Dropped, "The Service at %s has no such port; use one of its own, and not its pods' target port.", t.Destination)
+	}
 	if err != nil {
 		t.step("flow", Unseen, "%v", err)
 		return t.endWithoutFlow(err)
 	}
+	return t.endWith(ctx, found)
+}
+
+func (t *tracer) endWith(ctx context.Context, found evidence) bool {
 	named := t.table.Name(found.flow.FlowKey)
 	packet := "an earlier packet"
 	if found.probed {
 		packet = "the probe"
 	}
-	if t.sender != nil {
-		t.noteWayOn(found)
-	}
+	t.Destination.Port = named.Destination.Port // the verdict holds for no other
 	if found.decision.Dropped {
-		reason := t.table.Reason(ctx, found.decision)
+		reason := t.table.Reason(ctx, found.flow.FlowKey, found.decision)
 		t.step("flow", Failed, "%s, %s %s to %s, is dropped by %s", packet, named.Protocol, named.Source, named.Destination, reason)
 		return t.endDropped(found.decision, reason)
 	}
-	t.noteTranslation(ctx, found.flow)
+	if t.sender != nil {
+		t.noteWayOn(found)
+	}
+	t.noteTranslation(ctx, found)
 	t.step("flow", OK, "%s, %s %s to %s, passes", packet, named.Protocol, named.Source, named.Destination)
 	return t.endClear()
 }
@@ -51,8 +62,9 @@ func (t *tracer) noteWayOn(found evidence) {
 }
 
 // noteTranslation reads the translated addresses off the way back.
-func (t *tracer) noteTranslation(ctx context.Context, f vrouter.Flow) {
-	if f.Action != vrouter.FlowTranslate {
+func (t *tracer) noteTranslation(ctx context.Context, found evidence) {
+	f := found.flow
+	if !found.decision.Translated {
 		t.step("translation", OK, "none on this node")
 		return
 	}
@@ -83,7 +95,7 @@ func (t *tracer) endDropped(d vrouter.Decision, reason string) bool {
 	case d.DeniedBy != 0:
 		return t.end(Denied, denied, source, destination, reason, "allow it with a rule there")
 	default:
-		return t.end(Dropped, "vRouter drops traffic from %s to %s with the reason %q; if it does so again, read the agent's log.", source, destination, reason)
+		return t.end(Dropped, "Traffic from %s to %s is dropped by %s; if that happens again, read the agent's log.", source, destination, reason)
 	}
 }
 
@@ -92,9 +104,9 @@ func (t *tracer) endWithoutFlow(why error) bool {
 	switch {
 	case t.noControl != nil:
 		return t.endWithoutControlNode("its routes and policies may be out of date")
-	case t.sender == nil && errors.Is(why, errNoFlow):
-		return t.end(Dropped, "The packet from %s does not arrive on the node of %s; check that the fabric lets the tunnels through (UDP 6635 and 4789, and GRE).",
-			who(t.Source), who(t.Destination))
+	case t.sender == nil && errors.Is(why, errProbeIsLost):
+		return t.end(Dropped, "The receiver's node has no flow of a probe from %s in the last three minutes; "+
+			"check that the fabric lets vRouter's tunnels through (UDP 6635 and 4789, and GRE).", who(t.Source))
 	case t.Destination.Port == 0:
 		return t.end(Unknown, unknown, "add a port to the destination, as in "+flows.End{Name: t.Destination.Name, Address: t.Destination.Address, Port: 80}.String())
 	default:

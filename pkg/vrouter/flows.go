@@ -15,11 +15,10 @@ type FlowKey struct {
 	Source, Destination netip.AddrPort
 }
 
-// The actions of a Flow.
+// The actions of a Flow. Any other drops, as does the flow of a TCP connection that has ended.
 const (
 	FlowForward   = "FORWARD"
 	FlowTranslate = "NAT"
-	FlowDrop      = "DROP"
 	FlowHold      = "HOLD" // until the agent has decided
 )
 
@@ -34,6 +33,9 @@ type Flow struct {
 
 	Packets, Bytes uint64
 }
+
+// Passes reports whether vRouter sends the flow's packets on.
+func (f Flow) Passes() bool { return f.Action == FlowForward || f.Action == FlowTranslate }
 
 // flowPage has signed numbers, since the agent prints some unsigned ones so.
 type flowPage struct {
@@ -113,11 +115,12 @@ func (i *Introspect) FlowAt(ctx context.Context, index int) (Flow, error) {
 
 // Decision is what the agent has made of a flow.
 type Decision struct {
-	Index   int        // in the datapath's table, or -1 until it has one
-	Reverse bool       // the flow is the way back, and follows the other direction's decision
-	Peer    netip.Addr // the vRouter at the other end, which may be this one
-	Dropped bool
-	Reason  string // the agent's words for a drop
+	Index      int        // in the datapath's table, or -1 until it has one
+	Reverse    bool       // the flow is the way back, and follows the other direction's decision
+	Peer       netip.Addr // the vRouter at the other end, which may be this one
+	Translated bool
+	Dropped    bool
+	Reason     string // the agent's words for a drop
 
 	// DeniedBy is set if rules drop the flow. ACLs has the uuids of their lists.
 	DeniedBy RuleKind
@@ -150,6 +153,7 @@ type flowRecord struct {
 	Index     int64  `xml:"flow_handle"`
 	Action    int64  `xml:"action"`
 	Reverse   string `xml:"reverse_flow"`
+	NAT       string `xml:"nat"`
 	Short     string `xml:"short_flow"` // "no", or "yes (why)"
 	Reason    string `xml:"drop_reason"`
 	Peer      string `xml:"peer_vrouter"`
@@ -179,7 +183,7 @@ func (i *Introspect) Decision(ctx context.Context, key FlowKey) (Decision, error
 }
 
 func (r *flowRecord) decision() Decision {
-	d := Decision{Index: int(int32(r.Index)), Reverse: r.Reverse == "yes", Peer: optionalAddr(r.Peer)}
+	d := Decision{Index: int(int32(r.Index)), Reverse: r.Reverse == "yes", Peer: optionalAddr(r.Peer), Translated: r.NAT == "enabled"}
 	if why, short := strings.CutPrefix(r.Short, "yes"); short { // no rule was asked
 		d.Dropped, d.Reason = true, strings.Trim(why, " ()")
 		return d

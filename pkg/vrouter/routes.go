@@ -25,6 +25,14 @@ type PortEntry struct {
 type FloatingIP struct {
 	Address  netip.Addr
 	Instance string
+	// Ports is empty if it leads to every port. Of two that lead to the same port of the pod, the agent lists one.
+	Ports []MappedPort
+}
+
+// MappedPort is one of a Service's ports.
+type MappedPort struct {
+	Protocol uint8  `xml:"protocol"`
+	Port     uint16 `xml:"nat_port"` // "port" is the pod's
 }
 
 // PortEntry reads a port's entry in the table of interfaces. If it has none, the answer is ErrNotFound.
@@ -42,8 +50,9 @@ func (i *Introspect) PortEntry(ctx context.Context, id string) (PortEntry, error
 		IPv4Active string `xml:"ipv4_active"`
 		Policy     string `xml:"policy"`
 		Floating   []struct {
-			Address  string `xml:"ip_addr"`
-			Instance string `xml:"vrf_name"`
+			Address  string       `xml:"ip_addr"`
+			Instance string       `xml:"vrf_name"`
+			Ports    []MappedPort `xml:"port_map>list>SandeshPortMapping"`
 		} `xml:"fip_list>list>FloatingIpSandeshList"`
 	}
 	page := "/Snh_ItfReq?uuid=" + id
@@ -62,7 +71,7 @@ func (i *Introspect) PortEntry(ctx context.Context, id string) (PortEntry, error
 		}
 	}
 	for _, floating := range e.Floating {
-		port.FloatingIPs = append(port.FloatingIPs, FloatingIP{optionalAddr(floating.Address), floating.Instance})
+		port.FloatingIPs = append(port.FloatingIPs, FloatingIP{optionalAddr(floating.Address), floating.Instance, floating.Ports})
 	}
 	return port, nil
 }

@@ -18,7 +18,8 @@
 //     subscribes to config. A port outlives its config. A restart replays the port files
 //     whose link exists. Introspect lists a network, with its forwarding mode, only while
 //     the agent knows a VM on it. It may be behind TLS, and ask for a client certificate.
-//     With DPDK, a type 0 port is never attached.
+//     With DPDK, a type 0 port is never attached. Introspect has a route for each active port,
+//     and a table of flows that only a probe and Agent.AddFlows fill.
 //   - Managers: Each release's names and annotations. Late config, interfaces that arrive
 //     one by one, a pod recreated under its old name, static pods, a pod not linked to its
 //     vRouter, the 3.x addr-alloc helper. One instance-ip for each VMI, unless a network
@@ -65,7 +66,11 @@
 // Tests compare the simulated agent's with them. The control node was a stand-in, except
 // for vm-by-name.xml, drops.xml and the pages that are named after a forwarding mode.
 //
-// Those pages, objects.jsonl, config-security-groups.jsonl and config-name-clash.jsonl come
+// Each file in testdata/traces is the pages that one opencontrail trace read from that agent,
+// in test/vm/vrouter. Package trace replays them, and the simulator's pages of routes and
+// flows have no element that they lack.
+//
+// The pages that are named after a mode, objects.jsonl, config-security-groups.jsonl and config-name-clash.jsonl come
 // from a two-node cluster of the same version, with a real control node, schema transformer
 // and Kubernetes API server. A test holds the newest manager's objects to objects.jsonl,
 // property by property, and names each property that it leaves out. /obj-perms, DPDK,

@@ -13,6 +13,8 @@
 //     libraries, which are copied into the guests.
 //   - MODULE is the module of the same release, built for the guests' kernel: Debian's
 //     linux-image-cloud-amd64 as of the first run. If it is not, the error names the version.
+//     From Linux 5.17 the module gives vhost0 a wrong MAC, and no packet crosses the fabric:
+//     its call of dev_addr_mod has to be given the address, and not the whole sockaddr.
 //   - PEER, if given, is the official CNI plugin, to be timed beside ours.
 //   - TESTFLAGS=-test.run=Burst runs some tests, and '-test.run=NONE -test.bench=.' only
 //     the benchmark. Without it every test runs, and then the benchmark if they pass.
@@ -111,6 +113,18 @@
 //     nodes forward, and have no route but their default one through vhost0.
 //   - A host port of the guarded pod: Nobody gets through, not even a pod that the policy
 //     allows, since every connection comes from the node.
+//
+// # What the tests show of trace and flows
+//
+// Where it can, a case also makes the connection, which has to agree with the trace.
+//
+//   - trace names each cause: a clear path, an inactive port, no control node, no route, a
+//     Service with no backends, a NetworkPolicy, the receiver's security group, a port that
+//     a Service lacks, and a fabric that loses the tunnel's packets.
+//   - It follows the probe to the other node in IPv4 and IPv6, in l3 and l2_l3, and to either
+//     of a Service's two backends.
+//   - A UDP probe reaches no pod. The agent outlives one that is never answered.
+//   - flows has pods' names, the policy or group that drops, and every flow of several pages.
 //
 // The gateway's answer, for which ADD waits, does not prove that the other node has the
 // pod's route yet. The stand-in passes a route on at once, and a real control node may be slower.
