@@ -40,11 +40,11 @@ func listAttached(nodes []*port.Node) (all []attached) {
 	return all
 }
 
-// current leaves out a port that does not run if its pod has another sandbox, or its VMI another owner.
+// current keeps one sandbox of each pod, and one owner of each VMI: one that runs, and of those the latest.
 // It puts a pod's first interface before its others.
 func current(all []attached) []attached {
 	kept := slices.DeleteFunc(slices.Clone(all), func(a attached) bool {
-		return !a.running && slices.ContainsFunc(all, func(b attached) bool { return b.replaces(a) })
+		return slices.ContainsFunc(all, func(b attached) bool { return b.replaces(a) })
 	})
 	slices.SortStableFunc(kept, func(a, b attached) int { return cmp.Compare(a.port.IfName, b.port.IfName) })
 	return kept
@@ -52,7 +52,13 @@ func current(all []attached) []attached {
 
 func (a attached) replaces(other attached) bool {
 	samePod := a.record.Pod != "" && a.record.Pod == other.record.Pod && a.record.ContainerID != other.record.ContainerID
-	return (samePod || a.port.VMI == other.port.VMI) && (a.running || a.record.Created.After(other.record.Created))
+	switch {
+	case !samePod && a.port.VMI != other.port.VMI:
+		return false
+	case a.running != other.running:
+		return a.running
+	}
+	return a.record.Started.After(other.record.Started)
 }
 
 func flowPorts(all []attached) (ports []*flows.Port) {

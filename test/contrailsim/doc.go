@@ -66,15 +66,15 @@
 // Tests compare the simulated agent's with them. The control node was a stand-in, except
 // for vm-by-name.xml, drops.xml and the pages that are named after a forwarding mode.
 //
-// Each file in testdata/traces is the pages that one opencontrail trace read from that agent,
-// in test/vm/vrouter. Package trace replays them, and the simulator's pages of routes and
-// flows have no element that they lack.
-//
-// The pages that are named after a mode, objects.jsonl, config-security-groups.jsonl and config-name-clash.jsonl come
+// Those pages, objects.jsonl, config-security-groups.jsonl and config-name-clash.jsonl come
 // from a two-node cluster of the same version, with a real control node, schema transformer
 // and Kubernetes API server. A test holds the newest manager's objects to objects.jsonl,
 // property by property, and names each property that it leaves out. /obj-perms, DPDK,
 // allocation modes and the flooding of neighbour advertisements follow the source, and were not recorded.
+//
+// Each file in testdata/traces is the pages that one opencontrail trace read from the real agent,
+// in test/vm/vrouter. Package trace replays them, and the simulator's pages of routes and
+// flows have no element that they lack.
 //
 // Tests replay the other config-*.jsonl files and keystone.jsonl against the
 // simulator, and compare the status, the type, the text of each bare error, and the fields

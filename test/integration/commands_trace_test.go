@@ -169,9 +169,11 @@ func TestTraceAndFlowsNameAPodThatIsNotHere(t *testing.T) {
 func TestTraceFollowsThePodsNewestSandbox(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		attach(t, node, "client")
-		web := attach(t, node, "web")
-		testbed.Must(t, web.Destroy())
-		node.MustAdd(t, node.MustSandbox(t, web.Pod))
+		earlier := node.MustPod(t, "web")
+		earlier.ContainerID = strings.Repeat("0", 64) // so that its record comes first
+		node.MustAdd(t, earlier)
+		node.Sim.RemovePod(earlier.Pod.UID) // its DEL is still to come
+		attach(t, node, "web")
 		assertTrace(t, "clear", "demo/client", "demo/web:80")
 		assertTrace(t, "clear", "demo/web", "demo/client:80")
 	})
