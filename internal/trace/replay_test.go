@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,18 +23,23 @@ import (
 const recordings = "../../test/contrailsim/testdata/traces/"
 
 // replay returns a node whose agent answers as recorded. Its ports are sound, and it has a control node.
-func replay(t *testing.T, name string) trace.Node {
+// The edits are pairs of old and new text, of which the first occurrence is replaced.
+func replay(t *testing.T, name string, edits ...string) trace.Node {
 	t.Helper()
 	data, err := os.ReadFile(recordings + name + ".jsonl")
 	if err != nil {
 		t.Fatal(err)
+	}
+	recording := string(data)
+	for edit := range slices.Chunk(edits, 2) {
+		recording = strings.Replace(recording, edit[0], edit[1], 1)
 	}
 	node := trace.Node{
 		Inspect:     func(context.Context, *flows.Port) trace.PortState { return trace.PortState{} },
 		ControlNode: func(context.Context) trace.ControlState { return trace.ControlState{Address: "192.0.2.10"} },
 	}
 	replies := map[string]string{}
-	for line := range strings.Lines(string(data)) {
+	for line := range strings.Lines(recording) {
 		var exchange struct{ Page, Reply string }
 		if err := json.Unmarshal([]byte(line), &exchange); err != nil {
 			t.Fatal(err)
@@ -126,5 +132,23 @@ func TestATunnelsRouteIsNotTrustedWithoutAControlNode(t *testing.T) {
 	report, err := trace.Run(t.Context(), node, trace.Request{Source: mustParse(t, "client-1:65506"), Destination: mustParse(t, "10.47.255.251:80")})
 	if err != nil || report.Cause != trace.NoControlNode {
 		t.Errorf("got %+v, %v", report, err)
+	}
+}
+
+// The first port of each recording is the one whose flow is looked for.
+func TestAPortWithItsPolicyDisabled(t *testing.T) {
+	for name, c := range map[string]struct {
+		source, destination string
+		cause               trace.Cause
+	}{
+		"tunnel":         {"client-1", "10.47.255.251:80", trace.Clear},
+		"network-policy": {"client-2:64686", "10.47.255.247:80", trace.Denied}, // the receiver's still applies
+		"lost-probe":     {"10.47.255.250:62454", "10.47.255.251:80", trace.Unknown},
+	} {
+		node := replay(t, name, ">Enable</policy>", ">Disable</policy>")
+		report, err := trace.Run(t.Context(), node, trace.Request{Source: mustParse(t, c.source), Destination: mustParse(t, c.destination)})
+		if err != nil || report.Cause != c.cause {
+			t.Errorf("%s: got %+v, %v; want %s", name, report, err, c.cause)
+		}
 	}
 }

@@ -11,8 +11,14 @@ import (
 
 // checkFlow takes the last steps, and always ends the report.
 func (t *tracer) checkFlow(ctx context.Context, at *flows.Port) bool {
-	if !t.table.Entry(at).HasFlows {
-		t.step("flow", OK, "none is needed, since the port of %s has its policy disabled", at.Pod)
+	const disabled = "there is none, since the port of %s has its policy disabled"
+	switch receiver := t.table.Holder(t.Destination.Address, at); {
+	case t.table.Entry(at).HasFlows:
+	case t.sender == nil:
+		t.step("flow", Unseen, disabled, at.Pod)
+		return t.end(Unknown, "No policy stops it, but whether it arrives is unknown; watch for it with tcpdump on %s.", t.table.Entry(at).Link)
+	case t.report.Tunnel.IsValid(), receiver != nil && !t.table.Entry(receiver).HasFlows:
+		t.step("flow", OK, disabled, at.Pod)
 		return t.endClear()
 	}
 	found, err := t.findFlow(ctx, at)
