@@ -32,6 +32,16 @@ func printFlows(p standin.Process, addresses ...string) {
 	}
 }
 
+// untilEOF ends with the process's stdin, as the node's program does with --until-eof.
+func untilEOF(ctx context.Context, p standin.Process) context.Context {
+	ctx, stop := context.WithCancel(ctx)
+	go func() {
+		defer stop()
+		_, _ = io.Copy(io.Discard, p.Stdin) // an error is an end too
+	}()
+	return ctx
+}
+
 func TestFlowsNameWhatTheUserMayList(t *testing.T) {
 	isolated(t, func() {
 		var sees atomic.Value
@@ -60,7 +70,7 @@ func TestFlowsNameWhatTheUserMayList(t *testing.T) {
 				want = append(want, "demo/local:4000 "+name+`:80 tcp 2 drop: policy\u001b[2J`)
 			}
 			testbed.AssertSame(t, "the flows for one who sees "+scope, want, cells(f.run(0, "flows client --dropped --limit 0").Output()))
-			f.assertRan("node-1: flows demo/client --dropped --limit 0 --json")
+			f.assertRan("node-1: flows demo/client --dropped --limit 0 --until-eof --json")
 		}
 	})
 }
@@ -125,12 +135,7 @@ func TestFollowEndsCleanlyAndSoDoTheNodesProcesses(t *testing.T) {
 			alive.Add(1)
 			defer alive.Add(-1)
 			printFlows(p, "10.0.0.2")
-			ctx, stop := context.WithCancel(ctx)
-			go func() {
-				defer stop()
-				_, _ = io.Copy(io.Discard, p.Stdin)
-			}()
-			for ctx.Err() == nil {
+			for ctx = untilEOF(ctx, p); ctx.Err() == nil; {
 				fmt.Fprintln(p.Stdout) // under containerd this does not fail when the client has gone
 				time.Sleep(10 * time.Millisecond)
 			}
@@ -147,6 +152,25 @@ func TestFollowEndsCleanlyAndSoDoTheNodesProcesses(t *testing.T) {
 			testbed.Eventually(t, "the nodes' processes end after "+how, func() bool { return alive.Load() == 0 })
 			f.assertRan("node-1: flows --follow --until-eof --json", "node-2: flows --follow --until-eof --json")
 		}
+	})
+}
+
+func TestALongListEndsWithItsReaderAndSoDoesTheNodesProcess(t *testing.T) {
+	onBothProtocols(t, func(t *testing.T, onlySPDY bool) {
+		var ended atomic.Bool
+		f := newCluster(t, 1, standin.Options{OnlySPDY: onlySPDY, Run: func(ctx context.Context, p standin.Process) int {
+			defer ended.Store(true)
+			for ctx = untilEOF(ctx, p); ctx.Err() == nil; {
+				printFlows(p, "10.0.0.2")
+				time.Sleep(time.Millisecond)
+			}
+			return 0
+		}})
+		listing := f.start("flows --limit 0")
+		testbed.AssertSays(t, listing.nextLine(), "SOURCE")
+		testbed.Must(t, listing.pipe.Close())
+		listing.assertEnds(0)
+		testbed.Eventually(t, "the node's process ends", ended.Load)
 	})
 }
 

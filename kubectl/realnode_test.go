@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/netip"
 	"os/exec"
 	"path/filepath"
@@ -29,6 +30,17 @@ func (n *realNode) run(ctx context.Context, p standin.Process) int {
 	defer n.alive.Add(-1)
 	cmd := exec.CommandContext(ctx, n.program, p.Args[1:]...)
 	cmd.Stdout, cmd.Stderr = p.Stdout, p.Stderr
+	// Unlike cmd.Stdin, a runtime does not wait for the end of stdin once the process has ended.
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return -1
+	}
+	if p.Stdin != nil {
+		go func() {
+			defer stdin.Close()
+			_, _ = io.Copy(stdin, p.Stdin) // an error is an end too
+		}()
+	}
 	_ = cmd.Run() // the status tells
 	return cmd.ProcessState.ExitCode()
 }

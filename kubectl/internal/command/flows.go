@@ -84,10 +84,10 @@ func (o flowsOptions) nodeArgs(t target) []string {
 		args = append(args, "--dropped")
 	}
 	if o.follow {
-		args = append(args, "--follow", "--until-eof")
+		args = append(args, "--follow")
 	}
 	if o.limitIsGiven {
 		args = append(args, "--limit", strconv.Itoa(o.limit))
 	}
-	return append(args, "--json")
+	return append(args, "--until-eof", "--json")
 }

@@ -39,13 +39,9 @@ func streamFlows(ctx context.Context, c *cluster.Cluster, t target, o flowsOptio
 		flow.Node = t.node.Name
 		return out.print(ctx, flow)
 	}}
-	// The node follows for as long as its stdin is open, and that closes however this program ends.
-	var stdin io.Reader
-	if o.follow {
-		idle, open := io.Pipe()
-		defer open.Close()
-		stdin = idle
-	}
+	// The node goes on only while its stdin is open, and that closes however this program ends.
+	stdin, open := io.Pipe()
+	defer open.Close()
 	err := c.Run(ctx, t.node, o.nodeArgs(t), stdin, &awaited{lines, out, silence, o.timeout}, note)
 	switch {
 	case errors.Is(err, cluster.ErrUnsound) && held != "":
