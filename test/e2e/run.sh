@@ -30,6 +30,14 @@ build() {
   git clone --quiet --bare --no-local . "$cache/repository.git"
 }
 
+# A node's Go cache ends with it, so each run of archives would compile client-go for the other platforms again.
+fill_cache_for_release() {
+  local platform
+  for platform in {darwin,linux}_{amd64,arm64}; do
+    GOOS=${platform%_*} GOARCH=${platform#*_} make --silent build-kubectl BIN=".cache/build/$platform" VERSION="$version"
+  done
+}
+
 # The released manifests and chart, and the released image as opencontrail-cni:released.
 build_released() {
   local source
@@ -43,6 +51,7 @@ build_released() {
 test/e2e/fetch.sh "$cache"
 build
 build_released
+[[ " $* " != *" archives "* ]] || fill_cache_for_release
 
 # Unlike background jobs, what xargs starts ends on Ctrl-C. The count below gives the exit status.
 printf '%s\n' "$@" | xargs --max-procs "${JOBS:-$(nproc)}" -n 1 test/e2e/scenario.sh "$version" | tee "$cache/results" || true
