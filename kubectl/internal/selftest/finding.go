@@ -50,6 +50,14 @@ func (f finding) advise(advice string) finding {
 	return f
 }
 
+// means puts what a failure shows in front of it.
+func (f finding) means(meaning string) finding {
+	if f.status == trace.Failed {
+		f.detail = meaning + ": " + f.detail
+	}
+	return f
+}
+
 // prevents turns the finding of what a check depends on into that of the check.
 func (f finding) prevents(reason string) finding {
 	return unseen("not checked, since %s: %s", reason, f.detail).tracing(f.toTrace)

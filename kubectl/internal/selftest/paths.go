@@ -18,8 +18,11 @@ func (r *run) checkGateways(ctx context.Context) finding {
 }
 
 func (r *run) checkPodToPod(ctx context.Context) finding {
-	found := r.prober.all(ctx, slices.Concat(
-		connectToEachAddress(r.client, r.stranger), connectToEachAddress(r.client, r.server), connectToEachAddress(r.server, r.client))...)
+	probes := slices.Concat(
+		toEachAddress(connect, r.client, r.stranger),
+		toEachAddress(connect, r.client, r.server),
+		toEachAddress(connect, r.server, r.client))
+	found := r.prober.all(ctx, probes...)
 	switch {
 	case !found.isOK():
 		return found
@@ -29,20 +32,16 @@ func (r *run) checkPodToPod(ctx context.Context) finding {
 	return ok("TCP works within %s", r.near.Name)
 }
 
-func connectToEachAddress(from, server *corev1.Pod) []probe {
+func toEachAddress(send func(*corev1.Pod, netip.AddrPort, *corev1.Pod) probe, from, server *corev1.Pod) []probe {
 	var probes []probe
 	for _, address := range cluster.AddressesOfPod(server) {
-		probes = append(probes, connect(from, netip.AddrPortFrom(address, protocol.Port), server))
+		probes = append(probes, send(from, netip.AddrPortFrom(address, protocol.Port), server))
 	}
 	return probes
 }
 
 func (r *run) checkDatagram(ctx context.Context) finding {
-	probes := slices.Concat(connectToEachAddress(r.server, r.client), connectToEachAddress(r.client, r.server))
-	for _, p := range probes {
-		p.args[0] = "datagram"
-		p.toTrace.to.UDP = true
-	}
+	probes := slices.Concat(toEachAddress(fullSize, r.server, r.client), toEachAddress(fullSize, r.client, r.server))
 	found := r.prober.all(ctx, probes...)
 	switch {
 	case !found.isOK():

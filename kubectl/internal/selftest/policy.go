@@ -1,10 +1,6 @@
 package selftest
 
-import (
-	"context"
-
-	"github.com/opencontrail/cni/internal/trace"
-)
+import "context"
 
 // policyPaths are the connections that tell a policy at work from a network that is broken, or open.
 type policyPaths struct {
@@ -39,15 +35,11 @@ func (paths policyPaths) look(ctx context.Context, p prober) finding {
 	if found := paths.isDenied(ctx, p); !found.isOK() {
 		return found
 	}
-	if found := p.once(ctx, paths.allowed); found.status == trace.Failed {
-		return failed("the policy also stops the pod that it allows: %s", found.detail).tracing(found.toTrace)
-	} else if !found.isOK() {
-		return found
+	if found := p.once(ctx, paths.allowed); !found.isOK() {
+		return found.means("the policy also stops the pod that it allows")
 	}
-	if found := p.once(ctx, paths.unguarded); found.status == trace.Failed {
-		return failed("the denied pod has also lost a pod that the policy does not select: %s", found.detail).tracing(found.toTrace)
-	} else if !found.isOK() {
-		return found
+	if found := p.once(ctx, paths.unguarded); !found.isOK() {
+		return found.means("the denied pod has also lost a pod that the policy does not select")
 	}
 	return paths.isDenied(ctx, p)
 }

@@ -48,6 +48,12 @@ func connect(from *corev1.Pod, to netip.AddrPort, server *corev1.Pod) probe {
 	return probe{inPod(from), []string{"connect", to.String(), server.Name}, &way{from, destination}}
 }
 
+// fullSize is the largest datagram that a pod may send in one packet, which that server must confirm.
+func fullSize(from *corev1.Pod, to netip.AddrPort, server *corev1.Pod) probe {
+	destination := tracer.Destination{Address: to.Addr(), Port: to.Port(), UDP: true}
+	return probe{inPod(from), []string{"datagram", to.String(), server.Name}, &way{from, destination}}
+}
+
 // connectFromNode is connect from the host's network. A trace starts in a pod, so this one follows the way back.
 func connectFromNode(from node, to netip.AddrPort, server *corev1.Pod) probe {
 	return probe{from.host, []string{"connect", to.String(), server.Name}, &way{server, tracer.Destination{Address: from.address}}}

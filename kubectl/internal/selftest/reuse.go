@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/opencontrail/cni/internal/trace"
 )
 
 // reuseRounds allows for other pods that come and go. Contrail hands out the first free
@@ -41,12 +39,8 @@ func (r *run) checkReuse(ctx context.Context) finding {
 // atFirstTry makes no second connection. What goes wrong with a reused address heals within seconds.
 func (p prober) atFirstTry(ctx context.Context, address string, probes []probe) finding {
 	for _, attempt := range probes {
-		found := p.once(ctx, attempt)
-		if found.status == trace.Failed {
-			found.detail = fmt.Sprintf("the first connection to the next pod with %s failed %s", address, found.detail)
-		}
-		if !found.isOK() {
-			return found
+		if found := p.once(ctx, attempt); !found.isOK() {
+			return found.means("the first connection to the next pod with " + address + " is lost")
 		}
 	}
 	return ok("two pods that knew %s reach its next owner at the first try", address)

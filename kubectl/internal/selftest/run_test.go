@@ -89,7 +89,7 @@ func TestReuseFailsThoughTheSecondConnectionWouldWork(t *testing.T) {
 		}
 		return protocol.Passed
 	}), "10.0.0.1", "10.0.0.1")
-	assertFinding(t, r.checkReuse(t.Context()), trace.Failed, "the first connection to the next pod with 10.0.0.1 failed from the server on far")
+	assertFinding(t, r.checkReuse(t.Context()), trace.Failed, "the first connection to the next pod with 10.0.0.1 is lost: from the server on far")
 }
 
 func TestHostPortIsNotTakenFromAProgramThatListens(t *testing.T) {
