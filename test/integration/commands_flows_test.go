@@ -163,7 +163,9 @@ func TestFollowUntilEOFEndsWithItsStdin(t *testing.T) {
 		testbed.Must(t, err)
 		testbed.Must(t, follow.Start())
 		lines := bufio.NewScanner(stdout)
-		testbed.AssertSame(t, "whether it goes on while stdin is open", true, lines.Scan() && lines.Scan())
+		for range 2 {
+			testbed.AssertSame(t, "whether it goes on while stdin is open", true, lines.Scan())
+		}
 		testbed.Must(t, stdin.Close())
 		for passes := 0; lines.Scan(); passes++ {
 			if passes == 20 {
