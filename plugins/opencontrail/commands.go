@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/opencontrail/cni/internal/diagnose"
 	"github.com/opencontrail/cni/internal/fault"
@@ -37,7 +36,7 @@ Flags:
   --backend POD    trace: the Service's pod at which a packet from another node arrives
   --dropped        flows: only those that are dropped
   --follow         flows: go on, and print each new one
-  --until-eof      flows: end when stdin does, for kubectl exec -i, which sends no signal
+  --until-eof      flows: end when stdin does, as --follow always does under kubectl exec
   --limit N        flows: the most to print at once (default 1000); 0 for all
   --dry-run        gc, repair: only list what would be done
 
@@ -88,23 +87,6 @@ func runCommand(args []string, stdout, stderr io.Writer) int {
 		result.Print(stdout)
 	}
 	if !result.Sound() {
-		return 1
-	}
-	return 0
-}
-
-func listFlows(o diagnose.Options, stdout, stderr io.Writer) int {
-	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
-	// When the caller of an exec goes, containerd closes stdin, but sends no signal and fails no write.
-	if o.UntilEOF {
-		go func() {
-			_, _ = io.Copy(io.Discard, os.Stdin) // an error is an end too
-			stop()
-		}()
-	}
-	if err := diagnose.Flows(ctx, o, stdout, stderr); err != nil && ctx.Err() == nil {
-		failure{fault.Message(err)}.Print(stderr)
 		return 1
 	}
 	return 0

@@ -89,6 +89,14 @@ kill -INT $following
 wait $following
 await prints "" followers
 
+step "--follow outlives no plain kubectl exec either"
+refuses "use kubectl exec -i" in_the_pod opencontrail flows --follow
+kubectl --namespace kube-system exec -i daemonset/opencontrail-cni -- opencontrail flows --follow < <(sleep 600) &
+following=$!
+await listed "the node's followers" 1 followers
+kill $following
+await prints "" followers
+
 step "bundle has each node's own"
 ends_with 0 bundle /tmp/bundle.tar.gz
 tar -t -f /tmp/bundle.tar.gz
