@@ -88,6 +88,7 @@
 //
 //   - The gateway answers pings on its own and the DNS address, but serves no DNS, DHCP or
 //     router advertisements.
+//   - The drop counters move only by Agent.CountDrops.
 //   - Security groups, floating IPs, virtual gateways and remote ports have no effect on
 //     traffic. Source addresses are not checked.
 //   - Where pods are bridged, ARP and neighbour discovery are flooded, although vRouter

@@ -108,6 +108,8 @@
 //   - The NetworkPolicy: A new pod's first SYN gets through if the policy allows it, and
 //     none does if it does not. While the guarded pod starts under a stream of datagrams,
 //     it gets only the allowed pod's.
+//   - The monitor's counters: Datagrams that the policy denies count as flow_action_drop, and
+//     allowed ones do not. A pod's packets and bytes are those of its own eth0.
 //   - A host port: It leads to its pod from both nodes, from a pod on each and from the pod
 //     itself, until DEL. It also works where the site chains portmap, with one rule. The
 //     nodes forward, and have no route but their default one through vhost0.
