@@ -15,7 +15,11 @@ import (
 )
 
 // The values of Finding.Status.
-const OK, Warn, Fail = finding.OK, finding.Warn, finding.Fail
+const (
+	OK   = finding.OK
+	Warn = finding.Warn
+	Fail = finding.Fail
+)
 
 // The values of Finding.Check.
 const runtimeCheck, binaryCheck, installerCheck = "runtime", "binary", "installer"
