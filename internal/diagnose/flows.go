@@ -61,6 +61,10 @@ func printPass(ctx context.Context, ports []*flows.Port, list *flows.List, notes
 	if more {
 		fmt.Fprintf(notes, "There are more than the %d flows shown. Name a pod, add --dropped, or raise --limit (0 for all).\n", list.Limit)
 	}
+	// This tells the reader that it has the whole pass, and finds out if a pipe has been closed.
+	if err == nil && list.Printer.JSON {
+		_, err = fmt.Fprintln(list.Printer.Out)
+	}
 	return err
 }
 
@@ -70,12 +74,6 @@ func follow(ctx context.Context, nodes []*port.Node, list *flows.List, notes io.
 		start := time.Now()
 		if err := printPass(ctx, flowPorts(current(listAttached(nodes))), list, notes); err != nil {
 			return err
-		}
-		// This tells the reader that the node is alive, and finds out if a pipe has been closed.
-		if list.Printer.JSON {
-			if _, err := fmt.Fprintln(list.Printer.Out); err != nil {
-				return err
-			}
 		}
 		if err := poll.Sleep(ctx, max(followPause, time.Since(start))); err != nil {
 			return err

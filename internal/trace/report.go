@@ -56,6 +56,8 @@ type Report struct {
 	// where it arrives. Source has a port if a flow was seen.
 	Source      string `json:"source,omitempty"`
 	Destination string `json:"destination,omitempty"`
+	// SawFlow means that the cause is the verdict of a flow on this node.
+	SawFlow bool `json:"sawFlow,omitempty"`
 	// Tunnel is the address of the vRouter to which the packet goes on, if there is one.
 	Tunnel netip.Addr `json:"tunnel,omitzero"`
 }

@@ -36,6 +36,7 @@ func (t *tracer) checkFlow(ctx context.Context, at *flows.Port) bool {
 }
 
 func (t *tracer) endWith(ctx context.Context, found evidence) bool {
+	t.report.SawFlow = true
 	named := t.table.Name(found.flow.FlowKey)
 	packet := "an earlier packet"
 	if found.probed {

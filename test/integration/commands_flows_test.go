@@ -60,7 +60,7 @@ func TestFlowsNamesPodsAndPolicies(t *testing.T) {
 		testbed.AssertSame(t, "web's dropped flows", nil, flowRows(t, "--dropped", "demo/web"))
 
 		want := fmt.Sprintf(`{"protocol":"tcp","source":{"address":"%s","port":40000,"name":"demo/client"},`+
-			`"destination":{"address":"%s","port":5432,"name":"demo/db"},"verdict":"drop","reason":"firewall policy k8s-denyall","packets":3,"bytes":222}`+"\n",
+			`"destination":{"address":"%s","port":5432,"name":"demo/db"},"verdict":"drop","reason":"firewall policy k8s-denyall","packets":3,"bytes":222}`+"\n\n",
 			client.IPs()[0], db.IPs()[0])
 		testbed.AssertSame(t, "the JSON", want, byHandWithoutCapabilities(t, 0, "flows", "--dropped", "--json"))
 	})
@@ -99,7 +99,7 @@ func TestFlowsPagesThroughTheTableUpToItsLimit(t *testing.T) {
 			note bool
 		}{"": {1000, true}, "--limit 1200": {1200, true}, "--limit 1201": {1201, false}, "--limit 0": {1201, false}, "--dropped": {1, false}} {
 			out := byHand(t, 0, strings.Fields("flows --json "+args)...)
-			testbed.AssertSame(t, "rows with "+args, want.rows, strings.Count(out.Stdout, "\n"))
+			testbed.AssertSame(t, "rows with "+args, want.rows, strings.Count(out.Stdout, "}\n"))
 			testbed.AssertSame(t, "a note with "+args, want.note, strings.Contains(out.Stderr, "--limit"))
 		}
 
