@@ -30,7 +30,17 @@ const plainScheme, tlsScheme = "http", "https"
 // introspect's only errors are vrouter.ErrNotFound and ErrNoIntrospect. If the pages
 // did not answer in time, the second comes with context.DeadlineExceeded.
 func introspect[T any](ctx context.Context, c *Contrail, ask func(context.Context, *vrouter.Introspect) (T, error)) (T, error) {
+	if ctx.Value(patience{}) != nil {
+		return introspectWithin(ctx, c, vrouter.ReadTimeout, ask)
+	}
 	return introspectWithin(ctx, c, introspectTimeout, ask)
+}
+
+type patience struct{}
+
+// WithPatience is for a command that has no answer without introspect. Its questions wait as long as the port API's.
+func WithPatience(ctx context.Context) context.Context {
+	return context.WithValue(ctx, patience{}, true)
 }
 
 func introspectWithin[T any](

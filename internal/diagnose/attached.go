@@ -2,6 +2,8 @@ package diagnose
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"slices"
 
 	"github.com/opencontrail/cni/internal/flows"
@@ -9,6 +11,7 @@ import (
 	"github.com/opencontrail/cni/internal/official"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/store"
+	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
 // attached is a port as its record has it. Nothing has been compared.
@@ -61,10 +64,35 @@ func (a attached) replaces(other attached) bool {
 	return a.record.Started.After(other.record.Started)
 }
 
+// completed remembers the official plugin's ports, by VMI, with what only the agent knows of them.
+type completed map[string]store.Port
+
+// list returns the node's current ports, with their addresses.
+func (c completed) list(ctx context.Context, nodes []*port.Node) []attached {
+	all := current(listAttached(nodes))
+	for i, a := range all {
+		if !a.port.Plug.ThroughVM {
+			continue
+		}
+		if _, known := c[a.port.VMI]; !known {
+			held, err := a.node.Contrail.Held(ctx, a.port)
+			if errors.Is(err, vrouter.ErrUnreachable) {
+				break // the next question to the agent reports that
+			} else if err != nil {
+				continue
+			}
+			c[a.port.VMI] = official.Complete(a.port, held)
+		}
+		all[i].port = c[a.port.VMI]
+	}
+	return all
+}
+
 func flowPorts(all []attached) (ports []*flows.Port) {
 	for _, a := range all {
 		p := &flows.Port{
-			Pod: ownerName(a.record.Pod, a.record.ContainerID), ContainerID: a.record.ContainerID,
+			Running: a.running,
+			Pod:     ownerName(a.record.Pod, a.record.ContainerID), ContainerID: a.record.ContainerID,
 			IfName: a.port.IfName, VMI: a.port.VMI, Network: a.port.Network, Addresses: a.port.Prefixes(),
 		}
 		for _, route := range a.port.Routes {

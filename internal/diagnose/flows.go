@@ -11,7 +11,7 @@ import (
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/flows"
 	"github.com/opencontrail/cni/internal/poll"
-	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/terminal"
 	"github.com/opencontrail/cni/internal/trace"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
@@ -25,7 +25,8 @@ func Flows(ctx context.Context, o Options, out, notes io.Writer) error {
 	if err != nil {
 		return err
 	}
-	ports := flowPorts(current(listAttached(nodes)))
+	known := completed{}
+	ports := flowPorts(known.list(ctx, nodes))
 	if o.Pod != "" && !slices.ContainsFunc(ports, func(p *flows.Port) bool { return p.IsOf(o.Pod) }) {
 		return trace.NotHere(o.Pod)
 	}
@@ -38,7 +39,7 @@ func Flows(ctx context.Context, o Options, out, notes io.Writer) error {
 		Pod: o.Pod, Dropped: o.Dropped, Limit: o.Limit, OnlyNews: o.Follow,
 	}
 	if o.Follow {
-		return follow(ctx, nodes, list, notes)
+		return follow(ctx, func() []*flows.Port { return flowPorts(known.list(ctx, nodes)) }, list, notes)
 	}
 	if err := printPass(ctx, ports, list, notes); err != nil {
 		return err
@@ -69,12 +70,19 @@ func printPass(ctx context.Context, ports []*flows.Port, list *flows.List, notes
 }
 
 // follow pauses for as long as a pass took, so that a large table keeps the agent busy only half of the time.
-func follow(ctx context.Context, nodes []*port.Node, list *flows.List, notes io.Writer) error {
-	for {
+// It outlasts an agent that is busy or restarts, and says so once.
+func follow(ctx context.Context, ports func() []*flows.Port, list *flows.List, notes io.Writer) error {
+	for failing := false; ; {
 		start := time.Now()
-		if err := printPass(ctx, flowPorts(current(listAttached(nodes))), list, notes); err != nil {
+		err := printPass(ctx, ports(), list, notes)
+		unanswered := errors.Is(err, vrouter.ErrUnreachable) && ctx.Err() == nil
+		if err != nil && !unanswered {
 			return err
 		}
+		if unanswered && !failing {
+			terminal.PrintLine(notes, "Flows are missed until the agent answers again: %v", err)
+		}
+		failing = unanswered
 		if err := poll.Sleep(ctx, max(followPause, time.Since(start))); err != nil {
 			return err
 		}

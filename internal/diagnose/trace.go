@@ -18,7 +18,8 @@ func Trace(ctx context.Context, o Options) (Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := current(listAttached(nodes))
+	ctx = contrail.WithPatience(ctx)
+	all := completed{}.list(ctx, nodes)
 	ports := flowPorts(all)
 	cluster := nodes[0].Contrail
 	return trace.Run(ctx, trace.Node{

@@ -70,9 +70,10 @@ func (t *Table) ruleOwners(ctx context.Context, acls []string) string {
 	var names []string
 	for _, acl := range acls {
 		if t.owners[acl] == "" {
-			t.owners[acl], _ = t.Pages.RuleOwner(ctx, acl)
+			owner, _ := t.Pages.RuleOwner(ctx, acl)
+			t.owners[acl] = cmp.Or(owner, "(ACL "+acl+")")
 		}
-		names = append(names, cmp.Or(t.owners[acl], "(ACL "+acl+")"))
+		names = append(names, t.owners[acl])
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ", ")

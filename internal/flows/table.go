@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
@@ -20,6 +21,7 @@ type Port struct {
 	Network     string
 	Addresses   []netip.Prefix
 	Routes      []netip.Prefix // what the pod sends through it, beside its subnets
+	Running     bool           // if not, another pod may have its address by now
 }
 
 // IsOf reports whether the port is that of the named pod or container.
@@ -41,12 +43,19 @@ type Table struct {
 	entries   map[string]vrouter.PortEntry // by VMI, for the ports that the agent has
 	byNextHop map[int]*Port
 	byAddress map[netip.Addr][]*Port
+	readAll   time.Time
 	owners    map[string]string // of ACLs
 }
 
-// SetPorts tells the table the node's ports. It asks the agent about those that are new.
+// entryLife is how long a port's entry is trusted. A repair or a Service changes it.
+const entryLife = 15 * time.Second
+
+// SetPorts tells the table the node's ports. It asks the agent about those that are new, and about all after a while.
 func (t *Table) SetPorts(ctx context.Context, ports []*Port) error {
 	known := t.entries
+	if time.Since(t.readAll) > entryLife {
+		known, t.readAll = nil, time.Now()
+	}
 	t.owners = map[string]string{}
 	t.entries, t.byNextHop, t.byAddress = map[string]vrouter.PortEntry{}, map[int]*Port{}, map[netip.Addr][]*Port{}
 	for _, p := range ports {
@@ -64,12 +73,10 @@ func (t *Table) SetPorts(ctx context.Context, ports []*Port) error {
 }
 
 func (t *Table) add(p *Port, entry vrouter.PortEntry) {
-	if len(p.Addresses) == 0 { // the official plugin keeps none
-		for _, addr := range entry.Addresses {
-			p.Addresses = append(p.Addresses, netip.PrefixFrom(addr, addr.BitLen()))
-		}
-	}
 	t.entries[p.VMI] = entry
+	if !p.Running {
+		return
+	}
 	if entry.NextHop > 0 {
 		t.byNextHop[entry.NextHop] = p
 	}

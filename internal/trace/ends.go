@@ -11,14 +11,24 @@ import (
 
 // This file finds the ports and the addresses that a request means.
 
-// portsOf lists the ports of the named pod, or those that have the address. The pod's first interface comes first.
+// portsOf lists the ports of the named pod, or the running ones that have the address. The pod's first interface comes first.
 func (t *tracer) portsOf(end flows.End) (ports []*flows.Port) {
 	for _, p := range t.node.Ports {
-		if end.Name != "" && p.IsOf(end.Name) || end.Name == "" && p.Has(end.Address) {
+		if end.Name != "" && p.IsOf(end.Name) || end.Name == "" && p.Running && p.Has(end.Address) {
 			ports = append(ports, p)
 		}
 	}
 	return ports
+}
+
+// portAt picks the port of an end that has its address by now, or nil.
+func (t *tracer) portAt(end flows.End) *flows.Port {
+	for _, p := range t.portsOf(end) {
+		if p.Has(end.Address) {
+			return p
+		}
+	}
+	return nil
 }
 
 // NotHere is the error for a name that no pod of this node has.
@@ -101,10 +111,8 @@ func longestMatch(prefixes []netip.Prefix, addr netip.Addr) int {
 // arrival returns the port at which a packet from another node arrives, and the routing
 // instance of its address. Of a Service's backends it prefers one that is active. The port is nil if no pod has the address.
 func (t *tracer) arrival() (receiver *flows.Port, instance string) {
-	for _, p := range t.portsOf(t.Destination) {
-		if p.Has(t.Destination.Address) {
-			return p, t.table.Entry(p).Instance
-		}
+	if p := t.portAt(t.Destination); p != nil {
+		return p, t.table.Entry(p).Instance
 	}
 	candidates := t.node.Ports
 	if t.Backend != "" {

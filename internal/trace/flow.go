@@ -19,8 +19,6 @@ const (
 	probes = 3
 	// flowWait is how long each has to set up its flow.
 	flowWait = time.Second
-	// searchTime bounds the search of a table, which may hold half a million flows.
-	searchTime = 45 * time.Second
 	// firstProbePort is above the ports that Linux gives to a pod's own connections.
 	firstProbePort = 61000
 )
@@ -132,11 +130,9 @@ func (t *tracer) searchForProbe(ctx context.Context, sourcePort uint16) (evidenc
 	return found, err
 }
 
-// search prefers a dropped flow, since that is what the person is looking for. It passes over
+// search prefers a dropped flow if no port is given, since that is what the person is looking for. It passes over
 // the way back of a connection from the other end, which the same rules need not allow.
 func (t *tracer) search(ctx context.Context, matches func(vrouter.Flow) bool) (found evidence, err error) {
-	ctx, cancel := context.WithTimeout(ctx, searchTime)
-	defer cancel()
 	err = errNoFlow
 	for f, unread := range t.table.All(ctx) {
 		if unread != nil {
@@ -151,6 +147,8 @@ func (t *tracer) search(ctx context.Context, matches func(vrouter.Flow) bool) (f
 			return evidence{}, unread
 		case decision.Dropped:
 			return evidence{flow: f, decision: decision}, nil
+		case f.Passes() && t.Destination.Port != 0: // the rules treat all flows to one port alike
+			return evidence{flow: f, decision: decision}, nil
 		case f.Passes():
 			found, err = evidence{flow: f, decision: decision}, nil
 		}
@@ -160,5 +158,6 @@ func (t *tracer) search(ctx context.Context, matches func(vrouter.Flow) bool) (f
 
 func (t *tracer) standsFor(f vrouter.Flow) bool {
 	return f.Source.Addr() == t.Source.Address && f.Destination.Addr() == t.Destination.Address &&
-		(t.Destination.Port == 0 || f.Protocol == t.protocol() && f.Destination.Port() == t.Destination.Port)
+		(t.Destination.Port == 0 && !t.UDP || f.Protocol == t.protocol()) &&
+		(t.Destination.Port == 0 || f.Destination.Port() == t.Destination.Port)
 }

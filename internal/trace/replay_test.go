@@ -70,7 +70,8 @@ func portIn(page string) *flows.Port {
 	}
 	vmi := field("config_name")
 	pod, _, _ := strings.Cut(vmi[strings.LastIndex(vmi, ":")+1:], "__")
-	p := &flows.Port{Pod: pod, IfName: "eth0", VMI: field("uuid"), Network: field("vn_name")}
+	p := &flows.Port{Pod: pod, IfName: "eth0", VMI: field("uuid"), Network: field("vn_name"), Running: true}
+	p.Routes = []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0")}
 	for name, bits := range map[string]int{"ip_addr": 12, "ip6_addr": 64} {
 		if addr := netip.MustParseAddr(field(name)); !addr.IsUnspecified() {
 			p.Addresses = append(p.Addresses, netip.PrefixFrom(addr, bits))
@@ -103,7 +104,7 @@ func TestTracesOfTheRealAgent(t *testing.T) {
 			"denied by security group default-domain:guarded:default;",
 		}},
 		"lost-probe": {"10.47.255.250:62454", "10.47.255.251:80", trace.Dropped, []string{"check that the fabric"}},
-		"way-back":   {"other-1", "10.47.255.247", trace.Unknown, []string{"The policy is unknown"}},
+		"way-back":   {"other-1", "10.47.255.247", trace.Unknown, []string{"The policy is unknown", "no earlier packet has left a flow"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -43,11 +43,28 @@ func (t *tracer) endBridged(p *flows.Port) bool {
 	return t.end(Unknown, "The path is unknown, since a layer 2 network has no routes or flows to follow; see in %s whether its neighbours are resolved.", p.Pod)
 }
 
+// routeOut takes a longer route of a floating IP's network before the port's own, as the agent does.
+func (t *tracer) routeOut(ctx context.Context) (vrouter.Route, error) {
+	entry, to := t.table.Entry(t.sender), t.Destination.Address
+	best, err := t.lookUp(ctx, entry.Instance, to)
+	for _, floating := range entry.FloatingIPs {
+		if err != nil || best.Prefix.IsSingleIP() || !floating.Outbound || floating.Instance == "" || floating.Address.Is4() != to.Is4() {
+			continue
+		}
+		var route vrouter.Route
+		route, err = t.lookUp(ctx, floating.Instance, to)
+		if route.Prefix.Bits() > best.Prefix.Bits() { // -1 if there is none
+			best = route
+		}
+	}
+	return best, err
+}
+
 func (t *tracer) checkRouteOut(ctx context.Context) bool {
 	if !t.table.Entry(t.sender).Routed {
 		return t.endBridged(t.sender)
 	}
-	route, err := t.lookUp(ctx, t.table.Entry(t.sender).Instance, t.Destination.Address)
+	route, err := t.routeOut(ctx)
 	if err != nil {
 		return t.unseen("route", err)
 	}

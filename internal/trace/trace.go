@@ -4,12 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/flows"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
+
+// timeLimit allows for a search of half a million flows, and ends before kubectl opencontrail gives up.
+const timeLimit = 50 * time.Second
 
 // Node is what a trace asks.
 type Node struct {
@@ -48,6 +53,8 @@ type tracer struct {
 // Run follows a packet from a pod of this node, or else from another node to one.
 // Its error means that the request cannot be traced here.
 func Run(ctx context.Context, node Node, request Request) (Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
+	defer cancel()
 	t := &tracer{Request: request, node: node}
 	if err := t.resolve(); err != nil {
 		return Report{}, err
@@ -68,11 +75,21 @@ func Run(ctx context.Context, node Node, request Request) (Report, error) {
 }
 
 func (t *tracer) leave(ctx context.Context) {
+	named := t.Source.Name != ""
 	t.Source.Name = t.sender.Pod
 	if !t.checkPort(ctx, t.sender) || !t.open(ctx) {
 		return
 	}
-	if receiver := t.table.Holder(t.Destination.Address, t.sender); receiver != nil {
+	if named && longestMatch(slices.Concat(t.sender.Addresses, t.sender.Routes), t.Destination.Address) < 0 {
+		t.step("route", Unseen, "the plugin gave %s no route to %s", t.sender.Pod, t.Destination.Address)
+		t.end(Unknown, "The packet does not enter Contrail, unless another plugin has routed it there; if one has, trace from the address %s.", t.Source.Address)
+		return
+	}
+	receiver := t.table.Holder(t.Destination.Address, t.sender)
+	if t.Destination.Name != "" {
+		receiver = t.portAt(t.Destination)
+	}
+	if receiver != nil {
 		t.Destination.Name = receiver.Pod
 		if receiver != t.sender && !t.checkPort(ctx, receiver) {
 			return
@@ -129,7 +146,7 @@ func (t *tracer) open(ctx context.Context) bool {
 func (t *tracer) checkPort(ctx context.Context, p *flows.Port) bool {
 	state := t.node.Inspect(ctx, p)
 	switch {
-	case errors.Is(state.Unknown, vrouter.ErrUnreachable):
+	case errors.Is(state.Unknown, vrouter.ErrUnreachable) && !errors.Is(state.Unknown, context.DeadlineExceeded): // a slow one may only be busy
 		t.step("port", Failed, "%s %s: %v", p.Pod, p.IfName, state.Unknown)
 		return t.end(NoAgent, "The vRouter agent of %s does not answer, and no new connection is set up without it; start the agent.", p.Pod)
 	case state.Fault == nil && state.Unknown != nil:

@@ -42,8 +42,8 @@ func (t *tracer) endWith(ctx context.Context, found evidence) bool {
 	if found.probed {
 		packet = "the probe"
 	}
-	t.Destination.Port = named.Destination.Port // the verdict holds for no other
 	if found.decision.Dropped {
+		t.Destination.Port = named.Destination.Port // the verdict holds for no other
 		reason := t.table.Reason(ctx, found.flow.FlowKey, found.decision)
 		t.step("flow", Failed, "%s, %s %s to %s, is dropped by %s", packet, named.Protocol, named.Source, named.Destination, reason)
 		return t.endDropped(found.decision, reason)
@@ -53,6 +53,9 @@ func (t *tracer) endWith(ctx context.Context, found evidence) bool {
 	}
 	t.noteTranslation(ctx, found)
 	t.step("flow", OK, "%s, %s %s to %s, passes", packet, named.Protocol, named.Source, named.Destination)
+	if t.Destination.Port == 0 { // that a ping passes says nothing of TCP
+		return t.endWithoutFlow(nil)
+	}
 	return t.endClear()
 }
 
@@ -87,6 +90,9 @@ func (t *tracer) noteTranslation(ctx context.Context, found evidence) {
 	}
 	if back.Destination != f.Source {
 		changes = append(changes, "the source "+unnamed(before.Source)+" becomes "+unnamed(after.Destination))
+		if t.sender != nil && found.probed {
+			t.report.Source = back.Destination.String()
+		}
 	}
 	t.step("translation", OK, "%s", strings.Join(changes, ", and "))
 }
@@ -113,7 +119,7 @@ func (t *tracer) endWithoutFlow(why error) bool {
 		return t.endWithoutControlNode("its routes and policies may be out of date")
 	case t.sender == nil && errors.Is(why, errProbeIsLost):
 		return t.end(Dropped, "The receiver's node has no flow of a probe from %s in the last three minutes; "+
-			"check that the fabric lets vRouter's tunnels through (UDP 6635 and 4789, and GRE).", who(t.Source))
+			"check that the fabric lets it through (for tunnels, UDP 6635 and 4789, and GRE).", who(t.Source))
 	case t.Destination.Port == 0:
 		return t.end(Unknown, unknown, "add a port to the destination, as in "+flows.End{Name: t.Destination.Name, Address: t.Destination.Address, Port: 80}.String())
 	default:
@@ -129,6 +135,9 @@ func (t *tracer) endClear() bool {
 	case t.report.Tunnel.IsValid():
 		return t.end(Clear, "The path from %s to %s is clear as far as node %s; to check the rest, run this there: opencontrail trace %s.",
 			source, destination, t.report.Tunnel, strings.Join(t.report.OnwardArgs(t.UDP), " "))
+	case t.sender != nil && len(t.nextHops) == 1 && !t.nextHops[0].IsLocal():
+		return t.end(Clear, "The path from %s to %s is clear as far as the fabric; if connections still fail, check the routers and firewalls beyond this node.",
+			source, destination)
 	default:
 		return t.end(Clear, "The path from %s to %s is clear; if connections still fail, check that a program listens there, on that address.", source, destination)
 	}

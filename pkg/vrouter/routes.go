@@ -15,9 +15,8 @@ type PortEntry struct {
 	Link        string
 	Instance    string // the full name of its routing instance
 	NextHop     int    // the one in the keys of its flows
-	Addresses   []netip.Addr
-	Routed      bool // false on a layer 2 network
-	HasFlows    bool // false if policy is disabled on the VMI
+	Routed      bool   // false on a layer 2 network
+	HasFlows    bool   // false if policy is disabled on the VMI
 	FloatingIPs []FloatingIP
 }
 
@@ -25,6 +24,7 @@ type PortEntry struct {
 type FloatingIP struct {
 	Address  netip.Addr
 	Instance string
+	Outbound bool // the port's own connections may be translated to it, as with fabric SNAT
 	// Ports is empty if it leads to every port. Of two that lead to the same port of the pod, the agent lists one.
 	Ports []MappedPort
 }
@@ -45,14 +45,13 @@ func (i *Introspect) PortEntry(ctx context.Context, id string) (PortEntry, error
 		Link       string `xml:"name"`
 		Instance   string `xml:"vrf_name"`
 		NextHop    int    `xml:"flow_key_idx"`
-		IPv4       string `xml:"ip_addr"`
-		IPv6       string `xml:"ip6_addr"`
 		IPv4Active string `xml:"ipv4_active"`
 		Policy     string `xml:"policy"`
 		Floating   []struct {
-			Address  string       `xml:"ip_addr"`
-			Instance string       `xml:"vrf_name"`
-			Ports    []MappedPort `xml:"port_map>list>SandeshPortMapping"`
+			Address   string       `xml:"ip_addr"`
+			Instance  string       `xml:"vrf_name"`
+			Direction string       `xml:"direction"`
+			Ports     []MappedPort `xml:"port_map>list>SandeshPortMapping"`
 		} `xml:"fip_list>list>FloatingIpSandeshList"`
 	}
 	page := "/Snh_ItfReq?uuid=" + id
@@ -65,13 +64,8 @@ func (i *Introspect) PortEntry(ctx context.Context, id string) (PortEntry, error
 		Link: e.Link, Instance: e.Instance, NextHop: e.NextHop,
 		Routed: !strings.Contains(e.IPv4Active, "l3-disabled"), HasFlows: e.Policy != "Disable",
 	}
-	for _, text := range []string{e.IPv4, e.IPv6} {
-		if addr := optionalAddr(text); addr.IsValid() {
-			port.Addresses = append(port.Addresses, addr)
-		}
-	}
 	for _, floating := range e.Floating {
-		port.FloatingIPs = append(port.FloatingIPs, FloatingIP{optionalAddr(floating.Address), floating.Instance, floating.Ports})
+		port.FloatingIPs = append(port.FloatingIPs, FloatingIP{optionalAddr(floating.Address), floating.Instance, floating.Direction != "ingress", floating.Ports})
 	}
 	return port, nil
 }
@@ -109,6 +103,11 @@ type NextHop struct {
 	Peer          netip.Addr // of a tunnel
 	Encapsulation string     // of a tunnel that is the route's only next hop
 	Unresolved    bool       // as a tunnel is while the fabric's next hop answers no ARP
+}
+
+// IsLocal reports whether the packet ends on this node.
+func (h NextHop) IsLocal() bool {
+	return h.Kind == HopInterface || h.Kind == HopVLAN || h.Kind == HopReceive
 }
 
 // Route is the path that the agent has chosen for a prefix.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/netip"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/opencontrail/cni/test/contrailsim"
@@ -141,6 +142,10 @@ func TestFollowPrintsEachFlowOnceAndEndsWithItsReader(t *testing.T) {
 		}
 		testbed.AssertSame(t, "the first flow's destination", "demo/web", nextDestination())
 
+		var lost atomic.Bool // one request, which must not end it
+		node.Sim.Agent.Introspect.SetHook(func(r contrailsim.Request) contrailsim.Fault {
+			return contrailsim.Fault{Drop: r.Is("GET", "/Snh_NextKFlowReq") && !lost.Swap(true)}
+		})
 		late := attach(t, node, "late")
 		passes := node.Sim.Agent.Introspect.Count("GET", "/Snh_NextKFlowReq")
 		testbed.Eventually(t, "a pass has begun since the new pod's ADD", func() bool {

@@ -1,9 +1,14 @@
 package integration
 
 import (
+	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/vishvananda/netlink"
 
 	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
@@ -149,6 +154,9 @@ func TestTraceDoesNotCallClearWhatItHasNotSeen(t *testing.T) {
 		assertTrace(t, "clear", "demo/client", "demo/web:80")
 		assertTrace(t, "unknown", "demo/client", "demo/web:80", "--udp")
 		assertTrace(t, "unknown", "demo/web", "demo/client")
+		node.Sim.Agent.AddFlows(web.VMI(), flowBetween(web, client, 80, ""))
+		testbed.AssertSays(t, assertTrace(t, "unknown", "demo/web", "demo/client").outline(), "flow ok") // other ports may be denied
+		assertTrace(t, "unknown", "demo/client", "demo/web", "--udp")
 		testbed.AssertSays(t, assertTrace(t, "denied", "demo/client", "demo/web").Summary, "firewall policy k8s-denyall", "NetworkPolicy")
 
 		node.ReplaceInstalled(t, node.Config.With("vrouter.introspect", "off"))
@@ -176,5 +184,62 @@ func TestTraceFollowsThePodsNewestSandbox(t *testing.T) {
 		attach(t, node, "web")
 		assertTrace(t, "clear", "demo/client", "demo/web:80")
 		assertTrace(t, "clear", "demo/web", "demo/client:80")
+	})
+}
+
+func TestAPodThatHasGoneDoesNotKeepItsAddress(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		client, old := attach(t, node, "client"), node.MustPod(t, "old")
+		old.ContainerID = strings.Repeat("0", 64) // so that its record comes first
+		node.MustAdd(t, old)
+		link, err := old.HostLink("eth0")
+		testbed.Must(t, err)
+		testbed.Must(t, netlink.LinkDel(link)) // its DEL is still to come, as after a reboot
+		node.Sim.RemovePod(old.Pod.UID)
+		web := attach(t, node, "web")
+		testbed.AssertSame(t, "the new pod's address", old.IPs()[0].String(), web.IPs()[0].String())
+		node.Sim.Agent.AddFlows(client.VMI(), flowBetween(client, web, 80, ""))
+		testbed.AssertSame(t, "its flows", []string{"demo/client:40000 demo/web:80 tcp 3 pass"}, flowRows(t, "demo/web"))
+		assertTrace(t, "clear", "demo/client", "demo/web:80")
+		assertTrace(t, "clear", "demo/client", web.IPs()[0].String()+":80")
+	})
+}
+
+func TestTraceOfTheOfficialPluginsPods(t *testing.T) {
+	onOfficialSites(t, []contrailsim.Release{contrailsim.R2008}, func(t *testing.T, s officialSite) {
+		s.attach(t, "client")
+		s.attach(t, "web")
+		s.replace(t)
+		testbed.AssertSays(t, assertTrace(t, "clear", "demo/client", "demo/web:80").outline(), "flow ok")
+		testbed.AssertSays(t, strings.Join(flowRows(t, "demo/web"), ""), "demo/client:", "demo/web:80")
+	})
+}
+
+func TestTraceOfASecondInterfaceThatHasNoRouteThere(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		c := newContainer(t, node)
+		other := &netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "eth0", Flags: net.FlagUp}, PeerName: "peer0"} // another plugin's
+		testbed.Must(t, c.Netlink.LinkAdd(other))
+		testbed.Must(t, c.Netlink.RouteAdd(&netlink.Route{LinkIndex: other.Index, Dst: &net.IPNet{IP: net.IPv4zero.To4(), Mask: net.CIDRMask(0, 32)}}))
+		add := node.Call("ADD", c)
+		add.IfName = "net1"
+		testbed.Must(t, node.RunConfigured(t, add, node.Config.With("network", podNetwork)))
+		testbed.AssertSays(t, assertTrace(t, "unknown", c.ContainerID, "192.0.2.99:80").Summary, "does not enter Contrail")
+	})
+}
+
+func TestTraceDoesNotTakeABusyAgentForOneThatIsDown(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		attach(t, node, "web")
+		var asked atomic.Bool
+		node.Sim.Agent.Introspect.SetHook(func(contrailsim.Request) contrailsim.Fault {
+			if asked.Swap(true) {
+				return contrailsim.Fault{}
+			}
+			return contrailsim.Fault{Delay: 1200 * time.Millisecond} // more than an ADD waits
+		})
+		assertTrace(t, "clear", "demo/web", "demo/web:80")
+		node.Sim.Agent.SetHook(always(contrailsim.Fault{Hang: true}))
+		assertTrace(t, "unknown", "demo/web", "demo/web:80")
 	})
 }

@@ -33,10 +33,16 @@ func addressOf(pod string) netip.Addr { return netip.MustParseAddr(recordedPods[
 // recordedCluster is the two nodes, while the control node serves the recorded objects.
 type recordedCluster struct{ objects controlnode.Recorded }
 
-func useRecordedCluster(t *testing.T) recordedCluster {
+// useRecordedCluster first applies the edits to each object.
+func useRecordedCluster(t *testing.T, edits ...func(contrailsim.Document)) recordedCluster {
 	t.Helper()
 	objects, err := controlnode.ReadRecorded(recordedObjects)
 	testbed.Must(t, err)
+	for _, edit := range edits {
+		for _, d := range objects {
+			edit(d)
+		}
+	}
 	useCluster(t, objects)
 	for _, m := range bothNodes {
 		await(t, "vhost0 of "+m.name+" is on the network ip-fabric", func() bool {

@@ -3,6 +3,7 @@
 package vrouter
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -98,8 +99,8 @@ func TestTraceNamesTheCause(t *testing.T) {
 		node1.assertTrace(t, trace.Unknown, "demo/other-1", addressOf("db-2").String())
 		letFlowsSettle()
 		db.assertReaches(t, addressOf("other-1"))
-		node2.assertTrace(t, trace.Clear, "demo/db-2", addressOf("other-1").String())
-		node1.assertTrace(t, trace.Unknown, "demo/other-1", addressOf("db-2").String())
+		testbed.AssertSame(t, "db-2's flow is seen", true, node2.assertTrace(t, trace.Unknown, "demo/db-2", addressOf("other-1").String()).SawFlow)
+		testbed.AssertSame(t, "its way back is taken", false, node1.assertTrace(t, trace.Unknown, "demo/other-1", addressOf("db-2").String()).SawFlow)
 	})
 	t.Run("what is no pod: the nodes, the agent's DNS, and Kubernetes' own Service", func(t *testing.T) {
 		beginOnBoth(t)
@@ -165,6 +166,25 @@ func TestTraceNamesTheCause(t *testing.T) {
 		client.assertFails(t, served("web-2"), "")
 		node1.assertTrace(t, trace.NoControlNode, "demo/client-1", served("web-2").String())
 	})
+}
+
+// kube-manager's ip_fabric_snat sets this property, and the pod's own routing instance gets no route from it.
+func TestTraceThroughFabricSNAT(t *testing.T) {
+	cluster := useRecordedCluster(t, func(d contrailsim.Document) {
+		if d.Type == "routing-instance" && strings.HasSuffix(d.Name, "-pod-network") {
+			d.Properties["routing_instance_fabric_snat"] = json.RawMessage("true")
+		}
+		if d.Type == "global-vrouter-config" {
+			d.Properties["port_translation_pools"] = json.RawMessage(
+				`{"port_translation_pool": [{"protocol": "udp", "port_range": {"start_port": 56000, "end_port": 56010}, "port_count": "0"}]}`)
+		}
+	})
+	beginOnBoth(t)
+	cluster.runningPod(t, "client-1")
+	letFlowsSettle()
+	outside := netip.AddrPortFrom(netip.MustParseAddr("198.51.100.7"), 53)
+	report := node1.assertTrace(t, trace.Clear, "demo/client-1", outside.String(), "--udp")
+	testbed.AssertSays(t, printed(report), "becomes "+node1.vhost.Addr().String(), "as far as the fabric")
 }
 
 var takePodsLinkDown = onEitherNode("takePodsLinkDown", func(containerID string) (nothing, error) {
