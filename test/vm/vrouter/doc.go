@@ -124,7 +124,7 @@
 //     Service with no backends, a NetworkPolicy, the receiver's security group, a port that
 //     a Service lacks, and a fabric that loses the tunnel's packets.
 //   - It follows the probe to the other node in IPv4 and IPv6, in l3 and l2_l3, and to either
-//     of a Service's two backends.
+//     of a Service's two backends. It follows one out through fabric SNAT.
 //   - A UDP probe reaches no pod. The agent outlives one that is never answered.
 //   - flows has pods' names, the policy or group that drops, and every flow of several pages.
 //
