@@ -191,5 +191,5 @@ func (t *tracer) inWords(hop vrouter.NextHop) string {
 		}
 		return "this node, through " + hop.Link
 	}
-	return strings.TrimSpace(fmt.Sprintf("out of the overlay, by a next hop of type %s %s", hop.Kind, hop.Link))
+	return strings.TrimSuffix(fmt.Sprintf("out of the overlay (%s)", hop.Kind), " ()")
 }

@@ -10,7 +10,27 @@ import (
 )
 
 // checkFlow takes the last steps, and always ends the report.
-func (t *tracer) checkFlow(ctx context.Context, at *flows.Port) bool {
+func (t *tracer) checkFlow(ctx context.Context, at *flows.Port) {
+	if !t.expectsFlow(at) {
+		return
+	}
+	found, err := t.findFlow(ctx, at)
+	// The agent deletes the flow of a drop for a Service's port within moments, and gives no reason.
+	unexplained := errors.Is(err, errProbeIsLost) || found.probed && found.decision.Dropped && found.decision.DeniedBy == 0
+	switch {
+	case unexplained && t.table.MissesServicePort(t.protocol(), addrPort(t.Destination)):
+		t.step("translation", Failed, "the Service has none for this port and protocol")
+		t.end(Dropped, "The Service at %s has no such port; use one of its own, and not its pods' target port.", t.Destination)
+	case err != nil:
+		t.step("flow", Unseen, "%v", err)
+		t.endWithoutFlow(err)
+	default:
+		t.endWith(ctx, found)
+	}
+}
+
+// expectsFlow ends the report if the packet meets only ports with their policy disabled, which get no flows.
+func (t *tracer) expectsFlow(at *flows.Port) bool {
 	const disabled = "there is none, since the port of %s has its policy disabled"
 	switch receiver := t.table.Holder(t.Destination.Address, at); {
 	case t.table.Entry(at).HasFlows:
@@ -21,21 +41,10 @@ func (t *tracer) checkFlow(ctx context.Context, at *flows.Port) bool {
 		t.step("flow", OK, disabled, at.Pod)
 		return t.endClear()
 	}
-	found, err := t.findFlow(ctx, at)
-	// The agent deletes the flow of such a drop within moments.
-	unexplained := errors.Is(err, errProbeIsLost) || found.probed && found.decision.Dropped && found.decision.DeniedBy == 0
-	if unexplained && t.table.MissesServicePort(t.protocol(), addrPort(t.Destination)) {
-		t.step("translation", Failed, "the Service has none for this port and protocol")
-		return t.end(Dropped, "The Service at %s has no such port; use one of its own, and not its pods' target port.", t.Destination)
-	}
-	if err != nil {
-		t.step("flow", Unseen, "%v", err)
-		return t.endWithoutFlow(err)
-	}
-	return t.endWith(ctx, found)
+	return true
 }
 
-func (t *tracer) endWith(ctx context.Context, found evidence) bool {
+func (t *tracer) endWith(ctx context.Context, found evidence) {
 	t.report.SawFlow = true
 	named := t.table.Name(found.flow.FlowKey)
 	packet := "an earlier packet"
@@ -46,7 +55,8 @@ func (t *tracer) endWith(ctx context.Context, found evidence) bool {
 		t.Destination.Port = named.Destination.Port // the verdict holds for no other
 		reason := t.table.Reason(ctx, found.flow.FlowKey, found.decision)
 		t.step("flow", Failed, "%s, %s %s to %s, is dropped by %s", packet, named.Protocol, named.Source, named.Destination, reason)
-		return t.endDropped(found.decision, reason)
+		t.endDropped(found.decision, reason)
+		return
 	}
 	if t.sender != nil {
 		t.noteWayOn(found)
@@ -54,9 +64,10 @@ func (t *tracer) endWith(ctx context.Context, found evidence) bool {
 	t.noteTranslation(ctx, found)
 	t.step("flow", OK, "%s, %s %s to %s, passes", packet, named.Protocol, named.Source, named.Destination)
 	if t.Destination.Port == 0 { // that a ping passes says nothing of TCP
-		return t.endWithoutFlow(nil)
+		t.endWithoutFlow(nil)
+	} else {
+		t.endClear()
 	}
-	return t.endClear()
 }
 
 // noteWayOn tells the next node which flow to look for. Of several next hops, only the flow knows the one that was taken.
@@ -97,33 +108,33 @@ func (t *tracer) noteTranslation(ctx context.Context, found evidence) {
 	t.step("translation", OK, "%s", strings.Join(changes, ", and "))
 }
 
-func (t *tracer) endDropped(d vrouter.Decision, reason string) bool {
+func (t *tracer) endDropped(d vrouter.Decision, reason string) {
 	const denied = "Traffic from %s to %s is denied by %s; %s."
 	source, destination := who(t.Source), t.Destination
 	switch {
 	case d.DeniedBy == vrouter.FirewallPolicy && strings.HasSuffix(d.Policy, "-denyall"): // kube-manager's name
-		return t.end(Denied, denied, source, destination, reason, "a NetworkPolicy selects one of them, so allow it in one (kubectl get networkpolicy -A)")
+		t.end(Denied, denied, source, destination, reason, "a NetworkPolicy selects one of them, so allow it in one (kubectl get networkpolicy -A)")
 	case d.DeniedBy == vrouter.SecurityGroup:
-		return t.end(Denied, denied, source, destination, reason, "give the port a group with a rule that allows it")
+		t.end(Denied, denied, source, destination, reason, "give the port a group with a rule that allows it")
 	case d.DeniedBy != 0:
-		return t.end(Denied, denied, source, destination, reason, "allow it with a rule there")
+		t.end(Denied, denied, source, destination, reason, "allow it with a rule there")
 	default:
-		return t.end(Dropped, "Traffic from %s to %s is dropped by %s; if that happens again, read the agent's log.", source, destination, reason)
+		t.end(Dropped, "Traffic from %s to %s is dropped by %s; if that happens again, read the agent's log.", source, destination, reason)
 	}
 }
 
-func (t *tracer) endWithoutFlow(why error) bool {
+func (t *tracer) endWithoutFlow(why error) {
 	const unknown = "The policy is unknown, since no flow shows it; %s."
 	switch {
 	case t.noControl != nil:
-		return t.endWithoutControlNode("its routes and policies may be out of date")
+		t.endWithoutControlNode("its routes and policies may be out of date")
 	case t.sender == nil && errors.Is(why, errProbeIsLost):
-		return t.end(Dropped, "The receiver's node has no flow of a probe from %s in the last three minutes; "+
+		t.end(Dropped, "The receiver's node has no flow of a probe from %s in the last three minutes; "+
 			"check that the fabric lets it through (for tunnels, UDP 6635 and 4789, and GRE).", who(t.Source))
 	case t.Destination.Port == 0:
-		return t.end(Unknown, unknown, "add a port to the destination, as in "+flows.End{Name: t.Destination.Name, Address: t.Destination.Address, Port: 80}.String())
+		t.end(Unknown, unknown, "add a port to the destination, as in "+flows.End{Name: t.Destination.Name, Address: t.Destination.Address, Port: 80}.String())
 	default:
-		return t.end(Unknown, unknown, "have "+who(t.Source)+" connect, and trace again within three minutes")
+		t.end(Unknown, unknown, "have "+who(t.Source)+" connect, and trace again within three minutes")
 	}
 }
 

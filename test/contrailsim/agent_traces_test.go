@@ -21,7 +21,7 @@ import (
 // addShape adds the path of each element of a page, with its type.
 func addShape(shape map[string]bool, page string) {
 	var path []string
-	for decoder := xml.NewDecoder(strings.NewReader(page[strings.Index(page, "<"):])); ; {
+	for decoder := xml.NewDecoder(strings.NewReader(page)); ; {
 		switch token, _ := decoder.Token(); token := token.(type) {
 		case nil:
 			return
