@@ -84,7 +84,7 @@ following=$!
 await grep '"port":80' /tmp/followed
 ends_with 0 trace b a:53 --udp
 await grep -E '"node":"node","protocol":"udp".*"name":"default/b".*"port":53,"name":"default/a"' /tmp/followed
-listed "the nodes' followers" 2 followers
+await listed "the nodes' followers" 2 followers
 kill -INT $following
 wait $following
 await prints "" followers

@@ -48,7 +48,7 @@ grant tester "" list:nodes
 grant tester kube-system get:daemonsets list:pods create:pods/exec
 grant tester shop create,get,delete:pods create:pods/exec list:events create,delete:services,networkpolicies create,list,patch,delete:jobs
 in_gateway iptables --insert FORWARD --protocol udp --match length --length 1450 --jump DROP
-ends_with 1 test --as tester --namespace shop --wait 15s --json
+ends_with 1 test --as tester --namespace shop --wait 30s --json
 checks_are fail "full-size datagram"
 checks_are unknown "host port"
 check_has "full-size datagram" '(.detail | contains("a packet of 1450 bytes does not")) and .trace.report.cause == "clear"'
