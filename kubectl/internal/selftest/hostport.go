@@ -5,6 +5,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"net/netip"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -22,7 +23,8 @@ func (r *run) checkHostPort(ctx context.Context) finding {
 	if !found.isOK() {
 		return found
 	}
-	pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: protocol.Port, HostPort: int32(front.Port())}}
+	// Without a hostIP it would also take the port on addresses that were not checked, such as the loopback's.
+	pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: protocol.Port, HostIP: front.Addr().String(), HostPort: int32(front.Port())}}
 	started, err := r.start(ctx, pod)
 	if violatesPodSecurity(err) {
 		return unseen("not checked, since a host port needs a namespace whose Pod Security level is privileged: %v", err)
@@ -32,6 +34,9 @@ func (r *run) checkHostPort(ctx context.Context) finding {
 	}
 	pod = started[0]
 	found = r.prober.all(ctx, append(r.connectFromNodes(front, pod), connect(r.client, front, pod))...)
+	if !found.isOK() && strings.HasPrefix(r.far.runtime, "cri-o:") {
+		return found.advise("CRI-O maps host ports itself, without masquerading, so there they serve only the node")
+	}
 	if !found.isOK() {
 		return found.advise("check that firewalls let that port in, or choose one with --host-port, and that the node may forward to vhost0")
 	}

@@ -22,8 +22,9 @@ type node struct {
 	address netip.Addr
 	host    origin // the DaemonSet's pod, which is on the host's network
 	taints  []corev1.Taint
-	ready   bool  // the DaemonSet's pod is
-	unfit   error // why no pod may start there, whatever its taints
+	runtime string // as in cri-o://1.34.0
+	ready   bool   // the DaemonSet's pod is
+	unfit   error  // why no pod may start there, whatever its taints
 }
 
 // chooseNodes returns one node or two.
@@ -64,7 +65,8 @@ func listNodes(ctx context.Context, c *cluster.Cluster) ([]node, error) {
 		address, _ := netip.ParseAddr(ours.Address) // a pod that runs has one, which the API server has validated
 		nodes = append(nodes, node{
 			Name: object.Name, address: address, taints: object.Spec.Taints, ready: ours.Ready, unfit: cmp.Or(whyUnfit(object), ours.Unfit),
-			host: origin{"the host network of " + object.Name, c.DaemonSet.Namespace, ours.Pod, cluster.Container},
+			host:    origin{"the host network of " + object.Name, c.DaemonSet.Namespace, ours.Pod, cluster.Container},
+			runtime: object.Status.NodeInfo.ContainerRuntimeVersion,
 		})
 	})
 	return nodes, err

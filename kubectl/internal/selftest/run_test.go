@@ -29,10 +29,14 @@ type instantPods struct {
 	addresses []string
 	pods      map[string]*corev1.Pod
 	nodes     []string // of each that was made
+	refusal   string   // the kubelet's reason, if it takes no pod
 }
 
 func (p *instantPods) Create(_ context.Context, pod *corev1.Pod, _ metav1.CreateOptions) (*corev1.Pod, error) {
 	pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, PodIP: p.addresses[len(p.nodes)]}
+	if p.refusal != "" {
+		pod.Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: p.refusal}
+	}
 	p.pods[pod.Name] = pod
 	p.nodes = append(p.nodes, pod.Spec.NodeName)
 	return pod, nil
@@ -99,6 +103,40 @@ func TestHostPortIsNotTakenFromAProgramThatListens(t *testing.T) {
 	if len(pods.nodes) > 0 {
 		t.Error("a pod was made")
 	}
+}
+
+// closedHostPort is a network in which only a pod's own loopback answers.
+func closedHostPort() prober {
+	closed := network(func(p probe) protocol.Outcome {
+		if p.from.pod == "test-host-port" {
+			return protocol.Passed
+		}
+		return protocol.Blocked
+	})
+	closed.wait = 0
+	return closed
+}
+
+func TestHostPortTakesOnlyTheAddressThatWasChecked(t *testing.T) {
+	r, pods := newRun(closedHostPort(), "10.0.0.1")
+	assertFinding(t, r.checkHostPort(t.Context()), trace.Failed, "firewalls")
+	if got := pods.pods["test-host-port"].Spec.Containers[0].Ports[0].HostIP; got != "192.0.2.2" {
+		t.Errorf("the hostIP is %q", got)
+	}
+}
+
+func TestAFullNodeSaysNothingOfTheNetwork(t *testing.T) {
+	r, pods := newRun(closedHostPort(), "10.0.0.1", "10.0.0.2")
+	pods.refusal = "OutOfpods"
+	assertFinding(t, r.checkHostPort(t.Context()), trace.Unseen, "--node")
+	pods.refusal = "Evicted"
+	assertFinding(t, r.checkHostPort(t.Context()), trace.Failed, "Evicted")
+}
+
+func TestHostPortNamesTheLimitOfCRIO(t *testing.T) {
+	r, _ := newRun(closedHostPort(), "10.0.0.1")
+	r.far.runtime = "cri-o://1.34.0"
+	assertFinding(t, r.checkHostPort(t.Context()), trace.Failed, "serve only the node")
 }
 
 // recordedJobs keeps what is done to Jobs.

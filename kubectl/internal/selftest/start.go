@@ -25,11 +25,14 @@ const startTimeout = 3 * time.Minute
 // errNotCreated means that the API server has refused a pod, which says nothing about the network.
 var errNotCreated = errors.New("the API server did not take the pod")
 
+// errNodeFull means that the kubelet has refused a pod for lack of room, which says nothing about it either.
+var errNodeFull = errors.New("the node is full; choose another with --node")
+
 // hopeless are the reasons for which a container waits without end.
 var hopeless = []string{"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError", "CreateContainerError"}
 
 func notStarted(err error) finding {
-	if errors.Is(err, errNotCreated) {
+	if errors.Is(err, errNotCreated) || errors.Is(err, errNodeFull) {
 		return unseen("%v", err)
 	}
 	return failed("%v", err)
@@ -56,6 +59,9 @@ func (r *run) start(ctx context.Context, pods ...*corev1.Pod) ([]*corev1.Pod, er
 		if !seen.final {
 			seen.fault = fmt.Sprintf("after %v, %s", startTimeout, seen.fault)
 		}
+		if seen.nodeIsFull {
+			return nil, fmt.Errorf("pod %s did not start on %s (%s): %w", pod.Name, pod.Spec.NodeName, seen.fault, errNodeFull)
+		}
 		if seen.pod == nil {
 			return nil, fmt.Errorf("pod %s did not start on %s: %s", pod.Name, pod.Spec.NodeName, seen.fault)
 		}
@@ -66,9 +72,10 @@ func (r *run) start(ctx context.Context, pods ...*corev1.Pod) ([]*corev1.Pod, er
 
 // sighting has a pod that serves, or why it does not.
 type sighting struct {
-	pod   *corev1.Pod
-	fault string
-	final bool
+	pod        *corev1.Pod
+	fault      string
+	final      bool
+	nodeIsFull bool
 }
 
 func (r *run) lookAt(ctx context.Context, name string) sighting {
@@ -77,7 +84,7 @@ func (r *run) lookAt(ctx context.Context, name string) sighting {
 		return sighting{fault: err.Error(), final: apierrors.IsNotFound(err)}
 	}
 	if fault := whyHopeless(pod); fault != "" {
-		return sighting{fault: fault, final: true}
+		return sighting{fault: fault, final: true, nodeIsFull: strings.HasPrefix(pod.Status.Reason, "OutOf")}
 	}
 	if pod.Status.Phase != corev1.PodRunning || len(cluster.AddressesOfPod(pod)) == 0 {
 		return r.readEvents(ctx, pod)
