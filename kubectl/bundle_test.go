@@ -129,18 +129,21 @@ func TestBundleIsWholeOrNotAtAll(t *testing.T) {
 		testbed.Must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, "size=1m"))
 		defer func() { testbed.Must(t, unix.Unmount(dir, unix.MNT_DETACH)) }()
 		path := filepath.Join(dir, "b.tar.gz")
-		testbed.Must(t, os.WriteFile(path, []byte("earlier"), 0o644))
+		earlier := filepath.Join(dir, "earlier.tar.gz")
+		testbed.Must(t, os.WriteFile(earlier, []byte("earlier"), 0o644))
 		assertUntouched := func() {
 			t.Helper()
-			content, err := os.ReadFile(path)
+			content, err := os.ReadFile(earlier)
 			testbed.Must(t, err)
 			testbed.AssertSame(t, "the earlier file", "earlier", string(content))
-			testbed.AssertSame(t, "the folder", []string{"b.tar.gz"}, namesIn(t, dir))
+			testbed.AssertSame(t, "the folder", []string{"earlier.tar.gz"}, namesIn(t, dir))
 		}
 
+		f.says(1, "bundle "+earlier, "exists already")
+		f.assertRan()
 		f.says(1, "bundle "+path, "write "+path, "no space left")
 		assertUntouched()
-		f.says(1, "bundle "+dir, "not a regular file")
+		f.says(1, "bundle "+dir, "exists already")
 		f.says(1, "bundle "+dir+"/absent/b.tar.gz", "no such file or directory")
 
 		f.Silence("node-2")

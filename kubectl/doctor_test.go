@@ -2,6 +2,9 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,9 +53,29 @@ func TestDoctorOfAServiceChecksEachOfItsPods(t *testing.T) {
 		f.Put(ready, unready, external, service("demo/empty", "10.96.0.2"),
 			service("demo/web", "10.96.0.1"), endpoints("demo/web", []*corev1.Pod{ready, gone}, []*corev1.Pod{unready}))
 
-		f.says(0, "doctor web", "On node-1, for pod demo/a", "On node-3, for pod demo/b", "pod demo/b is not ready", "pod demo/gone does not exist")
+		f.says(1, "doctor web", "On node-1, for pod demo/a", "On node-3, for pod demo/b", "pod demo/b is not ready", "pod demo/gone does not exist")
 		f.assertRan("node-1: doctor demo/a --uid uid-of-a --json", "node-3: doctor demo/b --uid uid-of-b --json")
+		f.says(1, "flows web", "node node-2: the backend demo/gone cannot be looked up")
+		gone.Spec.HostNetwork = true
+		f.Put(gone)
+		f.says(0, "doctor web", "a backend is left out: pod demo/gone is on the host network")
+		f.says(1, "doctor node-1", "demo/node-1 does not exist", "--node")
 		f.says(1, "doctor empty", "demo/empty has no backend")
 		f.says(1, "doctor external", "db.example (ExternalName)")
+	})
+}
+
+func TestAReportThatCannotBeWrittenIsAFailure(t *testing.T) {
+	isolated(t, func() {
+		f := newCluster(t, 1, standin.Options{Run: soundDoctor})
+		full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+		testbed.Must(t, err)
+		defer full.Close()
+		for _, args := range []string{"doctor", "doctor --json", "status --json"} {
+			var stderr strings.Builder
+			cmd := f.command(args)
+			cmd.Stdout, cmd.Stderr = full, &stderr
+			testbed.AssertSays(t, fmt.Sprint(cmd.Run(), &stderr), "exit status 1", "no space left")
+		}
 	})
 }

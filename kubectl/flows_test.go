@@ -32,6 +32,12 @@ func printFlows(p standin.Process, addresses ...string) {
 	}
 }
 
+// endPass ends the list as the node's program does, and returns its exit status.
+func endPass(p standin.Process) int {
+	fmt.Fprintln(p.Stdout)
+	return 0
+}
+
 // untilEOF ends with the process's stdin, as the node's program does with --until-eof.
 func untilEOF(ctx context.Context, p standin.Process) context.Context {
 	ctx, stop := context.WithCancel(ctx)
@@ -48,7 +54,7 @@ func TestFlowsNameWhatTheUserMayList(t *testing.T) {
 		f := newCluster(t, 2, standin.Options{
 			Run: func(_ context.Context, p standin.Process) int {
 				printFlows(p, "10.0.0.2", "fd00::3", "10.96.0.1", "10.0.0.4", "10.0.0.5", "198.18.0.2")
-				return 0
+				return endPass(p)
 			},
 			Forbids: func(r standin.Request) bool {
 				return r.Verb == "list" && r.Namespace != "kube-system" && sees.Load() != "all" && sees.Load() != r.Namespace
@@ -84,8 +90,10 @@ func TestFlowsOfEveryNodeGoOnPastOneThatFails(t *testing.T) {
 				var all bytes.Buffer
 				printFlows(standin.Process{Stdout: &all}, slices.Repeat([]string{"10.0.0.2"}, many)...)
 				_, _ = all.WriteTo(p.Stdout)
+				return endPass(p)
 			case "node-3":
 				fmt.Fprintln(p.Stderr, "No such flow now.")
+				return endPass(p)
 			case "node-4":
 				fmt.Fprintln(p.Stderr, "opencontrail: the agent is away")
 				return 1
@@ -122,7 +130,7 @@ func TestFlowsPassOnANodesNoteAboutItsLimit(t *testing.T) {
 		f := newCluster(t, 1, standin.Options{OnlySPDY: onlySPDY, Run: func(_ context.Context, p standin.Process) int {
 			fmt.Fprintln(p.Stderr, "There are more.") // it may overtake the flows, which are another stream
 			printFlows(p, "10.0.0.2")
-			return 0
+			return endPass(p)
 		}})
 		testbed.AssertSame(t, "stderr", "kubectl opencontrail: node node-1: There are more.\n", f.run(0, "flows").Stderr)
 	})
@@ -185,11 +193,25 @@ func TestFollowReportsAStreamThatEnds(t *testing.T) {
 	})
 }
 
+func TestAListThatIsCutBetweenLinesIsAFailure(t *testing.T) {
+	onBothProtocols(t, func(t *testing.T, onlySPDY bool) {
+		f := newCluster(t, 2, standin.Options{OnlySPDY: onlySPDY, Run: func(_ context.Context, p standin.Process) int {
+			if p.Node == "node-1" {
+				printFlows(p, "10.0.0.2")
+			}
+			p.Hangup()
+			return 0
+		}})
+		f.says(1, "flows --node node-1", "node node-1: ")
+		f.says(1, "flows --node node-2", "node node-2: ")
+	})
+}
+
 func TestFlowsFailOnAFullDisk(t *testing.T) {
 	isolated(t, func() {
 		f := newCluster(t, 1, standin.Options{Run: func(_ context.Context, p standin.Process) int {
 			printFlows(p, "10.0.0.2")
-			return 0
+			return endPass(p)
 		}})
 		full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
 		testbed.Must(t, err)

@@ -91,6 +91,44 @@ var traceCases = map[string]traceCase{
 		to: "10.96.0.1:80", near: trace.Clear, tunnel: "203.0.113.1", far: map[string]trace.Cause{"demo/web-3": trace.Unknown, "demo/web": trace.Clear},
 		ran: []string{nearToShop, "node-3" + farAtShop + "web-3", "node-2" + farAtShop + "web"}, cause: trace.Clear,
 	},
+	"a Service's first node did not get the probe, and its second did": {
+		to: "shop", near: trace.Clear, tunnel: "203.0.113.1", far: map[string]trace.Cause{"node-3": trace.Dropped, "node-2": trace.Clear},
+		ran: []string{nearToShop, "node-3" + farAtShop + "web-3", "node-2" + farAtShop + "web"}, cause: trace.Clear,
+	},
+	"no node of a Service got the probe": {
+		to: "shop", near: trace.Clear, tunnel: "203.0.113.1", far: map[string]trace.Cause{"node-3": trace.Dropped, "node-2": trace.Dropped},
+		ran: []string{nearToShop, "node-3" + farAtShop + "web-3", "node-2" + farAtShop + "web"}, cause: trace.Dropped,
+	},
+	"one node of a Service did not get the probe, and the other cannot tell": {
+		to: "shop", near: trace.Clear, tunnel: "203.0.113.1", far: map[string]trace.Cause{"node-2": trace.Dropped},
+		ran: []string{nearToShop, "node-3" + farAtShop + "web-3", "node-2" + farAtShop + "web"}, cause: trace.Unknown,
+	},
+	"a Service with more backends than are asked": {
+		to: "wide", near: trace.Clear, tunnel: "203.0.113.1", far: map[string]trace.Cause{"node-2": trace.Dropped, "node-3": trace.Unknown},
+		ran: append(slices.Repeat([]string{"node-3: 10.0.0.1:4000 10.96.0.7:80 --backend demo/web-3"}, 7),
+			"node-1: demo/client 10.96.0.7:80 --service", "node-2: 10.0.0.1:4000 10.96.0.7:80 --backend demo/web"),
+		cause: trace.Unknown,
+	},
+	"a Service whose backend on the same node Contrail lacks": {
+		to: "local", near: trace.NoBackends,
+		ran: []string{"node-1: demo/client 10.96.0.5:80 --service"}, cause: trace.NoBackends, says: []string{"but none in Contrail"},
+	},
+	"a Service whose backends are on the host network": {
+		to: "exporter", near: trace.NoBackends,
+		ran: []string{"node-1: demo/client 10.96.0.6:80 --service"}, cause: trace.NoBackends, says: []string{"host_network_service"},
+	},
+	"such a Service, which Contrail serves in another way": {
+		to: "exporter", near: trace.Clear,
+		ran: []string{"node-1: demo/client 10.96.0.6:80 --service"}, cause: trace.Clear, says: []string{"clear, says node-1"},
+	},
+	"a Service's short name in DNS": {
+		to: "shop.demo.svc", near: trace.Clear,
+		ran: []string{nearToShop}, cause: trace.Clear,
+	},
+	"a Service's full name in DNS": {
+		to: "shop.demo.svc.cluster.local.:80", near: trace.Clear,
+		ran: []string{nearToShop}, cause: trace.Clear,
+	},
 	"a Service whose backend is on the same node": {
 		to: "svc/shop:80", near: trace.Clear,
 		ran: []string{nearToShop}, cause: trace.Clear,
@@ -132,6 +170,16 @@ func putTraceObjects(f *fixture) {
 		backends[0], backends[1], backends[2], service("demo/shop", "10.96.0.1"), endpoints("demo/shop", backends, nil),
 		service("demo/empty", "10.96.0.2"), service("demo/unready", "10.96.0.3"), endpoints("demo/unready", nil, backends[:1]),
 		dns, endpoints("demo/dns", backends, nil), service("demo/headless", corev1.ClusterIPNone), external)
+
+	onHost := pod("demo/on-host", 2, toNode2)
+	onHost.Spec.HostNetwork = true
+	many := []*corev1.Pod{backends[1]}
+	for i := range 8 {
+		many = append(many, pod("demo/web-3", 3, fmt.Sprint("10.0.1.", i)))
+	}
+	f.Put(service("demo/local", "10.96.0.5"), endpoints("demo/local", []*corev1.Pod{pod("demo/neighbour", 1, "10.0.0.5")}, nil),
+		onHost, service("demo/exporter", "10.96.0.6"), endpoints("demo/exporter", []*corev1.Pod{onHost}, nil),
+		service("demo/wide", "10.96.0.7"), endpoints("demo/wide", many, nil))
 }
 
 func (c traceCase) run(_ context.Context, p standin.Process) int {
@@ -150,6 +198,7 @@ func (c traceCase) run(_ context.Context, p standin.Process) int {
 		fmt.Fprintln(p.Stdout, `{"error": "no config"}`)
 		return 1
 	}
+	report.SawFlow = report.Cause == trace.Clear || report.Cause == trace.Denied // Dropped stands for a probe that did not arrive
 	report.Steps = []trace.Step{{Step: "port", Status: trace.OK, Detail: "active\x1b[2J"}}
 	report.Summary = fmt.Sprintf("%s, says %s", report.Cause, p.Node)
 	return answer(p, report)
@@ -188,6 +237,7 @@ func TestTraceRefusesADestinationThatNoPacketCouldHave(t *testing.T) {
 			"shop:81":       "has no port 81/TCP, only 80/TCP",
 			"shop:80 --udp": "has no port 80/UDP",
 			"dns":           "has the ports 80/TCP, 53/UDP; add :PORT",
+			"nobody:80":     "demo/nobody does not exist; name a pod, svc/NAME or an address",
 			"headless:80":   "is headless",
 			"external:80":   "ExternalName",
 			"starting:80":   "pod demo/starting has no address yet",

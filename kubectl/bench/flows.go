@@ -40,6 +40,7 @@ func peakOfFlows(binary string, count int) (float64, error) {
 			end := flows.End{Address: netip.AddrFrom4([4]byte{10, byte(i >> 16), byte(i >> 8), byte(i)}), Port: 80}
 			_ = printer.Print(flows.Flow{Protocol: "tcp", Source: end, Destination: end, Verdict: flows.Pass}) // the rows are counted
 		}
+		fmt.Fprintln(buffered)
 		_ = buffered.Flush()
 		<-ctx.Done()
 		return 0

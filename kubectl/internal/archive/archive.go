@@ -5,7 +5,7 @@ import (
 	"archive/tar"
 	"cmp"
 	"compress/gzip"
-	"fmt"
+	"errors"
 	"io"
 	"os"
 	"path"
@@ -30,8 +30,8 @@ type Archive struct {
 
 // Create starts an archive that only the user can read. Call Discard in any case.
 func Create(path string) (*Archive, error) {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
+	if err := checkAbsent(path); err != nil {
+		return nil, err
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".opencontrail-bundle-*.tmp")
 	if err != nil {
@@ -39,6 +39,13 @@ func Create(path string) (*Archive, error) {
 	}
 	zipped := gzip.NewWriter(file)
 	return &Archive{path: path, file: file, zipped: zipped, tar: tar.NewWriter(zipped)}, nil
+}
+
+func checkAbsent(path string) error {
+	if _, err := os.Lstat(path); err == nil {
+		return errors.New("it exists already; remove it, or name another file")
+	}
+	return nil
 }
 
 // AddBundle adds a node's files, in a folder of their own.
@@ -68,6 +75,9 @@ func (a *Archive) add(name string, size int64, content io.Reader) error {
 // Finish gives the archive its name.
 func (a *Archive) Finish() error {
 	if err := cmp.Or(a.tar.Close(), a.zipped.Close(), a.file.Sync(), a.file.Close()); err != nil {
+		return err
+	}
+	if err := checkAbsent(a.path); err != nil {
 		return err
 	}
 	return os.Rename(a.file.Name(), a.path)

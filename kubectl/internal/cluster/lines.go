@@ -12,7 +12,8 @@ const maxLine = 64 << 10
 type Lines struct {
 	Each func(line []byte) error // must not keep line
 
-	partial []byte
+	partial      []byte
+	lastWasEmpty bool
 }
 
 func (l *Lines) Write(data []byte) (int, error) {
@@ -26,7 +27,8 @@ func (l *Lines) Write(data []byte) (int, error) {
 			break
 		}
 		l.partial = l.partial[:0]
-		if len(line) == 0 {
+		l.lastWasEmpty = len(line) == 0
+		if l.lastWasEmpty {
 			continue
 		}
 		if err := l.Each(line); err != nil {
@@ -36,5 +38,5 @@ func (l *Lines) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// Unfinished reports whether the last line lacks its end.
-func (l *Lines) Unfinished() bool { return len(l.partial) > 0 }
+// EndsWithEmptyLine reports whether the last thing written was an empty line.
+func (l *Lines) EndsWithEmptyLine() bool { return l.lastWasEmpty && len(l.partial) == 0 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -58,6 +59,9 @@ type Object struct {
 	Service *corev1.Service
 }
 
+// ErrNotFound ends the error for a name that stands for nothing.
+var ErrNotFound = errors.New("does not exist")
+
 // Find gets what a name stands for. Where it could be either, a pod comes first.
 func (c *Cluster) Find(ctx context.Context, name Name) (Object, error) {
 	namespace := cmp.Or(name.Namespace, c.Namespace)
@@ -76,7 +80,7 @@ func (c *Cluster) Find(ctx context.Context, name Name) (Object, error) {
 			return Object{Service: service}, Explain(err, "get", "services", namespace)
 		}
 	}
-	return Object{}, fmt.Errorf("%s %s/%s does not exist", name.Kind, namespace, name.Name)
+	return Object{}, fmt.Errorf("%s %s/%s %w", name.Kind, namespace, name.Name, ErrNotFound)
 }
 
 // NameOf is namespace/name, as the nodes' commands take it.

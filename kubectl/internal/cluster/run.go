@@ -19,6 +19,9 @@ const maxReport = 1 << 20
 // ErrUnsound is exit status 1, with which a node's command says that something is wrong.
 var ErrUnsound = errors.New("opencontrail failed there")
 
+// RefusalError is a node's own answer that it cannot do what was asked.
+type RefusalError struct{ error }
+
 // Within bounds the wait for a node.
 func Within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, timeout, NoAnswer(timeout))
@@ -80,7 +83,7 @@ func (c *Cluster) Ask(ctx context.Context, node Node, report any, args ...string
 	}
 	var failure struct{ Error string }
 	if json.Unmarshal(answer, &failure) == nil && failure.Error != "" {
-		return errors.New(failure.Error)
+		return RefusalError{errors.New(failure.Error)}
 	}
 	if err := json.Unmarshal(answer, report); err != nil {
 		return fmt.Errorf("the report of opencontrail %s cannot be read: %w", args[0], err)

@@ -75,14 +75,20 @@ func backendOf(address corev1.EndpointAddress, namespace string, ready bool) Bac
 	return backend
 }
 
+// NoPortError says why a backend, by its nature, has no port in Contrail.
+type NoPortError struct{ error }
+
 // PodOf gets a backend's pod, if that can have a port.
 func (c *Cluster) PodOf(ctx context.Context, backend Backend) (*corev1.Pod, error) {
 	if backend.Pod.Name == "" {
-		return nil, fmt.Errorf("%s is no pod's address", backend.Address)
+		return nil, NoPortError{fmt.Errorf("%s is no pod's address", backend.Address)}
 	}
 	object, err := c.Find(ctx, backend.Pod)
 	if err != nil {
 		return nil, err
 	}
-	return object.Pod, CheckPlaced(object.Pod)
+	if err := CheckPlaced(object.Pod); err != nil {
+		return nil, NoPortError{err}
+	}
+	return object.Pod, nil
 }

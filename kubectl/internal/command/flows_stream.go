@@ -49,7 +49,8 @@ func streamFlows(ctx context.Context, c *cluster.Cluster, t target, o flowsOptio
 	case held != "" && (hasFlows || err != nil && ctx.Err() == nil):
 		out.note(t.node, held)
 	}
-	if err == nil && (o.follow || lines.Unfinished()) {
+	// A cut connection can look like a clean exit. Only a whole list ends with an empty line.
+	if err == nil && (o.follow || !lines.EndsWithEmptyLine()) {
 		return errors.New("the connection was cut")
 	}
 	return err
@@ -67,7 +68,7 @@ func (a *awaited) Write(data []byte) (int, error) {
 	a.silence.Stop()
 	defer a.silence.Reset(a.timeout)
 	// A node that follows sends empty lines while it has no news, so this is asked also then.
-	if readerHasGone(a.out.printer.Out) {
+	if readerHasGone(a.out.session.stdout.out) {
 		return 0, outputError{errReaderGone}
 	}
 	return a.lines.Write(data)

@@ -41,7 +41,8 @@ type report interface {
 
 // session is what every command is given.
 type session struct {
-	stdout, stderr io.Writer
+	stdout *checkedWriter
+	stderr io.Writer
 
 	version            string
 	kubeconfig         *genericclioptions.ConfigFlags
@@ -65,12 +66,15 @@ func commands(s *session) []*cobra.Command {
 // Run runs a command line, and returns the exit status.
 func Run(ctx context.Context, version string, args []string, stdout, stderr io.Writer) int {
 	klog.SetLogger(logr.Discard()) // client-go would log, unescaped, the errors that it also returns
-	s := &session{stdout: stdout, stderr: stderr, version: version, kubeconfig: genericclioptions.NewConfigFlags(true)}
+	s := &session{stdout: &checkedWriter{out: stdout}, stderr: stderr, version: version, kubeconfig: genericclioptions.NewConfigFlags(true)}
 	root := s.root()
 	root.SetArgs(args)
 	chosen, err := root.ExecuteContextC(ctx)
 	_, misused := errors.AsType[usageError](err)
 	switch {
+	case s.stdout.failure != nil:
+		s.note("%v", s.stdout.failure)
+		return 1
 	case err == nil, errors.Is(err, errReaderGone):
 		return 0
 	case ctx.Err() != nil:

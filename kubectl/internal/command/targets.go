@@ -73,55 +73,60 @@ func (s *session) chooseByName(ctx context.Context, ch choice, text string) (*cl
 	if err != nil {
 		return nil, nil, err
 	}
-	pods, err := s.podsOf(ctx, c, name)
-	if err != nil {
+	object, err := c.Find(ctx, name)
+	switch {
+	case errors.Is(err, cluster.ErrNotFound):
+		return nil, nil, fmt.Errorf("%w; name a pod or svc/NAME, with -n for another namespace, or use --node for a node", err)
+	case err != nil:
+		return nil, nil, err
+	case object.Service != nil:
+		targets, err := s.chooseBackends(ctx, c, object.Service)
+		return c, targets, err
+	}
+	if err := cluster.CheckPlaced(object.Pod); err != nil {
 		return nil, nil, err
 	}
+	node, err := c.Node(ctx, object.Pod.Spec.NodeName)
+	return c, []target{{node, object.Pod}}, err
+}
+
+// chooseBackends has a target for each backend that can have a port, ready or not.
+// One that cannot be looked up fails when it is asked, so that it hides no other.
+func (s *session) chooseBackends(ctx context.Context, c *cluster.Cluster, service *corev1.Service) ([]target, error) {
+	if err := cluster.CheckHasBackends(service); err != nil {
+		return nil, err
+	}
+	backends, err := c.Backends(ctx, service, nil)
+	if err != nil {
+		return nil, err
+	}
 	var targets []target
-	for _, pod := range pods {
+	for _, backend := range backends {
+		pod, err := c.PodOf(ctx, backend)
+		_, hasNoPort := errors.AsType[cluster.NoPortError](err)
+		switch {
+		case errors.Is(err, cluster.ErrForbidden):
+			return nil, err
+		case hasNoPort:
+			s.note("a backend is left out: %v", err)
+			continue
+		case err != nil:
+			unfit := fmt.Errorf("the backend %s cannot be looked up: %w", backend, err)
+			targets = append(targets, target{node: cluster.Node{Name: cmp.Or(backend.Node, "(unknown)"), Unfit: unfit}})
+			continue
+		case !backend.Ready:
+			s.note("pod %s is not ready, so the Service sends it nothing", backend)
+		}
 		node, err := c.Node(ctx, pod.Spec.NodeName)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		targets = append(targets, target{node, pod})
 	}
-	return c, targets, nil
-}
-
-// podsOf is the named pod, or those behind the named Service, ready or not. Each can have a port.
-func (s *session) podsOf(ctx context.Context, c *cluster.Cluster, name cluster.Name) ([]*corev1.Pod, error) {
-	object, err := c.Find(ctx, name)
-	if err != nil {
-		return nil, err
+	if len(targets) == 0 {
+		return nil, fmt.Errorf("the Service %s has no backend with a port in Contrail; compare its selector with the pods", cluster.NameOf(service))
 	}
-	if object.Pod != nil {
-		return []*corev1.Pod{object.Pod}, cluster.CheckPlaced(object.Pod)
-	}
-	if err := cluster.CheckHasBackends(object.Service); err != nil {
-		return nil, err
-	}
-	backends, err := c.Backends(ctx, object.Service, nil)
-	if err != nil {
-		return nil, err
-	}
-	var pods []*corev1.Pod
-	for _, backend := range backends {
-		pod, err := c.PodOf(ctx, backend)
-		if errors.Is(err, cluster.ErrForbidden) {
-			return nil, err
-		} else if err != nil {
-			s.note("a backend is left out: %v", err)
-			continue
-		}
-		if !backend.Ready {
-			s.note("pod %s is not ready, so the Service sends it nothing", backend)
-		}
-		pods = append(pods, pod)
-	}
-	if len(pods) == 0 {
-		return nil, fmt.Errorf("the Service %s has no backend with a port in Contrail; compare its selector with the pods", cluster.NameOf(object.Service))
-	}
-	return pods, nil
+	return targets, nil
 }
 
 // askEach calls ask for each target, at most limit at a time. It is for ask to report a node's failure.

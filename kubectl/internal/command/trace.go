@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -50,6 +51,9 @@ func (s *session) trace(ctx context.Context, source, destination string, udp boo
 		return err
 	}
 	sender, err := c.Find(ctx, from)
+	if errors.Is(err, cluster.ErrNotFound) {
+		return fmt.Errorf("%w; name the pod that sends, with -n for another namespace", err)
+	}
 	if err != nil {
 		return err
 	}

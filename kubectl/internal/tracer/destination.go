@@ -3,6 +3,7 @@ package tracer
 import (
 	"net"
 	"net/netip"
+	"regexp"
 	"strconv"
 
 	"github.com/opencontrail/cni/internal/trace"
@@ -17,12 +18,15 @@ type Destination struct {
 	UDP     bool
 }
 
+// serviceInDNS is NAME.NAMESPACE.svc, which the cluster's domain may follow.
+var serviceInDNS = regexp.MustCompile(`^([^./]+)\.([^./]+)\.svc(?:\.[^/]*)?$`)
+
 // ParseDestination reads an address or a name, which :PORT may follow.
 func ParseDestination(text string) (Destination, error) {
 	end, err := trace.ParseEnd(text)
 	to := Destination{Address: end.Address, Port: end.Port}
 	if err == nil && end.Name != "" {
-		to.Name, err = cluster.ParseName(end.Name)
+		to.Name, err = cluster.ParseName(serviceInDNS.ReplaceAllString(end.Name, "svc/$2/$1"))
 	}
 	return to, err
 }

@@ -1,9 +1,7 @@
 package tracer
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,9 +11,6 @@ import (
 	"github.com/opencontrail/cni/internal/trace"
 	"github.com/opencontrail/cni/kubectl/internal/cluster"
 )
-
-// maxBackends is how many of a Service's backends are asked for the flow.
-const maxBackends = 8
 
 func (t *tracer) toService(ctx context.Context, service *corev1.Service) (trace.Report, error) {
 	if err := cluster.CheckHasBackends(service); err != nil {
@@ -47,7 +42,31 @@ func (t *tracer) toService(ctx context.Context, service *corev1.Service) (trace.
 	if len(ready) == 0 {
 		return withoutBackends(near, service, len(backends)), nil
 	}
-	return withBackends(t.askBackends(ctx, near, ready), service, ready), nil
+	if near.Cause == trace.NoBackends && t.areOutsideContrail(ctx, ready) {
+		near.Summary = fmt.Sprintf("The ready backends of the Service %s are on the host network or are no pods, "+
+			"and kube-manager skips those by default (host_network_service); connect to a backend's own address.", cluster.NameOf(service))
+		return withBackends(near, service, ready), nil
+	}
+	joined := t.askBackends(ctx, near, ready)
+	if joined.Cause == trace.NoBackends {
+		joined.Summary = fmt.Sprintf("The Service %s has ready backends in Kubernetes, but none in Contrail; "+
+			"check that kube-manager and svc-monitor run, and read their logs.", cluster.NameOf(service))
+	}
+	return withBackends(joined, service, ready), nil
+}
+
+// areOutsideContrail reports whether each backend is seen to be on the host network, or to be no pod.
+func (t *tracer) areOutsideContrail(ctx context.Context, backends []cluster.Backend) bool {
+	for _, backend := range backends {
+		if backend.Pod.Name == "" {
+			continue
+		}
+		object, err := t.cluster.Find(ctx, backend.Pod)
+		if err != nil || !object.Pod.Spec.HostNetwork {
+			return false
+		}
+	}
+	return true
 }
 
 // choosePort takes the port that the user gave, or else the Service's only one.
@@ -73,39 +92,6 @@ func (t *tracer) choosePort(service *corev1.Service) (corev1.ServicePort, error)
 		cluster.NameOf(service), t.to.Port, protocol, strings.Join(all, ", "), advice)
 }
 
-// askBackends joins the report of the backend that got the packet. Which one that was, only its own node knows.
-func (t *tracer) askBackends(ctx context.Context, near trace.Report, ready []cluster.Backend) trace.Report {
-	if near.Source == "" || !near.Tunnel.IsValid() && near.Cause != trace.NoBackends {
-		return near
-	}
-	candidates := slices.DeleteFunc(slices.Clone(ready), func(b cluster.Backend) bool { return b.Pod.Name == "" || b.Node == "" })
-	if near.Tunnel.IsValid() {
-		node, err := t.nodeAt(ctx, near.Tunnel)
-		candidates = slices.DeleteFunc(candidates, func(b cluster.Backend) bool {
-			// A vRouter may have another address than its node. Then any other node may be the one.
-			return b.Node == t.source.Spec.NodeName || err == nil && b.Node != node
-		})
-		if len(candidates) == 0 {
-			return trace.Join(near, notAsked(cmp.Or(node, near.Tunnel.String()), errors.New("no pod that is a ready backend is known there")))
-		}
-	}
-	joined := near
-	for i, backend := range candidates[:min(len(candidates), maxBackends)] {
-		far := t.askFar(ctx, backend.Node, near.Source, near.Destination, "--backend", backend.String())
-		if sawFlow(far) {
-			return trace.Join(near, far)
-		}
-		if i == 0 || far.Cause != trace.Unknown {
-			joined = trace.Join(near, far)
-		}
-	}
-	return joined
-}
-
-func sawFlow(r trace.Report) bool {
-	return r.Cause == trace.Clear || r.Cause == trace.Denied || r.Cause == trace.Dropped
-}
-
 func withoutBackends(r trace.Report, service *corev1.Service, unready int) trace.Report {
 	name := cluster.NameOf(service)
 	detail, advice := "no pod is behind "+name, "compare its selector and its target port with the pods"
@@ -124,10 +110,6 @@ func withBackends(r trace.Report, service *corev1.Service, ready []cluster.Backe
 	var names []string
 	for _, backend := range ready {
 		names = append(names, backend.String())
-	}
-	if r.Cause == trace.NoBackends {
-		r.Summary = fmt.Sprintf("The Service %s has ready backends in Kubernetes, but none in Contrail; check that kube-manager and svc-monitor run, and read their logs.",
-			cluster.NameOf(service))
 	}
 	return withServiceStep(r, trace.OK, fmt.Sprintf("%s has ready backends: %s", cluster.NameOf(service), cluster.Some(names)))
 }

@@ -32,6 +32,8 @@ func Trace(ctx context.Context, c *cluster.Cluster, source *corev1.Pod, to Desti
 	t := &tracer{c, source, to}
 	object, err := t.findDestination(ctx)
 	switch {
+	case errors.Is(err, cluster.ErrNotFound):
+		return trace.Report{}, fmt.Errorf("%w; name a pod, svc/NAME or an address, and write NAMESPACE/NAME for another namespace", err)
 	case err != nil:
 		return trace.Report{}, err
 	case object.Pod != nil:
