@@ -3,11 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"maps"
-	"net/netip"
 	"os/signal"
-	"slices"
 	"syscall"
 
 	"github.com/containernetworking/cni/pkg/utils"
@@ -17,7 +13,6 @@ import (
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/official"
-	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/store"
 )
 
@@ -80,13 +75,9 @@ func teardown(ctx context.Context, c netavarkCall) error {
 
 // setupInput is the rest of the input, which only setup reads.
 type setupInput struct {
-	Network   networkFlags `json:"network"`
-	Published []struct{}   `json:"port_mappings"`
-	Options   struct {
-		IPs   []string                   `json:"static_ips"`
-		MAC   string                     `json:"static_mac"`
-		Other map[string]json.RawMessage `json:"options"`
-	} `json:"network_options"`
+	Network   networkFlags     `json:"network"`
+	Published []struct{}       `json:"port_mappings"`
+	Options   containerOptions `json:"network_options"`
 }
 
 func setup(ctx context.Context, c netavarkCall) error {
@@ -94,8 +85,8 @@ func setup(ctx context.Context, c netavarkCall) error {
 	if err := cmp.Or(decodeNetavark(c.stdin, &input), checkNotRootless(), input.check()); err != nil {
 		return err
 	}
-	if err := cmp.Or(addIPs(&c.request, "static_ips", input.Options.IPs), setMAC(&c.request, "static_mac", input.Options.MAC)); err != nil {
-		return fault.New(fault.BadConfig, "%w", err)
+	if err := input.Options.addTo(&c.request); err != nil {
+		return err
 	}
 	servers, err := input.Network.nameServers()
 	if err != nil {
@@ -126,52 +117,5 @@ func (in *setupInput) check() error {
 		return fault.Advise(fault.New(fault.BadConfig, "--publish cannot work, because the host is not on the virtual network"),
 			"leave it out, and give the container a floating IP in Contrail")
 	}
-	if names := slices.Sorted(maps.Keys(in.Options.Other)); len(names) > 0 {
-		return fault.New(fault.BadConfig, "--network has no option %.80q on a Contrail network, only ip, ip6, mac and interface_name", names[0])
-	}
 	return in.Network.check()
-}
-
-func (f networkFlags) nameServers() (servers []netip.Addr, err error) {
-	for _, text := range f.DNSServers {
-		server, err := netip.ParseAddr(text)
-		if err != nil || server.Zone() != "" {
-			return nil, fault.New(fault.BadConfig, "network_dns_servers: %.80q is not an IP address", text)
-		}
-		servers = append(servers, server)
-	}
-	return servers, nil
-}
-
-// statusBlock is setup's result, which podman inspect shows.
-type statusBlock struct {
-	DNSServers []netip.Addr               `json:"dns_server_ips,omitempty"`
-	Interfaces map[string]statusInterface `json:"interfaces"`
-}
-
-type statusInterface struct {
-	MAC     string         `json:"mac_address"`
-	Subnets []statusSubnet `json:"subnets"`
-}
-
-type statusSubnet struct {
-	Address netip.Prefix `json:"ipnet"`
-	Gateway netip.Addr   `json:"gateway,omitzero"`
-}
-
-func newStatusBlock(ports []*port.Port) statusBlock {
-	status := statusBlock{Interfaces: map[string]statusInterface{}}
-	for _, p := range ports {
-		entry := statusInterface{MAC: p.Stored.MAC}
-		for _, address := range p.Stored.Addresses {
-			entry.Subnets = append(entry.Subnets, statusSubnet{address.Prefix, address.Gateway})
-			for _, server := range address.DNS {
-				if !slices.Contains(status.DNSServers, server) {
-					status.DNSServers = append(status.DNSServers, server)
-				}
-			}
-		}
-		status.Interfaces[p.Stored.IfName] = entry
-	}
-	return status
 }

@@ -1,27 +1,14 @@
 # shellcheck shell=bash
 # podman 5, which runs the plugin as a netavark driver. The node has no CNI config.
-. test/e2e/lib/common.sh
-. test/e2e/lib/busybox.sh
-. test/e2e/lib/contrail.sh
-podman_dir=/src/.cache/e2e/podman-5
-export PATH=$podman_dir/bin:$PATH PODMAN_IGNORE_CGROUPSV1_WARNING=1
-export CONTAINERS_CONF=/etc/containers/containers.conf # alone: conda-forge's own names folders outside the node
+. test/e2e/lib/podman-5.sh
 fixed_ip=10.20.0.77 fixed_mac=02:00:00:00:00:77
 
-create() { podman network create -d opencontrail -o apiserver.address="$config_api" "$@"; }
-run() { podman run --detach --cap-add NET_RAW --name "$@" "$busybox_image"; }
-once() { podman run --rm --cap-add NET_RAW "${@:1:$#-1}" "$busybox_image" sh -c "${*: -1}"; } # FLAG... SCRIPT
-address_of() { podman inspect --format "{{.NetworkSettings.Networks.${2:-blue}.IPAddress}}" "$1"; }
-pings() { podman exec "$1" ping -q -c 1 -W 10 "$(address_of "${@:2}")"; }
 way_out() { podman exec "$1" ip route get 192.0.2.1 | awk '/ via / { print $3, $5 }'; }
 name_servers="sed -n 's/^nameserver //p' /etc/resolv.conf"
 
 step "install the package and create a network, as the guide does"
 serve_contrail --network "$network=10.20.0.0/24" --network default-domain:demo:red=10.30.0.0/24,fd00:30::/64
-printf '[engine]\nhelper_binaries_dir = ["%s/lib/podman"]\n' $podman_dir > $CONTAINERS_CONF # where netavark is
-busybox_archive | podman load --quiet
-podman info --format 'podman {{.Version.Version}}, {{.Host.NetworkBackendInfo.Version}}' | grep '^podman 5\..*, netavark '
-install_deb
+set_up_podman
 create -o network="$network" blue
 
 step "what cannot work is refused by name"
