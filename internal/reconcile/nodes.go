@@ -54,12 +54,7 @@ func CheckInHostNetns(ctx context.Context, nodes []*port.Node) error {
 	}
 	var elsewhere bool
 	for _, n := range nodes {
-		keys, _ := n.Store.Keys()
-		for _, key := range keys {
-			record, err := n.Store.Read(key)
-			if err != nil {
-				continue
-			}
+		for record := range n.Store.Records() {
 			switch n.HasLinksOf(record) {
 			case port.Yes:
 				return nil

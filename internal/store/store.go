@@ -10,6 +10,7 @@ package store
 import (
 	"errors"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,6 +28,20 @@ const (
 )
 
 func (s Store) path(folder, name string) string { return filepath.Join(string(s), folder, name) }
+
+// Records yields each record that can be read, and passes over the others. So it proves
+// nothing to be absent: a caller that removes things, or reports damage, uses Keys and Read.
+func (s Store) Records() iter.Seq[*Record] {
+	return func(yield func(*Record) bool) {
+		keys, _ := s.Keys()
+		for _, key := range keys {
+			record, err := s.Read(key)
+			if err == nil && !yield(record) {
+				return
+			}
+		}
+	}
+}
 
 // prepare makes both folders at once, so that a DEL on a full disk finds them there.
 func (s Store) prepare() error {

@@ -47,6 +47,21 @@ func TestNamesAloneListTheAttachments(t *testing.T) {
 	}
 }
 
+func TestRecordsPassesOverWhatCannotBeRead(t *testing.T) {
+	store := newStore(t)
+	whole := testdata(t, "0de29f4/record.json")
+	for id, data := range map[string][]byte{"a": whole, "b": []byte("{"), "c": whole} {
+		must(t, os.WriteFile(store.RecordPath(Key{"n", id, "eth0"}), data, 0o644))
+	}
+	var ids []string
+	for record := range store.Records() {
+		ids = append(ids, record.ContainerID)
+	}
+	if !slices.Equal(ids, []string{"a", "c"}) {
+		t.Errorf("got the records of %v", ids)
+	}
+}
+
 func TestLocksExcludeByName(t *testing.T) {
 	var holder, other Locks
 	defer other.Release()
