@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/fault"
@@ -28,13 +29,18 @@ type Contrail struct {
 	API func() (*configapi.Client, error)
 	// TokenDir caches Keystone tokens. Empty it before the first use to force a login.
 	TokenDir string
+	// IntrospectTimeout bounds each request to introspect. A command that has no answer without it raises this.
+	IntrospectTimeout time.Duration
 
-	introspectAnswers atomic.Bool // it has, at least once
+	introspectAnswers atomic.Bool // introspect has answered at least once
 }
 
 // New makes no request and reads no file.
 func New(config *netconf.Config, log *slog.Logger) *Contrail {
-	c := &Contrail{Config: config, Log: log, Agent: vrouter.NewClient(config.VRouter.Address()), TokenDir: config.StateDir}
+	c := &Contrail{
+		Config: config, Log: log, Agent: vrouter.NewClient(config.VRouter.Address()),
+		TokenDir: config.StateDir, IntrospectTimeout: usualIntrospectTimeout,
+	}
 	c.API = sync.OnceValues(c.newAPI)
 	return c
 }
@@ -44,7 +50,9 @@ func (c *Contrail) At(site store.Site) *Contrail {
 	if reflect.DeepEqual(site, store.SiteOf(c.Config)) {
 		return c
 	}
-	return New(site.Into(c.Config), c.Log)
+	earlier := New(site.Into(c.Config), c.Log)
+	earlier.IntrospectTimeout = c.IntrospectTimeout
+	return earlier
 }
 
 func (c *Contrail) newAPI() (*configapi.Client, error) {

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/store"
 )
 
@@ -18,6 +20,16 @@ func TestStandaloneUUIDsAreStable(t *testing.T) {
 		if isStandalone(id) != want {
 			t.Errorf("isStandalone(%q) is not %v", id, want)
 		}
+	}
+}
+
+func TestAnEarlierSiteIsGivenAsLongToAnswer(t *testing.T) {
+	now := New(netconf.Defaults(), nil)
+	now.IntrospectTimeout = time.Minute
+	site := store.SiteOf(now.Config)
+	site.Introspect = "127.0.0.1:8086"
+	if earlier := now.At(site); earlier.Config.Introspect != site.Introspect || earlier.IntrospectTimeout != time.Minute {
+		t.Errorf("%s is given %v", earlier.Config.Introspect, earlier.IntrospectTimeout)
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 // cannot be read, the config API if there is one. An agent learns of a network with
 // its first port's config, and until then the error is vrouter.ErrNotFound.
 func (c *Contrail) Forwarding(ctx context.Context, networkID string) (vrouter.Forwarding, error) {
-	// The answer decides what ADD waits for and sends, so a busy agent is given longer than a silent one.
-	timeout := introspectTimeout
+	// The answer decides what ADD waits for and sends, so pages that have answered before are given longer.
+	timeout := c.IntrospectTimeout
 	if c.introspectAnswers.Load() {
 		timeout = vrouter.ReadTimeout
 	}

@@ -14,11 +14,11 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// This file is how introspect's pages are reached: in plain HTTP or behind TLS. The agent
-// logs an error for each plain request to pages behind TLS, so the node remembers which worked.
+// An agent serves its introspect pages either in plain HTTP or behind TLS. One that expects TLS
+// logs an error for each plain request, so the node remembers which scheme worked.
 
-// introspectTimeout is short, because nothing fails for want of an answer.
-const introspectTimeout = time.Second
+// usualIntrospectTimeout is short, because most callers can go on without an answer.
+const usualIntrospectTimeout = time.Second
 
 // ErrNoIntrospect means that the agent's introspect pages cannot be read.
 var ErrNoIntrospect = errors.New("the agent's introspect pages cannot be read")
@@ -30,17 +30,7 @@ const plainScheme, tlsScheme = "http", "https"
 // introspect's only errors are vrouter.ErrNotFound and ErrNoIntrospect. If the pages
 // did not answer in time, the second comes with context.DeadlineExceeded.
 func introspect[T any](ctx context.Context, c *Contrail, ask func(context.Context, *vrouter.Introspect) (T, error)) (T, error) {
-	if ctx.Value(patience{}) != nil {
-		return introspectWithin(ctx, c, vrouter.ReadTimeout, ask)
-	}
-	return introspectWithin(ctx, c, introspectTimeout, ask)
-}
-
-type patience struct{}
-
-// WithPatience is for a command that has no answer without introspect. Its questions wait as long as the port API's.
-func WithPatience(ctx context.Context) context.Context {
-	return context.WithValue(ctx, patience{}, true)
+	return introspectWithin(ctx, c, c.IntrospectTimeout, ask)
 }
 
 func introspectWithin[T any](
@@ -71,7 +61,7 @@ func introspectWithin[T any](
 
 // Pages returns a reader of the pages in the scheme that works, for a command that has many questions.
 func (c *Contrail) Pages(ctx context.Context) (*vrouter.Introspect, error) {
-	return introspectWithin(ctx, c, vrouter.ReadTimeout, func(ctx context.Context, pages *vrouter.Introspect) (*vrouter.Introspect, error) {
+	return introspect(ctx, c, func(ctx context.Context, pages *vrouter.Introspect) (*vrouter.Introspect, error) {
 		if _, err := pages.InKernel(ctx); !isAnswer(err) { // any page would do
 			return nil, err
 		}
@@ -148,7 +138,7 @@ func cipherSuites() []uint16 {
 	return suites
 }
 
-// isAlert reports whether the server has ended a handshake in TLS's own words.
+// isAlert reports whether the server has ended a handshake with a TLS alert, which shows that it speaks TLS.
 func isAlert(err error) bool {
 	for failed, ok := errors.AsType[*net.OpError](err); ok; failed, ok = errors.AsType[*net.OpError](failed.Err) {
 		if failed.Op == "remote error" {

@@ -30,7 +30,9 @@ func Flows(ctx context.Context, o Options, out, notes io.Writer) error {
 	if o.Pod != "" && !slices.ContainsFunc(ports, func(p *flows.Port) bool { return p.IsOf(o.Pod) }) {
 		return trace.NotHere(o.Pod)
 	}
-	pages, err := nodes[0].Contrail.Pages(ctx)
+	cluster := nodes[0].Contrail
+	cluster.IntrospectTimeout = vrouter.ReadTimeout // a busy agent must not be taken for a silent one
+	pages, err := cluster.Pages(ctx)
 	if err != nil {
 		return err
 	}

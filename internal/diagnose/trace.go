@@ -10,6 +10,7 @@ import (
 	"github.com/opencontrail/cni/internal/flows"
 	"github.com/opencontrail/cni/internal/reconcile"
 	"github.com/opencontrail/cni/internal/trace"
+	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
 // Trace follows one packet through this node.
@@ -18,7 +19,9 @@ func Trace(ctx context.Context, o Options) (Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx = contrail.WithPatience(ctx)
+	for _, n := range nodes {
+		n.Contrail.IntrospectTimeout = vrouter.ReadTimeout // a busy agent must not be taken for a silent one
+	}
 	all := completed{}.list(ctx, nodes)
 	ports := flowPorts(all)
 	cluster := nodes[0].Contrail
