@@ -3,7 +3,6 @@ package poll
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -56,7 +55,7 @@ func For[T any](ctx context.Context, pace Pace, attempt func() (T, error)) (resu
 			tell(ctx, reason)
 		}
 	}
-	return result, fmt.Errorf("gave up after %v: %w", time.Since(start).Round(100*time.Millisecond), reason)
+	return result, giveUp(ctx, start, reason)
 }
 
 // Attempts runs a loop's body at least once, and again after each pause while ctx lasts. A slow
@@ -72,12 +71,6 @@ func Attempts(ctx context.Context, pace Pace) func(yield func() bool) {
 			}
 		}
 	}
-}
-
-// expired asks the clock too, because a dial notices a deadline before ctx does.
-func expired(ctx context.Context) bool {
-	deadline, ok := ctx.Deadline()
-	return ctx.Err() != nil || ok && !time.Now().Before(deadline)
 }
 
 // Sleep waits, unless ctx ends first.

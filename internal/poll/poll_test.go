@@ -63,6 +63,20 @@ func TestTheDeadlineDoesNotHideTheReason(t *testing.T) {
 	})
 }
 
+func TestALateWaitGivesTheTimeOfTheWholeCallOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		time.Sleep(time.Minute - 10*time.Millisecond)
+		err := Until(ctx, Local, func() error {
+			return Until(ctx, Soon, func() error { return errNotYet })
+		})
+		if err.Error() != "gave up after 1m0s: not yet" || fault.CodeOf(err) != fault.TryLater {
+			t.Errorf("got %v, with the code %d", err, fault.CodeOf(err))
+		}
+	})
+}
+
 func TestOtherErrorsEndTheWait(t *testing.T) {
 	answers := []error{errNotYet, fault.New(fault.BadConfig, "final"), nil}
 	err := Until(t.Context(), Local, func() (err error) {

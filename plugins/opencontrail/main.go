@@ -90,7 +90,7 @@ func serve(c *call) error {
 
 // run does an opened call's work under its deadline, and logs how it ended.
 func (c *call) run(work func(context.Context, *call) error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), c.node.Config.Timeout)
+	ctx, cancel := poll.WithTimeout(context.Background(), c.node.Config.Timeout)
 	defer cancel()
 	if c.command == "ADD" { // the other verbs give up within seconds
 		ctx = poll.WithListener(ctx, c.reportWait)

@@ -38,3 +38,22 @@ func TestASlowAddSaysWhatItWaitsForOnceForEachReason(t *testing.T) {
 		testbed.AssertSame(t, "waits in the plugin's log", 4, strings.Count(node.Log(), "msg=waiting"))
 	})
 }
+
+// This ADD waits twice: for the agent, and then for its config.
+func TestAnAddThatGivesUpSaysHowLongItHasTakenInAll(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		node.Sim.Agent.Stop()
+		adding := start(t, with(node.Call("ADD", planned(t, node, "web")), "timeout", "6s"))
+		testbed.Eventually(t, "a wait of a second", func() bool { return strings.Contains(node.Log(), "msg=waiting") })
+		testbed.Must(t, node.Sim.Agent.Start())
+		err := wait(adding)
+		testbed.AssertCNIError(t, err, testbed.CodeTryLater, "gave up after")
+
+		// A third of the timeout is kept for the undo.
+		_, rest, _ := strings.Cut(err.Error(), "gave up after ")
+		text, _, _ := strings.Cut(rest, ":")
+		if said, _ := time.ParseDuration(text); said < 4*time.Second {
+			t.Errorf("an ADD that waited for 4s says: %v", err)
+		}
+	})
+}
