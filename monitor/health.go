@@ -86,9 +86,6 @@ func checkServers(ctx context.Context, file confdir.File) error {
 	if err := attach.Status(ctx, n, checkFolder); err != nil {
 		return err
 	}
-	if err := n.Contrail.CheckPlatform(ctx); err != nil {
-		return err
-	}
 	if _, away := n.Contrail.ControlNode(ctx); !errors.Is(away, contrail.ErrNoIntrospect) {
 		return away
 	}

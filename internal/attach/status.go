@@ -11,8 +11,8 @@ import (
 // statusTimeout keeps a silent server from stalling a periodic check.
 const statusTimeout = 5 * time.Second
 
-// Status reports whether an ADD could succeed now. checkFolder is port.CheckWritable,
-// for a caller that has ADD's rights and mounts.
+// Status reports whether an ADD could succeed now. A caller that has ADD's rights and
+// mounts passes port.CheckWritable as checkFolder.
 func Status(ctx context.Context, n *port.Node, checkFolder func(string) error) error {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
@@ -21,7 +21,7 @@ func Status(ctx context.Context, n *port.Node, checkFolder func(string) error) e
 	if err := n.Contrail.Agent.Ping(ctx); err != nil {
 		return fault.New(fault.PodsAtRisk, "%w", err)
 	}
-	err := n.Contrail.CheckAPIIfUsed(ctx)
+	err := fault.Join(n.Contrail.CheckAPIIfUsed(ctx), n.Contrail.CheckPlatform(ctx))
 	for _, dir := range n.Folders() {
 		err = fault.Join(err, checkFolder(dir))
 	}

@@ -41,7 +41,8 @@ func (c *Contrail) checkOutsideKernel(hasLookup bool) error {
 // CheckPlatform verifies that this node's kind of vRouter can attach this config's containers,
 // as far as it can be seen. It may be polled, since it asks for the release only outside the kernel.
 func (c *Contrail) CheckPlatform(ctx context.Context) error {
-	if !c.UsesAPI(vrouter.NoLookup) {
+	// Only a port from the config API can be refused, so the usual config is spared the request.
+	if !c.UsesAPI(vrouter.NoLookup) || len(c.Config.APIServer.Addresses) == 0 {
 		return nil
 	}
 	if inKernel, unknown := c.inKernel(ctx); inKernel || unknown != nil {

@@ -24,10 +24,12 @@ func TestOnDPDKAContainerWorksOrIsRefusedByName(t *testing.T) {
 				if old || from == "standalone" {
 					testbed.AssertCNIError(t, run(add), testbed.CodeBadConfig, "DPDK")
 					node.AssertClean(t)
+					testbed.AssertCNIError(t, run(node.Call("STATUS", nil)), testbed.CodeCannotAdd, "DPDK")
 					testbed.AssertSays(t, doctor(t, node, 1).with("fail").of("agent"), "DPDK")
 					startMonitor(t).assertPage("/readyz", 503, "DPDK")
 					return
 				}
+				testbed.Must(t, run(node.Call("STATUS", nil)))
 				added := mustRun(t, add)
 				s.AssertReaches(t, s.Gateways()...)
 				testbed.Must(t, node.Check(s, added))
