@@ -23,19 +23,14 @@ const answerTime = 10 * time.Second
 
 // What can be wrong with a program. Each reads on from "PATH is".
 var (
-	ErrMissing       error = missing{}
-	ErrLoop                = errors.New("a loop of symlinks")
-	ErrNotExecutable       = errors.New("not executable")
-	ErrNotWhole            = errors.New("not a whole program")
+	ErrMissing       = errors.New("missing")
+	ErrLoop          = errors.New("a loop of symlinks")
+	ErrNotExecutable = errors.New("not executable")
+	ErrNotWhole      = errors.New("not a whole program")
 )
 
 // ErrCannotRunHere is no sign of damage: our image has no libc and no shell, whereas the node has.
 var ErrCannotRunHere = errors.New("it needs a libc or a shell that is not here")
-
-type missing struct{}
-
-func (missing) Error() string        { return "missing" }
-func (missing) Is(target error) bool { return target == fs.ErrNotExist }
 
 // Find returns the program that a runtime would run: the first regular file of that name, or "".
 func Find(root string, dirs []string, name string) string {

@@ -35,7 +35,7 @@ func TestWhatIsWrongWithAProgram(t *testing.T) {
 	must(t, os.Symlink("/bin/sh", filepath.Join(root, "outside"))) // which the node lacks
 
 	for name, want := range map[string]error{
-		"absent": os.ErrNotExist, "outside": os.ErrNotExist, "loop": program.ErrLoop, "plain": program.ErrNotExecutable,
+		"absent": program.ErrMissing, "outside": program.ErrMissing, "loop": program.ErrLoop, "plain": program.ErrNotExecutable,
 		"cut": program.ErrNotWhole, "empty": program.ErrNotWhole, "no-shell": program.ErrCannotRunHere,
 	} {
 		if _, err := program.Versions(t.Context(), root, "/"+name); !errors.Is(err, want) {

@@ -12,7 +12,7 @@ import (
 )
 
 func Example() {
-	// On a node, the address would be vrouter.DefaultAddress.
+	// On a node, the address would be 127.0.0.1:9091.
 	agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, `{"error": "{ Not Found }"}`, http.StatusNotFound)
 	}))

@@ -25,11 +25,10 @@ const (
 // Flow is an entry of the table by which vRouter forwards.
 type Flow struct {
 	FlowKey
-	Index      int
-	Generation int // changes when the index is used again
-	Reverse    int // the index of the other direction, or -1
-	Action     string
-	DropCode   string // short, such as FwPolicy; the Decision says more
+	Index    int
+	Reverse  int // the index of the other direction, or -1
+	Action   string
+	DropCode string // short, such as FwPolicy; the Decision says more
 
 	Packets, Bytes uint64
 }
@@ -42,7 +41,6 @@ type flowPage struct {
 	Next    int `xml:"flow_handle"`
 	Entries []struct {
 		Index           int    `xml:"index"`
-		Generation      int    `xml:"gen_id"`
 		Reverse         int    `xml:"rflow"`
 		NextHop         int    `xml:"nhid"`
 		Protocol        int    `xml:"proto"`
@@ -76,7 +74,7 @@ func (i *Introspect) readFlows(ctx context.Context, page string) (flows []Flow, 
 			Destination: netip.AddrPortFrom(destination, uint16(e.DestinationPort)),
 		}
 		flows = append(flows, Flow{
-			FlowKey: key, Index: e.Index, Generation: e.Generation, Reverse: e.Reverse, Action: e.Action, DropCode: e.DropCode,
+			FlowKey: key, Index: e.Index, Reverse: e.Reverse, Action: e.Action, DropCode: e.DropCode,
 			Packets: e.HighPackets<<32 | uint64(uint32(e.Packets)),
 			Bytes:   e.HighBytes<<32 | uint64(uint32(e.Bytes)),
 		})
