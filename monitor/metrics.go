@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"runtime"
 	"slices"
 	"strconv"
@@ -10,13 +9,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/opencontrail/cni/internal/calls"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/reconcile"
 )
-
-// verbs bounds that label's values.
-var verbs = []string{"ADD", "DEL", "CHECK", "GC", "STATUS"}
 
 type metrics struct {
 	registry *prometheus.Registry
@@ -87,32 +82,4 @@ func (m *metrics) setPorts(outcomes []reconcile.Outcome) {
 		m.ports.WithLabelValues(string(state)).Set(counts[state])
 	}
 	m.pods.setPorts(outcomes)
-}
-
-// noteCall counts one of the plugin's calls, and logs it if it failed.
-func (m *monitor) noteCall(call calls.Call) {
-	if !slices.Contains(verbs, call.Verb) {
-		return
-	}
-	m.metrics.calls.WithLabelValues(call.Verb, codeLabel(call.Code)).Inc()
-	m.metrics.durations.WithLabelValues(call.Verb).Observe(call.Took.Seconds())
-	switch {
-	case call.Verb == "STATUS" && call.Code == 0:
-		m.complain("STATUS", nil)
-	case call.Verb == "STATUS": // a runtime sends it every few seconds
-		m.complain("STATUS", errors.New(call.Error))
-	case call.Code != 0:
-		m.log.Error("a call failed", "verb", call.Verb, "code", call.Code, "container", call.Container, "error", call.Error, "took", call.Took)
-	}
-}
-
-func (m *monitor) noteWait(wait calls.Wait) {
-	m.log.Info("a call is waiting", "verb", wait.Verb, "pod", wait.Pod, "container", wait.Container, "reason", wait.Reason)
-}
-
-func oneIf(condition bool) float64 {
-	if condition {
-		return 1
-	}
-	return 0
 }

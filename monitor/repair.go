@@ -71,3 +71,10 @@ func (m *monitor) noteUnknown(outcomes []reconcile.Outcome) {
 	}
 	m.complain("unknown ports", problem)
 }
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}

@@ -3,7 +3,6 @@ package link
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 
@@ -87,21 +86,4 @@ func (ns *Namespace) routes(table int) ([]netlink.Route, error) {
 		return nil, fmt.Errorf("list the pod's routes: %w", err)
 	}
 	return slices.DeleteFunc(all, func(r netlink.Route) bool { return r.Dst == nil }), nil
-}
-
-// IPNet converts to the type that netlink and the CNI library use.
-func IPNet(prefix netip.Prefix) *net.IPNet {
-	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())}
-}
-
-// Prefix is the reverse of IPNet.
-func Prefix(network net.IPNet) netip.Prefix {
-	bits, _ := network.Mask.Size()
-	return netip.PrefixFrom(Addr(network.IP), bits)
-}
-
-// Addr converts ip, which may be nil.
-func Addr(ip net.IP) netip.Addr {
-	addr, _ := netip.AddrFromSlice(ip)
-	return addr.Unmap()
 }

@@ -6,22 +6,12 @@ import (
 	"fmt"
 	"net"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/containernetworking/cni/pkg/utils"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
-
-// host is one socket for all requests to the host's namespace.
-var host = sync.OnceValue(func() *netlink.Handle {
-	handle, err := netlink.NewHandle(unix.NETLINK_ROUTE)
-	if err != nil {
-		return &netlink.Handle{} // it tries again with each request, and so reports the error
-	}
-	return handle
-})
 
 // Spec describes a pod's interface and its end on the host.
 type Spec struct {

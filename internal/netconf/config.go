@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"slices"
 	"strconv"
 	"time"
 )
@@ -107,12 +106,6 @@ type Config struct {
 	Bare bool
 	// Unknown lists the keys that were ignored.
 	Unknown []string
-}
-
-// Misspelt is Unknown without the keys that only the official plugin has a use for.
-func (c *Config) Misspelt() []string {
-	official := []string{"contrail.mode", "contrail.network-name", "contrail.mesos-ip", "contrail.mesos-port"}
-	return slices.DeleteFunc(slices.Clone(c.Unknown), func(key string) bool { return slices.Contains(official, key) })
 }
 
 // VRouter locates the node's vRouter agent.

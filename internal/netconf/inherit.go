@@ -111,21 +111,3 @@ func (g given) over(inherited map[string]string) *given {
 	g.text = text
 	return &g
 }
-
-// winnersOver lists the keys beside which one of the official plugin's has no effect.
-func winnersOver(name string) []string {
-	switch name {
-	case "config-dir":
-		return []string{"dir"}
-	case "log-dir":
-		return []string{"log.dir", "log-file"}
-	case "log-file":
-		return []string{"log.dir"}
-	case "poll-timeout", "poll-retries":
-		return []string{"timeout"}
-	}
-	if i := slices.IndexFunc(settings, func(s setting) bool { return s.flat == name }); i >= 0 {
-		return []string{settings[i].Name}
-	}
-	return nil
-}

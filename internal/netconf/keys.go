@@ -1,7 +1,6 @@
 package netconf
 
 import (
-	"path/filepath"
 	"slices"
 )
 
@@ -109,17 +108,8 @@ var settings = []setting{
 		setLogLevel},
 }
 
-// flatOnly are the official plugin's keys that are more than another spelling.
-var flatOnly = []string{"config-dir", "poll-timeout", "poll-retries", "meta-plugin", "log-file"}
-
 func known(name string) bool {
 	return slices.Contains(flatOnly, name) || slices.ContainsFunc(settings, func(s setting) bool {
 		return name == s.Name || name == s.flat && name != ""
 	})
-}
-
-func setLogDir(c *Config, text string) error {
-	dir, err := parsePath(text)
-	c.LogFile = filepath.Join(dir, "opencontrail.log")
-	return err
 }

@@ -5,12 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/containernetworking/cni/pkg/version"
 )
@@ -130,39 +127,6 @@ func (c *Config) setHeader(g *given, top object) {
 func IsIdentifier(text string) bool {
 	const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	return text != "" && strings.Contains(alphanumeric, text[:1]) && strings.Trim(text, alphanumeric+"_.-") == ""
-}
-
-// setFlatOnly applies the keys in flatOnly, unless a nested key overrides them.
-func (c *Config) setFlatOnly(g *given) {
-	if dir, err := parsePath(g.text["config-dir"]); g.has("config-dir") && !g.has("dir") && g.check("config-dir", err) {
-		c.OfficialDir, c.Dir = dir, dir
-		if filepath.Base(dir) == "vm" {
-			c.Dir = filepath.Dir(dir)
-		}
-	}
-	if file, err := parsePath(g.text["log-file"]); g.has("log-file") && !g.has("log.dir") && g.check("log-file", err) {
-		c.LogFile = file
-	}
-	if !g.has("timeout") {
-		c.setPolling(g)
-	}
-	// Releases 5.1 to 1912 have a boolean here, which names no process.
-	if _, err := strconv.ParseBool(g.text["meta-plugin"]); err != nil {
-		c.MetaPlugin = g.text["meta-plugin"]
-	}
-}
-
-// setPolling makes a deadline of the official plugin's pauses, whose defaults multiply
-// to ours. It takes any whole number, and with no pause there is no deadline to go by.
-func (c *Config) setPolling(g *given) {
-	seconds, secondsErr := between(math.MinInt32, math.MaxInt32)(cmp.Or(g.text["poll-timeout"], "3"))
-	retries, retriesErr := between(0, math.MaxInt32)(cmp.Or(g.text["poll-retries"], "20"))
-	if !g.check("poll-timeout", secondsErr) || !g.check("poll-retries", retriesErr) {
-		return
-	}
-	if total := int64(seconds) * int64(retries); total > 0 {
-		c.Timeout = time.Duration(min(total, int64(maxTimeout.Seconds()))) * time.Second
-	}
 }
 
 func (c *Config) checkCombination() error {

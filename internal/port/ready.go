@@ -22,19 +22,6 @@ const lenientAdvice = `remove "gateway-wait", and such a pod does not start`
 // ErrFileLost means that a DELETE which the agent was slow to serve has taken the port, and its file with it.
 var ErrFileLost = errors.New("the port file was lost during the plug")
 
-// readForwarding begins to look at the port's network, while ADD goes on.
-func (p *Port) readForwarding(ctx context.Context) {
-	cluster, network := p.node.Contrail, p.Stored.Plug.NetworkID
-	p.forwarding = poll.Background(func() (vrouter.Forwarding, error) { return cluster.Forwarding(ctx, network) })
-}
-
-// readForwardingIfEarly is needed since the agent learns of a network with its first port's config.
-func (p *Port) readForwardingIfEarly(ctx context.Context) {
-	if _, err := p.forwarding(); errors.Is(err, vrouter.ErrNotFound) {
-		p.readForwarding(ctx)
-	}
-}
-
 // AwaitReady returns once the pod's first packet would get through, and its neighbours' too.
 //
 // Only a network that is known to bridge gets an announcement. On one that only routes,
@@ -58,11 +45,6 @@ func (p *Port) AwaitReady(ctx context.Context) error {
 		p.announce()
 	}
 	return p.CheckFile()
-}
-
-func (p *Port) isLayer2() bool {
-	mode, unknown := p.forwarding()
-	return unknown == nil && !mode.Routes
 }
 
 func (p *Port) warnOf(reason error, advice string) {

@@ -98,14 +98,6 @@ func (n Node) checkExtra(ctx context.Context, file confdir.File) Finding {
 	return warning(runtimeCheck, detail, "if that is not meant, "+advice)
 }
 
-func firstStop(findings []Finding) (Finding, bool) {
-	i := slices.IndexFunc(findings, func(f Finding) bool { return f.StopsPods })
-	if i < 0 {
-		return Finding{}, false
-	}
-	return findings[i], true
-}
-
 // isSame reports whether a config is the other, or a copy of it such as Multus makes.
 func isSame(a, b confdir.File) bool {
 	var valueA, valueB any
