@@ -32,9 +32,11 @@ func printFlows(p standin.Process, addresses ...string) {
 	}
 }
 
-// endPass ends the list as the node's program does, and returns its exit status.
+// endPass ends the list as the node's program does, which then waits for the end of its stdin.
+// It returns the exit status.
 func endPass(p standin.Process) int {
 	fmt.Fprintln(p.Stdout)
+	_, _ = io.Copy(io.Discard, p.Stdin) // an error is an end too
 	return 0
 }
 

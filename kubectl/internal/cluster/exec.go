@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,13 +22,13 @@ import (
 func (c *Cluster) Exec(ctx context.Context, namespace, pod, container string, argv []string, stdin io.Reader, stdout, stderr io.Writer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	var refused refusal
+	upgraded := &upgrade{}
 	options := &corev1.PodExecOptions{Container: container, Command: argv, Stdin: stdin != nil, Stdout: true, Stderr: true}
-	executor, err := c.executor(namespace, pod, options, &refused)
+	executor, err := c.executor(namespace, pod, options, upgraded)
 	if err != nil {
 		return err
 	}
-	gate := &gate{fail: cancel}
+	gate := &gate{fail: cancel, afterWrite: upgraded.liftReadDeadline}
 	defer gate.shut()
 	ended := make(chan error, 1)
 	go func() { // client-go does not heed ctx while it waits for the upgrade's reply
@@ -45,73 +44,27 @@ func (c *Cluster) Exec(ctx context.Context, namespace, pod, container string, ar
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if refused.forbidden {
+	if upgraded.forbidden {
 		return fmt.Errorf("%w to create pods/exec in namespace %s (%w)", ErrForbidden, namespace, err)
 	}
 	return err
 }
 
 // executor tries a WebSocket, and then SPDY, which is all that Kubernetes has before 1.30.
-func (c *Cluster) executor(namespace, pod string, options *corev1.PodExecOptions, refused *refusal) (remotecommand.Executor, error) {
+func (c *Cluster) executor(namespace, pod string, options *corev1.PodExecOptions, upgraded *upgrade) (remotecommand.Executor, error) {
 	config := rest.CopyConfig(c.Config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return watched{next, refused} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return upgradeWatcher{next, upgraded} })
 	url := c.Core.RESTClient().Post().Namespace(namespace).Resource("pods").Name(pod).SubResource("exec").
 		VersionedParams(options, scheme.ParameterCodec).Timeout(0).URL()
-	websocket, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, url.String())
+	overWebSocket, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, url.String())
 	if err != nil {
 		return nil, err
 	}
-	spdy, err := remotecommand.NewSPDYExecutor(config, http.MethodPost, url)
+	overSPDY, err := remotecommand.NewSPDYExecutor(config, http.MethodPost, url)
 	if err != nil {
 		return nil, err
 	}
-	return remotecommand.NewFallbackExecutor(websocket, spdy, func(err error) bool {
+	return remotecommand.NewFallbackExecutor(overWebSocket, overSPDY, func(err error) bool {
 		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
 	})
-}
-
-// refusal keeps what client-go turns into mere text when an upgrade to SPDY fails.
-type refusal struct{ forbidden bool }
-
-type watched struct {
-	next    http.RoundTripper
-	refused *refusal
-}
-
-func (w watched) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := w.next.RoundTrip(request)
-	w.refused.forbidden = err == nil && response.StatusCode == http.StatusForbidden
-	return response, err
-}
-
-// gate is shared by the two writers of one Exec. client-go only logs a writer's error, and
-// may still write after a cancelled stream has returned.
-type gate struct {
-	mutex  sync.Mutex
-	isShut bool
-	fail   context.CancelCauseFunc
-}
-
-func (g *gate) shut() {
-	g.mutex.Lock()
-	defer g.mutex.Unlock()
-	g.isShut = true
-}
-
-type gated struct {
-	gate *gate
-	to   io.Writer
-}
-
-func (g gated) Write(data []byte) (int, error) {
-	g.gate.mutex.Lock()
-	defer g.gate.mutex.Unlock()
-	if g.gate.isShut {
-		return 0, io.ErrClosedPipe
-	}
-	n, err := g.to.Write(data)
-	if err != nil {
-		g.gate.fail(err)
-	}
-	return n, err
 }

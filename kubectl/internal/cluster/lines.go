@@ -8,7 +8,7 @@ import (
 // maxLine bounds what a node that never ends its line can make us keep.
 const maxLine = 64 << 10
 
-// Lines is a writer that hands on each line that is not empty, without its end.
+// Lines is a writer that hands on each line, without its end.
 type Lines struct {
 	Each func(line []byte) error // must not keep line
 
@@ -28,9 +28,6 @@ func (l *Lines) Write(data []byte) (int, error) {
 		}
 		l.partial = l.partial[:0]
 		l.lastWasEmpty = len(line) == 0
-		if l.lastWasEmpty {
-			continue
-		}
 		if err := l.Each(line); err != nil {
 			return 0, err
 		}
