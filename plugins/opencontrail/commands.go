@@ -36,7 +36,7 @@ Flags:
   --backend POD    trace: the Service's pod at which a packet from another node arrives
   --dropped        flows: only those that are dropped
   --follow         flows: go on, and print each new one
-  --until-eof      flows: end when stdin does, as --follow always does under kubectl exec
+  --until-eof      flows: for kubectl opencontrail; run until stdin ends, with signs of life on stderr
   --limit N        flows: the most to print at once (default 1000); 0 for all
   --dry-run        gc, repair: only list what would be done
 
