@@ -17,7 +17,7 @@ import (
 	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
-// monitor runs two passes apart, so that a config API that hangs delays no repair.
+// monitor runs the repair pass and the gc pass in separate goroutines, so that a config API that hangs delays no repair.
 type monitor struct {
 	options
 	log     *slog.Logger
@@ -82,7 +82,7 @@ func (m *monitor) nodes(ctx context.Context) []*port.Node {
 func (m *monitor) complain(subject string, problem error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.said) > 4096 { // subjects that have ended without a last word
+	if len(m.said) > 4096 { // an attachment that is removed while it has a problem is never reported well again
 		clear(m.said)
 	}
 	last, had := m.said[subject]

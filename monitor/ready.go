@@ -38,7 +38,8 @@ func (m *monitor) whyUnready(ctx context.Context) error {
 	return checkServers(ctx, file)
 }
 
-// checkFiles takes the installer's findings in the DaemonSet, where only that sees the whole node.
+// checkFiles says whether the node's files let a pod start. In the DaemonSet it takes the
+// installer's findings, since only the installer's container sees the whole node.
 func (m *monitor) checkFiles(ctx context.Context, runtime runtimeconf.Runtime, ours confdir.File) []preflight.Finding {
 	if status := os.Getenv(preflight.StatusVariable); status != "" {
 		return preflight.ReadStatus(status)
@@ -68,7 +69,8 @@ func checkServers(ctx context.Context, file confdir.File) error {
 	return nil
 }
 
-// checkFolder passes over what says nothing of ADD, which has all of root's rights and all the host's folders.
+// checkFolder ignores a folder that the monitor may not write in, or does not see. That says
+// nothing of ADD, which has all of root's rights and all the host's folders.
 func checkFolder(dir string) error {
 	err := port.CheckWritable(dir)
 	if _, unseen := os.Stat(dir); errors.Is(err, fs.ErrPermission) || errors.Is(unseen, fs.ErrNotExist) {

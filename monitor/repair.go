@@ -62,7 +62,7 @@ func (m *monitor) noteOutcomes(outcomes []reconcile.Outcome) {
 	}
 }
 
-// noteUnknown complains of the first only, since a lost folder or a silent server takes all its pods along.
+// noteUnknown complains of the first only, since one lost folder or silent server makes all its ports unknown.
 func (m *monitor) noteUnknown(outcomes []reconcile.Outcome) {
 	unknown := slices.DeleteFunc(slices.Clone(outcomes), func(o reconcile.Outcome) bool { return o.State != reconcile.Unknown })
 	var problem error

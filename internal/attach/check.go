@@ -29,5 +29,5 @@ func Check(ctx context.Context, n *port.Node, records []*store.Record, netns str
 	if differences != nil && unknown == nil {
 		return fault.New(fault.Drifted, "%w", differences)
 	}
-	return fault.Join(unknown, differences) // an agent that does not answer keeps its "try again later"
+	return fault.Join(unknown, differences) // if the agent does not answer, the code stays "try again later"
 }

@@ -21,7 +21,7 @@ func keepDefaultRoute(n *port.Node, left *store.Record, netns string) error {
 		return nil // the container has ended
 	}
 	defer pod.Close()
-	if !pod.HasVeth() { // the usual case, which is spared the list of all attachments
+	if !pod.HasVeth() { // it has no other network, so the attachments need not be listed
 		return nil
 	}
 	records, failures := recordsOf(n, left.ContainerID)

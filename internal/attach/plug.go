@@ -18,7 +18,7 @@ import (
 const firstPatience = 2 * time.Second
 
 // linkAndPlug returns once the agent has resolved the port, and so knows its addresses.
-// While the kernel makes the link, it prepares the POST.
+// The POST is prepared while the kernel makes the link.
 func (a *addition) linkAndPlug(ctx context.Context, p *port.Port) error {
 	way := a.wayOf(p)
 	if err := poll.Together(p.Link, func() error { return way.Clear(ctx, way.Look(ctx)) }); err != nil {
@@ -38,7 +38,8 @@ func (a *addition) wayOf(p *port.Port) reconcile.Way {
 	}
 }
 
-// plug posts a port until it is resolved. One that is only slow is never unplugged.
+// plug posts a port until the agent has resolved it. A port that is only slow is posted again.
+// It is unplugged first only if its file has changed, or if the agent holds something else under its uuid.
 func (a *addition) plug(ctx context.Context, p *port.Port) error {
 	for patience := firstPatience; ; patience *= 2 {
 		err := p.PostAndAwait(ctx, patience)
@@ -59,7 +60,7 @@ func (a *addition) plug(ctx context.Context, p *port.Port) error {
 	}
 }
 
-// awaitPort waits until a port forwards. A late DELETE may come meanwhile.
+// awaitPort waits until a port forwards. If the agent serves an earlier sandbox's DELETE meanwhile, the port is plugged again.
 func (a *addition) awaitPort(ctx context.Context, p *port.Port) error {
 	for {
 		err := p.AwaitReady(ctx)
@@ -76,6 +77,7 @@ func (a *addition) awaitPort(ctx context.Context, p *port.Port) error {
 	}
 }
 
+// explain adds advice to the errors of a plug that has not succeeded.
 func (a *addition) explain(p *port.Port, err error) error {
 	n := a.node
 	switch {

@@ -34,7 +34,7 @@ type Wait struct {
 	Reason    string `json:"reason"`
 }
 
-// message has one of the two.
+// message is one datagram. It has either a Call or a Wait.
 type message struct {
 	*Call
 	Wait *Wait `json:"wait,omitempty"`
@@ -75,7 +75,7 @@ func Listen(ended func(Call), waiting func(Wait)) error {
 	if err != nil {
 		return err
 	}
-	// Such a socket has no mode, so the kernel is asked who sent each datagram.
+	// An abstract socket has no file mode, so the kernel is asked who sent each datagram.
 	_ = raw.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_PASSCRED, 1) })
 	go func() {
 		data, control := make([]byte, 32<<10), make([]byte, unix.CmsgSpace(unix.SizeofUcred))

@@ -33,7 +33,7 @@ type File struct {
 	root nodefs.Root
 }
 
-// Load reads a file, though of an oversized one just enough for netconf to refuse it.
+// Load reads a config file. Of one that is too large, it reads just enough for netconf to refuse it.
 func Load(root nodefs.Root, path string) File {
 	file, err := root.Open(path)
 	if err != nil {

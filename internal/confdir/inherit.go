@@ -14,8 +14,8 @@ import (
 	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
-// Inherit holds a config to the node's, as netconf.Inherit describes. That is in dir or,
-// for "", in the runtime's folder. On a node that has none, the config stays as it is.
+// Inherit gives a config the settings of the node's config, as netconf.Inherit describes. The node's
+// is looked for in dir or, for "", in the runtime's folder. On a node that has none, the config stays as it is.
 // If the node's is broken, Err says so, and Config has as much as could be read.
 func (f File) Inherit(dir string) File {
 	installed := installedIn(dir)
@@ -52,7 +52,7 @@ func installedDirs(dir string) []string {
 	if dir == "" {
 		dir = callersDir()
 	}
-	dirs := slices.Compact([]string{dir, runtimeconf.UsualConfDir}) // a standalone network's, whatever the runtime reads
+	dirs := slices.Compact([]string{dir, runtimeconf.UsualConfDir}) // a standalone network is in the usual one, whatever the runtime reads
 	self, _ := os.Executable()
 	for _, listed := range manifest.ConfDirs(filepath.Dir(self)) {
 		if !slices.Contains(dirs, listed) {
@@ -73,9 +73,10 @@ func (f File) isCopyOf(file File) bool {
 	return reflect.DeepEqual(&config, file.Config)
 }
 
-// nodeConfig picks the config of ours that pods get or, where there is none, a
-// standalone one. A bare file counts, so that one which the runtime passes over never
-// decides. A bare delegate leaves it to the files, if there are any.
+// nodeConfig picks the config that others inherit from: the one of ours that pods get or, where
+// there is none, a standalone one. A file with no "contrail" object is picked like any other, since
+// otherwise a later file, which the runtime never uses, would decide. A delegate of Multus's with no
+// such object is passed over, if there is a file to pick.
 func nodeConfig(installed []File) *File {
 	installed = slices.DeleteFunc(slices.Clone(installed), func(f File) bool { return errors.Is(f.Err, ErrNone) })
 	if len(installed) == 0 {

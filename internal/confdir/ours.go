@@ -25,11 +25,12 @@ var callersDir = sync.OnceValue(func() string {
 // OursOfCaller is Ours for a call of the plugin.
 func OursOfCaller() []File { return Ours(callersDir(), "", "") }
 
-// Ours returns the config at path or, for "", those of ours in dir, which is
-// runtimeDir if that is "" too. They may be broken. The one that pods get
-// comes first, so Multus's delegate precedes the file that it was copied from.
-// podman's networks follow those of the runtime's own folder. A bare config
-// has the node's settings.
+// Ours returns the config at path. If path is "", it returns this plugin's configs in dir.
+// If dir is "" too, it returns those in runtimeDir, followed by podman's networks.
+//
+// There is always at least one File, and any may be broken. The one that pods get comes first,
+// so Multus's delegate precedes the file that it was copied from. A config that has no
+// "contrail" object is given the node's settings.
 func Ours(runtimeDir, path, dir string) (files []File) {
 	dir = cmp.Or(dir, runtimeDir)
 	switch {
@@ -56,7 +57,8 @@ func oursIn(dir string, podman ...File) []File {
 	if len(files) > 0 {
 		files = append(files[0].Delegates(), files...)
 	}
-	var ours, lookalikes []File
+	var ours []File
+	var lookalikes []File // cannot be parsed, but mention Contrail, and so may be ours
 	for _, file := range files {
 		if _, badKey := errors.AsType[*netconf.KeyError](file.Err); file.Err == nil || badKey {
 			ours = append(ours, file)
@@ -64,7 +66,8 @@ func oursIn(dir string, podman ...File) []File {
 			lookalikes = append(lookalikes, file)
 		}
 	}
-	if ours = slices.Concat(ours, lookalikes, podman); ours == nil {
+	ours = slices.Concat(ours, lookalikes, podman)
+	if ours == nil {
 		return []File{{Err: cmp.Or(err, fmt.Errorf("%s %w", dir, ErrNone))}}
 	}
 	return ours

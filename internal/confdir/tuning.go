@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// Tuned takes the MTU that a chained tuning plugin is going to set for the config's own "mtu",
-// if it has none. Otherwise the pod's routes would allow more than its link then carries.
+// Tuned gives a config that has no "mtu" the one that a chained tuning plugin is going to set.
+// Otherwise the pod's routes would allow more than its link then carries.
 // A call sees only its own entry, so the chain is looked up by the network's name.
 func (f File) Tuned() File { return f.tunedBy(installedIn("")) }
 

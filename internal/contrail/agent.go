@@ -23,7 +23,7 @@ type agentSource struct {
 	early earlyAnswer // for the first Look
 }
 
-// earlyAnswer is what came with the agent's release.
+// earlyAnswer holds a pod's interfaces, if the request that detected the agent's release has returned them too.
 type earlyAnswer struct {
 	key        string
 	interfaces []vrouter.Interface

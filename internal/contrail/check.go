@@ -46,13 +46,13 @@ func (c *Contrail) CheckAPI(ctx context.Context) error {
 const rightsAdvice = `to see kube-manager's objects, that user needs to be an admin or to have the global_read_only_role; ` +
 	`without "lookup", the agent is asked and no rights are needed`
 
-// errHidesPods is for a tenant, from whom the server hides kube-manager's objects.
+// errHidesPods is the error for a user who is only a project's member. The server hides kube-manager's objects from such a user.
 func errHidesPods(api *configapi.Client) error {
 	return fault.Advise(fault.New(fault.BadConfig, `the %s hides the pods from the user in "apiserver.credentials-file"`, api), rightsAdvice)
 }
 
 // CheckAPIIfUsed is CheckAPI for a caller that polls. A probe of the release
-// costs an old agent memory, so there is one only when the verdict hangs on it.
+// costs an old agent memory, so the agent is asked only if its release decides the answer.
 func (c *Contrail) CheckAPIIfUsed(ctx context.Context) error {
 	if !c.UsesAPI(vrouter.NoLookup) {
 		return nil

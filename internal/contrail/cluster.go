@@ -14,12 +14,12 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// From release 2008, a pod's VM is asked for by a name that begins with the cluster's. Unless
-// the config has that, a call tries the one that last found a pod on this node, or the usual
+// From release 2008, a pod's VM is asked for by a name that begins with the cluster's name. Unless
+// the config sets it, a call tries the one that last found a pod on this node, or the usual
 // one. Only if the pod does not turn up does it search the agent's VMs.
 
-// How long a pod has to be missing before a search. It is missing at first in most calls.
-// While the name is a guess, each search that finds nothing doubles that.
+// How long a pod has to be missing before a search, since in most calls it is only late.
+// While the cluster's name is a guess, each search that finds nothing doubles the time.
 const (
 	searchForGuess = 250 * time.Millisecond
 	searchForKnown = 5 * time.Second
@@ -45,15 +45,15 @@ func (c *Contrail) LikelyCluster() (name string, known bool) {
 
 // clusterSearch is a Source that needs the cluster's name, and finds that too.
 type clusterSearch struct {
-	Source   // for the name below
+	Source   // looks in the cluster that is being tried
 	contrail *Contrail
 	pod      Pod
 	sourceIn func(cluster string) Source
 
-	cluster string
-	known   bool
+	cluster string        // the name that is being tried
+	known   bool          // it is more than a guess
 	pause   time.Duration // before the next search
-	due     time.Time     // of the next search; if zero, the first miss is followed by one
+	due     time.Time     // when the next search is due; if zero, at the first miss
 	doubt   error         // why the last search left the name in doubt
 }
 

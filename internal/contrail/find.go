@@ -35,7 +35,7 @@ func (c *Contrail) Find(ctx context.Context, request Request) (Source, []Interfa
 	return source, found, err
 }
 
-// Source picks the source that fits the config and the agent's release, and returns that too.
+// Source detects the agent's release, and picks the source that fits that and the config.
 func (c *Contrail) Source(ctx context.Context, request Request) (Source, vrouter.Generation, error) {
 	if c.Config.Network == nil {
 		if err := request.Pod.validate(); err != nil {
@@ -45,7 +45,7 @@ func (c *Contrail) Source(ctx context.Context, request Request) (Source, vrouter
 	cluster, _ := c.LikelyCluster()
 	early := earlyAnswer{key: request.Pod.VMName(cluster)}
 	generation, err := poll.For(ctx, poll.Local, func() (generation vrouter.Generation, err error) {
-		if c.UsesAPI(vrouter.LookupByName) {
+		if c.UsesAPI(vrouter.LookupByName) { // and so on every release, so the agent is not asked for the pod
 			return c.Agent.Generation(ctx)
 		}
 		generation, early.interfaces, err = c.Agent.Detect(ctx, early.key)

@@ -16,8 +16,8 @@ const usualIntrospectTimeout = time.Second
 // ErrNoIntrospect means that the agent's introspect pages cannot be read.
 var ErrNoIntrospect = errors.New("the agent's introspect pages cannot be read")
 
-// introspect's only errors are vrouter.ErrNotFound and ErrNoIntrospect. If the pages
-// did not answer in time, the second comes with context.DeadlineExceeded.
+// introspect asks the pages one question. Its only errors are vrouter.ErrNotFound and ErrNoIntrospect.
+// If the pages did not answer in time, the second comes with context.DeadlineExceeded.
 func introspect[T any](ctx context.Context, c *Contrail, ask func(context.Context, *vrouter.Introspect) (T, error)) (T, error) {
 	return introspectWithin(ctx, c, c.IntrospectTimeout, ask)
 }

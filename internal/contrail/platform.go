@@ -26,6 +26,7 @@ func (c *Contrail) inKernel(ctx context.Context) (bool, error) {
 	return introspect(ctx, c, func(ctx context.Context, pages *vrouter.Introspect) (bool, error) { return pages.InKernel(ctx) })
 }
 
+// checkOutsideKernel refuses the containers that a vRouter outside the kernel cannot attach.
 func (c *Contrail) checkOutsideKernel(hasLookup bool) error {
 	what := `a container of a config with "network"`
 	if c.Config.Network == nil {
@@ -34,8 +35,8 @@ func (c *Contrail) checkOutsideKernel(hasLookup bool) error {
 		}
 		what = "a pod on release 3.x"
 	}
-	return fault.Advise(fault.New(fault.BadConfig, "the vRouter at %s runs in DPDK or on a network card, where it cannot attach %s", c.Agent.Address(), what),
-		"use a node whose vRouter is the kernel module")
+	refusal := fault.New(fault.BadConfig, "the vRouter at %s runs in DPDK or on a network card, where it cannot attach %s", c.Agent.Address(), what)
+	return fault.Advise(refusal, "use a node whose vRouter is the kernel module")
 }
 
 // CheckPlatform verifies that this node's kind of vRouter can attach this config's containers,

@@ -20,6 +20,7 @@ func (c *Contrail) Held(ctx context.Context, port store.Port) (vrouter.PortState
 	return c.Agent.Port(ctx, port.VMI)
 }
 
+// isKnownByVM reports whether the official plugin has given the port to an agent of 5.0 or earlier.
 func isKnownByVM(port store.Port) bool { return port.Plug.ThroughVM && port.VMI == port.VM }
 
 // GuessPlug says how a config would plug a port, without asking the agent.
@@ -32,7 +33,7 @@ func GuessPlug(config *netconf.Config, vmi string) store.Plug {
 	return plug
 }
 
-// Unplug takes a port from the agent, and waits out the agent's queue. Until
+// Unplug sends the agent a port's DELETE, and waits until the agent has served it. Until
 // then, the pod's next sandbox would take the departing port for its own.
 func (c *Contrail) Unplug(ctx context.Context, port store.Port) error {
 	if err := c.sendDelete(ctx, port); err != nil {

@@ -22,6 +22,7 @@ const plainScheme, tlsScheme = "http", "https"
 // request is one question to the pages.
 type request func(*vrouter.Introspect) error
 
+// inEitherScheme tries the scheme that worked last, and then the other one.
 func (c *Contrail) inEitherScheme(ask request) error {
 	topic := "introspect-" + c.Config.Introspect
 	if store.Learned(topic) == tlsScheme {
@@ -65,7 +66,7 @@ func (c *Contrail) overTLS(ask request) (hasTLS bool, err error) {
 			asked = true
 			var certificate tls.Certificate
 			certificate, unloaded = tls.LoadX509KeyPair(c.Config.CertFile, c.Config.KeyFile)
-			return &certificate, nil // the server may do without
+			return &certificate, nil // the server may go on without a certificate
 		},
 	}))
 	switch {

@@ -32,8 +32,9 @@ func (c *Contrail) withUID(ctx context.Context, request Request, generation vrou
 		return pod, nil
 	}
 	needed := c.NeedsUID(generation)
-	// Virtlet's container ID is the UID. Behind a meta-plugin nothing else tells of
-	// Virtlet, and where the UID is needed a wrong guess finds no pod.
+	// Virtlet's container ID is the UID. Behind a meta-plugin, the interface's name does not
+	// show that the runtime is Virtlet. So where the UID is needed, any ID in the form of a
+	// uuid is tried. If that guess is wrong, it only finds no pod.
 	if id := strings.ToLower(request.Key.ContainerID); vrouter.IsUUID(id) && (needed || request.Key.IfName == virtletInterface) {
 		pod.UID = id
 		return pod, nil

@@ -38,7 +38,8 @@ const (
 
 // Codes lists every code, and 0 for success.
 var Codes = []Code{
-	0, BadVersion, UnknownContainer, BadEnvironment, IO, Undecodable, BadConfig, TryLater, CannotAdd, PodsAtRisk, Drifted, Superseded, Unsatisfied, Internal,
+	0, BadVersion, UnknownContainer, BadEnvironment, IO, Undecodable, BadConfig, TryLater,
+	CannotAdd, PodsAtRisk, Drifted, Superseded, Unsatisfied, Internal,
 }
 
 type coded struct {
@@ -59,7 +60,7 @@ func Advise(err error, format string, args ...any) error {
 	return &coded{err, CodeOf(err), fmt.Sprintf(format, args...)}
 }
 
-// usual is what the clients' errors mean where the caller knows no better.
+// usual has the code and the advice for each of the clients' errors. They apply unless a caller has set others.
 var usual = []coded{
 	{vrouter.ErrUnreachable, TryLater, `check that the vRouter agent runs, and listens on "vrouter.ip" and "vrouter.port"`},
 	{vrouter.ErrBadReply, TryLater, `check that "vrouter.ip" and "vrouter.port" lead to a vRouter agent, and read its log`},
@@ -98,8 +99,9 @@ func CodeOf(err error) Code {
 			return u.code
 		}
 	}
-	_, path := errors.AsType[*fs.PathError](err)
-	if _, link := errors.AsType[*os.LinkError](err); path || link {
+	_, isPathError := errors.AsType[*fs.PathError](err)
+	_, isLinkError := errors.AsType[*os.LinkError](err)
+	if isPathError || isLinkError {
 		return IO
 	}
 	return Internal

@@ -21,7 +21,7 @@ func (ns *Namespace) HasGuest(hostName, podName, mac string) bool {
 	return ns.isBridged(podEnd) || ns.hasMacvtap(mac) || ns.isDrivenBySocket(podEnd)
 }
 
-// isBridged finds the work of Virtlet and KubeVirt.
+// isBridged detects Virtlet and KubeVirt, which put the link on a bridge.
 func (ns *Namespace) isBridged(link netlink.Link) bool {
 	if link.Attrs().MasterIndex == 0 {
 		return false
@@ -30,7 +30,7 @@ func (ns *Namespace) isBridged(link netlink.Link) bool {
 	return err == nil && master.Type() == "bridge"
 }
 
-// hasMacvtap finds the work of Kata's macvtap model, which moves the link's MAC to a macvtap.
+// hasMacvtap detects Kata's macvtap model, which moves the link's MAC to a macvtap.
 // Its default model, tcfilter, leaves the link as it is.
 func (ns *Namespace) hasMacvtap(mac string) bool {
 	links, _ := dump(ns.netlink.LinkList)
@@ -39,7 +39,7 @@ func (ns *Namespace) hasMacvtap(mac string) bool {
 	})
 }
 
-// isDrivenBySocket finds the work of gVisor, which takes the link's addresses away
+// isDrivenBySocket detects gVisor, which takes the link's addresses away
 // and exchanges all frames through a packet socket.
 func (ns *Namespace) isDrivenBySocket(link netlink.Link) bool {
 	addresses, err := dump(func() ([]netlink.Addr, error) { return ns.netlink.AddrList(link, netlink.FAMILY_ALL) })

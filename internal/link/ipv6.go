@@ -23,7 +23,7 @@ const ipv6Settings = "/proc/sys/net/ipv6/conf/"
 var ErrNoIPv6 = errors.New("IPv6 is disabled in the pod's namespace, and cannot be enabled")
 
 func (ns *Namespace) addAddress6(ctx context.Context, link netlink.Link, prefix netip.Prefix) error {
-	if link.Attrs().MTU < 1280 {
+	if link.Attrs().MTU < leastIPv6MTU {
 		return fault.New(fault.BadConfig, `IPv6 needs an "mtu" of at least 1280`)
 	}
 	if err := ns.stopAutoconf(link); err != nil {
@@ -46,11 +46,12 @@ func (ns *Namespace) addAddress6(ctx context.Context, link netlink.Link, prefix 
 	// link's addresses, and until then they cannot be used.
 	return poll.Until(ctx, poll.Soon, func() error {
 		all, err := dump(func() ([]netlink.Addr, error) { return ns.netlink.AddrList(link, netlink.FAMILY_V6) })
-		tentative := slices.ContainsFunc(all, func(a netlink.Addr) bool { return a.Flags&unix.IFA_F_TENTATIVE != 0 })
 		if err != nil {
 			return err
 		}
-		if route, _ := ns.netlink.RouteGet(prefix.Addr().AsSlice()); tentative || len(route) == 0 || route[0].Type != unix.RTN_LOCAL {
+		tentative := slices.ContainsFunc(all, func(a netlink.Addr) bool { return a.Flags&unix.IFA_F_TENTATIVE != 0 })
+		route, _ := ns.netlink.RouteGet(prefix.Addr().AsSlice())
+		if tentative || len(route) == 0 || route[0].Type != unix.RTN_LOCAL {
 			return fault.New(fault.TryLater, "the link's addresses are still tentative")
 		}
 		return nil

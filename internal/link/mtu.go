@@ -28,8 +28,8 @@ func RouteMTU(sendLimit int, to netip.Prefix) int {
 	return sendLimit
 }
 
-// limitSubnet exchanges the route that the kernel has made for an address for its like with an
-// MTU. Replacing it in one step would take the route of any other link on the same subnet.
+// limitSubnet gives an MTU to the route that the kernel has made for an address's subnet. It deletes that
+// route and adds it again, since a replace would take the route of any other link on the same subnet.
 func (l PodLink) limitSubnet(address netip.Prefix) error {
 	if l.SendLimit == 0 || address.IsSingleIP() {
 		return nil
@@ -38,7 +38,7 @@ func (l PodLink) limitSubnet(address netip.Prefix) error {
 	if address.Addr().Is4() {
 		route.Scope, route.Src = netlink.SCOPE_LINK, address.Addr().AsSlice()
 	} else {
-		route.Priority = 256 // the kernel's own
+		route.Priority = 256 // the metric that the kernel gives such a route
 	}
 	if err := l.ns.netlink.RouteDel(route); err != nil {
 		return err

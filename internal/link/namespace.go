@@ -100,6 +100,7 @@ func (ns *Namespace) inside(work func() error) error {
 	return <-done
 }
 
+// skip notes the failure, if any, of a setting that a pod can do without.
 func (ns *Namespace) skip(setting error) { ns.Skipped = fault.Join(ns.Skipped, setting) }
 
 // Close releases the namespace.

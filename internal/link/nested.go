@@ -55,8 +55,10 @@ func (ns *Namespace) createVLAN(spec Spec) (*netlink.Vlan, error) {
 	}
 	vlan := &netlink.Vlan{LinkAttrs: netlink.NewLinkAttrs(), VlanId: spec.VLAN}
 	vlan.Name, vlan.MTU, vlan.ParentIndex = spec.HostName, spec.MTU, parent.Attrs().Index
-	if err = host().LinkAdd(vlan); errors.Is(err, unix.EEXIST) {
-		if err = freeTag(vlan); err == nil {
+	err = host().LinkAdd(vlan)
+	if errors.Is(err, unix.EEXIST) {
+		err = freeTag(vlan)
+		if err == nil {
 			err = host().LinkAdd(vlan)
 		}
 	}

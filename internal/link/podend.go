@@ -8,7 +8,8 @@ import (
 	"github.com/vishvananda/netlink"
 )
 
-// connected takes a veth's name on trust where the kernel does not say what its peer is, as before Linux 4.1.
+// connected reports whether two links are the ends of one pair. Before Linux 4.1 the kernel
+// does not say what a veth's peer is, and there a veth of the expected name is taken to be it.
 func connected(podEnd, hostEnd netlink.Link, podName string) bool {
 	if podEnd.Attrs().ParentIndex == 0 {
 		return podEnd.Type() == "veth" && podEnd.Attrs().Name == podName

@@ -20,12 +20,13 @@ type Expected struct {
 	MAC               string // not compared if empty
 	Addresses         []netip.Prefix
 	Routes            []Route
-	// Final means that what later plugins have done to this link's routes is allowed for in Routes.
+	// Final means that Routes already reflects what later plugins of the chain have changed.
+	// Then no other route on this link can stand in for one of them.
 	Final bool
 }
 
-// withoutIPv6 is what is left to expect once IPv6 is turned off. That is no way
-// to run a pod which has nothing else, so such a pod's addresses stay expected.
+// withoutIPv6 is what is left to expect once IPv6 is turned off in the pod. A pod that
+// has only IPv6 addresses cannot work that way, so its addresses stay expected.
 func (e Expected) withoutIPv6() Expected {
 	addresses := slices.DeleteFunc(slices.Clone(e.Addresses), isIPv6)
 	if len(addresses) > 0 {

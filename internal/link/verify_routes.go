@@ -33,7 +33,7 @@ func (ns *Namespace) routingOf(link netlink.Link) (routing, error) {
 }
 
 // serves reports whether the pod has one of the routes that ADD gave the link, or another way
-// to its destination. With final, no plugin can have put another route on this link in its place.
+// to its destination. For final, see Expected.Final.
 func (r routing) serves(wanted Route, given []Route, final bool) bool {
 	// Another link's default route leads to another network, so it stands in only for a default route.
 	others := slices.DeleteFunc(slices.Clone(r.others), func(other Route) bool { return other.isDefault() != wanted.isDefault() })

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// A call waits one tick for each line until one is late, and flushTicks at its end.
+// A call waits up to one tick for each line to be written. Once a line has taken longer, it
+// stops waiting for lines. At its end, it waits up to flushTicks for those that are still queued.
 const (
 	tick       = 100 * time.Millisecond
 	flushTicks = 20

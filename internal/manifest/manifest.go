@@ -1,5 +1,6 @@
 // Package manifest is the installer's one account of what it has placed on a node,
-// and of what it has displaced there. A file that it does not list is the site's.
+// and of what it has displaced there. A file that it does not list is the site's:
+// the operator or another program has put it there.
 package manifest
 
 import (
@@ -47,8 +48,8 @@ type Network struct {
 	Settings []string `json:"settings,omitempty"`
 	// Chain has the entries that we wrote for --chain.
 	Chain []json.RawMessage `json:"chain,omitempty"`
-	// Sites is set only during a run that takes away or puts back a config of the site's. It
-	// has that file's checksum, since its settings may be the very ones that we write.
+	// Sites has the checksum of a config of the site's, and only during a run that takes it away
+	// or puts it back. Settings alone could not tell that file from ours, if it has the same settings.
 	Sites []string `json:"sites,omitempty"`
 	// Held names the earlier configs that stay beside the present one, because Multus names them.
 	Held []string `json:"held,omitempty"`

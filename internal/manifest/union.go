@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// Union returns a new manifest that lists whatever one of these does. That of the old and
-// the new one is true at every moment of a run that leads from one to the other.
+// Union returns a new manifest that lists whatever one of these does. The union of the
+// manifests before and after an installer's run is true at every moment of that run.
 func Union(manifests ...*Manifest) *Manifest {
 	union := New()
 	for _, m := range manifests {

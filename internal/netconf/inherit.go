@@ -66,6 +66,7 @@ func Inherit(data, node []byte) (*Config, error) {
 	if own.has("network") {
 		delete(inherited, "lookup") // it says how to find a manager's objects
 	}
+	// The config is parsed with and without its keys that belong to the node. They may stand, if they change nothing.
 	asked, askedErr := parse(top, own.over(inherited))
 
 	allowed := *own

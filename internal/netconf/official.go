@@ -9,8 +9,6 @@ import (
 	"time"
 )
 
-// This file has what is special to the official plugin's flat dialect.
-
 // setFlatOnly applies the keys in flatOnly, unless a nested key overrides them.
 func (c *Config) setFlatOnly(g *given) {
 	if dir, err := parsePath(g.text["config-dir"]); g.has("config-dir") && !g.has("dir") && g.check("config-dir", err) {
@@ -31,8 +29,8 @@ func (c *Config) setFlatOnly(g *given) {
 	}
 }
 
-// setPolling makes a deadline of the official plugin's pauses, whose defaults multiply
-// to ours. It takes any whole number, and with no pause there is no deadline to go by.
+// setPolling takes the deadline to be "poll-timeout" times "poll-retries". Their defaults give
+// ours. The official plugin accepts a pause of zero or less, which leaves our default in force.
 func (c *Config) setPolling(g *given) {
 	seconds, secondsErr := between(math.MinInt32, math.MaxInt32)(cmp.Or(g.text["poll-timeout"], "3"))
 	retries, retriesErr := between(0, math.MaxInt32)(cmp.Or(g.text["poll-retries"], "20"))
@@ -47,7 +45,7 @@ func (c *Config) setPolling(g *given) {
 // flatOnly are the official plugin's keys that are more than another spelling.
 var flatOnly = []string{"config-dir", "poll-timeout", "poll-retries", "meta-plugin", "log-file"}
 
-// winnersOver lists the keys beside which one of the official plugin's has no effect.
+// winnersOver lists the keys that override one of the official plugin's, if both are set.
 func winnersOver(name string) []string {
 	switch name {
 	case "config-dir":

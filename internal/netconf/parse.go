@@ -28,7 +28,7 @@ func ParseLeniently(data []byte) (*Config, error) {
 
 // Defaults returns the settings of a config that has none.
 func Defaults() *Config {
-	config, _ := parse(object{}, &given{}) // it lacks only a name
+	config, _ := parse(object{}, &given{}) // its only error is the missing name
 	return config
 }
 
@@ -95,6 +95,8 @@ func parse(top object, g *given) (*Config, error) {
 		c.APIServer.TLS = c.APIServer.CredentialsFile != ""
 	}
 	c.OfficialDir = cmp.Or(c.OfficialDir, filepath.Join(c.Dir, "vm"))
+	// The combination is checked twice. A "state-dir" that equals "dir" is refused and then
+	// gets its default, and that default can equal "dir" too.
 	err := cmp.Or(g.err, c.checkCombination())
 	if c.StateDir == "" || c.StateDir == c.Dir {
 		c.StateDir = filepath.Join(filepath.Dir(c.Dir), "cni")

@@ -65,7 +65,8 @@ func setProject(c *Config, text string) error {
 	if c.Network == nil {
 		return errors.New(`needs "network"; a Kubernetes manager chooses its pods' project itself`)
 	}
-	if c.Project = split(text, ":"); len(c.Project) != 2 || strings.Count(text, ":") != 1 {
+	c.Project = split(text, ":")
+	if len(c.Project) != 2 || strings.Count(text, ":") != 1 {
 		return fmt.Errorf("%.80q is not of the form domain:project", text)
 	}
 	return nil
@@ -108,7 +109,8 @@ func setGatewayWait(c *Config, text string) (err error) {
 	if isOff(text) {
 		text = "0"
 	}
-	if c.GatewayWait, err = parseTime(text); err != nil || c.GatewayWait < 0 || c.GatewayWait > maxTimeout {
+	c.GatewayWait, err = parseTime(text)
+	if err != nil || c.GatewayWait < 0 || c.GatewayWait > maxTimeout {
 		return fmt.Errorf(`%.80q is not auto, off or a time up to 24h, such as "2s"`, text)
 	}
 	return nil

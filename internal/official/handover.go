@@ -15,7 +15,7 @@ import (
 // HandOverContainer precedes a DEL. It turns the container's ports into pending
 // deletes of the call's attachment, which that DEL then finishes.
 func HandOverContainer(ctx context.Context, n *port.Node, request contrail.Request) (failures error) {
-	// Such a file does not say whose port it was, and the agent cannot replay it either.
+	// A file that is not JSON does not say whose port it was, and the agent cannot replay it either.
 	for _, path := range dirOf(n).torn(only(dirOf(n).entries(), request.Pod, request.Pod.UID)...) {
 		n.Log.Warn("removing an unreadable file of the official plugin", "path", path)
 		failures = fault.Join(failures, dirOf(n).remove(path, n.Config.MetaPlugin))
@@ -31,7 +31,7 @@ func handOverUnlessTaken(ctx context.Context, n *port.Node, f file, key store.Ke
 	defer cancel()
 	locks := store.Locks{Wait: true}
 	defer locks.Release()
-	// If the lock stays busy we go on, since the file and the link are no new sandbox's.
+	// If the lock stays busy we go on. No new sandbox uses the official plugin's file or link.
 	if err := locks.Take(ctx, f.id()); err != nil && !errors.Is(err, store.ErrBusy) {
 		return err
 	}
@@ -42,7 +42,7 @@ func handOverUnlessTaken(ctx context.Context, n *port.Node, f file, key store.Ke
 }
 
 // HandOverPort is for an ADD that has locked a port. If the official plugin has
-// that, it becomes a pending delete.
+// attached that port, its attachment becomes a pending delete.
 func HandOverPort(ctx context.Context, n *port.Node, locks *store.Locks, pod contrail.Pod, wanted store.Port) error {
 	for _, f := range dirOf(n).read(only(dirOf(n).entries(), pod, wanted.VM)...) {
 		if f.id() != wanted.VMI && f.id() != wanted.VM {
@@ -66,7 +66,7 @@ func HandOverPort(ctx context.Context, n *port.Node, locks *store.Locks, pod con
 	return err
 }
 
-// handOver also removes the link and the file, whose names only this package knows.
+// handOver turns a port into a pending delete. It also removes the link and the file, whose names only this package knows.
 func handOver(n *port.Node, f file, key store.Key) error {
 	record := f.record(n)
 	record.Key = key

@@ -44,9 +44,9 @@ func (f file) record(n *port.Node) *store.Record {
 // unknownVLAN marks a nested port, whose file does not give the tag.
 const unknownVLAN = -1
 
-// Complete takes the agent's word for what the official plugin gave a pod.
+// Complete fills in a port's MAC, addresses and routes from what the agent holds, since the official plugin's file lacks them.
 func Complete(p store.Port, held vrouter.PortState) store.Port {
-	p.VMI, p.MAC, p.Unused = held.ID, held.MAC.String(), held.IPv6 // it configures no IPv6
+	p.VMI, p.MAC, p.Unused = held.ID, held.MAC.String(), held.IPv6 // the official plugin configures no IPv6
 	addresses, _ := contrail.ReportedAddresses(held)
 	for _, address := range addresses {
 		if address.Prefix.Addr().Is4() {
@@ -57,8 +57,8 @@ func Complete(p store.Port, held vrouter.PortState) store.Port {
 }
 
 // filesOf finds what the official plugin attached to a container: all of it, or
-// one interface. Without the pod's identity it reads every file, of a folder that
-// empties as those pods are replaced.
+// one interface. Without the pod's identity it has to read every file. That cost
+// passes, since the folder empties as the official plugin's pods are replaced.
 func filesOf(n *port.Node, request contrail.Request) []file {
 	entries := dirOf(n).entries()
 	if pod := request.Pod; pod.UID != "" && pod.Name != "" && pod.Namespace != "" {

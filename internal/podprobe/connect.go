@@ -12,7 +12,7 @@ import (
 	"github.com/opencontrail/cni/internal/podprobe/protocol"
 )
 
-// longestAnswer is more than any pod's name with its receipt.
+// longestAnswer is more than serve ever sends: a pod's name, or a receipt that holds one.
 const longestAnswer = 512
 
 // connect makes one connection. Whether to try again is the caller's to say, since some checks are about the first.
@@ -36,7 +36,7 @@ func connect(ctx context.Context, to netip.AddrPort, name string) protocol.Resul
 	return passed("%s answers at %s", name, to)
 }
 
-// explainDial calls only that "blocked" which the network has done, and not a fault of the prober's own.
+// explainDial says "blocked" only if the network has stopped the connection. A fault of the probe's own is "failed".
 func explainDial(to netip.AddrPort, err error) protocol.Result {
 	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
 		return blocked("no answer from %s in %v", to, answerWait)

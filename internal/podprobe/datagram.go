@@ -29,7 +29,7 @@ func isPadding(datagram []byte) bool { return bytes.Equal(datagram, pad(len(data
 
 // sendFullSize sends a small datagram, and then the largest that the pod may send in one packet.
 //
-// Where that is too large for the fabric, an application loses only its first few, until the kernel
+// Where that is too large for the fabric, an application loses only its first few packets, until the kernel
 // has learnt the path's MTU and fragments them. This socket does not learn, so that a second try hides nothing.
 func sendFullSize(to netip.AddrPort, name string) protocol.Result {
 	dialer := net.Dialer{Control: neverFragment}

@@ -14,7 +14,8 @@ func (p *Port) readForwarding(ctx context.Context) {
 	p.forwarding = poll.Background(func() (vrouter.Forwarding, error) { return cluster.Forwarding(ctx, network) })
 }
 
-// readForwardingIfEarly is needed since the agent learns of a network with its first port's config.
+// readForwardingIfEarly reads again if the agent did not know the network at the last read.
+// It learns of a network only with the config of the first port on it.
 func (p *Port) readForwardingIfEarly(ctx context.Context) {
 	if _, err := p.forwarding(); errors.Is(err, vrouter.ErrNotFound) {
 		p.readForwarding(ctx)

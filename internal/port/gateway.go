@@ -36,13 +36,13 @@ func (p *Port) awaitGateway(ctx context.Context) (answered bool, err error) {
 		if answered {
 			return nil
 		}
-		return p.judge(ctx, silence)
+		return p.judgeSilence(ctx, silence)
 	})
 	return answered, err
 }
 
-// judge returns a gateway's silence if that is to be waited out.
-func (p *Port) judge(ctx context.Context, silence error) error {
+// judgeSilence returns the error of a silent gateway if ADD should go on waiting, and nil if the pod should start anyway.
+func (p *Port) judgeSilence(ctx context.Context, silence error) error {
 	if errors.Is(silence, link.ErrCannotAsk) {
 		p.warnOf(silence, "the kernel refuses what that takes")
 		return nil
@@ -72,7 +72,8 @@ func (p *Port) gateway() netip.Addr {
 	return netip.Addr{}
 }
 
-// askGateway explains a silence in the agent's words. It leaves itself the time to ask for those.
+// askGateway returns nil once the gateway answers. If it stays silent, the error has the agent's
+// reason, so the wait ends early enough before the deadline to ask the agent.
 func (p *Port) askGateway(ctx context.Context, wait time.Duration) error {
 	deadline, _ := ctx.Deadline()
 	left := time.Until(deadline)

@@ -11,7 +11,7 @@ import (
 
 // LabelOf finds an attachment's link without its record. The namespace at the path netns may be gone.
 func (n *Node) LabelOf(key store.Key, netns string) (store.Label, bool) {
-	// The usual caller is a repeated DEL, which is spared the list of all links. A veth
+	// The usual caller is a repeated DEL, which should not have to list all links. A veth
 	// that is not seen here ends with its namespace, and gc then removes the port.
 	if n.Config.VIFType == netconf.Veth && !link.MayBeAttached(netns, key.IfName) {
 		return store.Label{}, false
@@ -25,8 +25,8 @@ func (n *Node) LabelOf(key store.Key, netns string) (store.Label, bool) {
 }
 
 // FolderOf returns the state folder that has an attachment's record, migrated, or else
-// the node's. The node's may have changed since ADD. Then the link says which it was, or
-// the config that the runtime has kept from that ADD, which names the given one.
+// the node's folder. "state-dir" may have changed since ADD. Then the link's label says which folder
+// ADD used. Failing that, it tries named, the folder in the config that the runtime has kept from that ADD.
 func (n *Node) FolderOf(ctx context.Context, key store.Key, netns string, named store.Store) store.Store {
 	if n.Store.Has(key) {
 		return n.Store
@@ -43,8 +43,8 @@ func (n *Node) FolderOf(ctx context.Context, key store.Key, netns string, named 
 	return folder
 }
 
-// hasTraceOf reports whether a link or a port file vouches for an attachment. A record alone
-// proves nothing, since a pod can plant one in a volume, and its definition name that folder.
+// hasTraceOf reports whether a link or a port file names an attachment. A record alone proves
+// nothing: a pod can write one in a volume, and its attachment definition can name that folder.
 func (n *Node) hasTraceOf(key store.Key) bool {
 	return slices.ContainsFunc(n.Configs(), func(config *netconf.Config) bool {
 		record, _ := n.At(store.SiteOf(config)).Recover(key)

@@ -28,7 +28,8 @@ func (n *Node) Sizes() (Sizes, error) {
 	return n.kind.sizes()
 }
 
-// sizes leave the link as large as those of older pods and of VMs, since a veth drops what is larger than it.
+// sizes limit only what the pod sends. The link keeps the usual MTU, since older pods and
+// VMs send packets of that size, and a veth drops what is larger than its MTU.
 func (veth) sizes() (Sizes, error) {
 	sizes := Sizes{MTU: netconf.UsualMTU}
 	fabric, err := link.HostMTU(FabricLink)
@@ -38,7 +39,7 @@ func (veth) sizes() (Sizes, error) {
 	return sizes, err
 }
 
-// sizes are the node's own, which cannot see the hypervisor's fabric.
+// sizes follow the parent link, since the node cannot see the MTU of the hypervisor's fabric.
 func (n nested) sizes() (Sizes, error) {
 	parent, err := link.HostMTU(n.parent)
 	return Sizes{MTU: min(parent, netconf.UsualMTU)}, err

@@ -31,9 +31,9 @@ func (nested) accept(vmi *contrail.Interface) error {
 		"check that kube-manager runs in nested mode")
 }
 
-// hasPod looks for the pod, since a VLAN link outlives its namespace. That is known
-// by its path, which means something only among the runtime's mounts. Their inode
-// is given out again once they are gone, so the path's folder has to be there too.
+// hasPod looks into the pod's namespace, since a VLAN link outlives that. The namespace's path is
+// valid only in the mount namespace that ADD ran in. The kernel reuses the inode of a mount
+// namespace that has ended, so the same inode is not enough: the path's folder has to exist too.
 func (n nested) hasPod(record *store.Record) Answer {
 	_, noFolder := os.Stat(filepath.Dir(record.Netns))
 	if record.HostMounts != n.mounts || noFolder != nil && !strings.HasPrefix(record.Netns, "/proc/") {

@@ -50,7 +50,7 @@ type kind interface {
 	sizes() (Sizes, error)
 }
 
-// Answer is to a question that cannot always be settled.
+// Answer is yes, no or unknown.
 type Answer int
 
 // The answers.

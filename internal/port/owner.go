@@ -54,7 +54,7 @@ func (n *Node) IsAnothers(owner Owner, record *store.Record) bool {
 	case owner.Link == "":
 		return false
 	case owner.Label.VMI == "":
-		return record.Started.Boot != n.Now.Boot // no link outlasts a boot
+		return record.Started.Boot != n.Now.Boot // no link outlasts a boot, so an earlier boot's ADD did not make it
 	}
 	return owner.Label.Started != record.Started
 }

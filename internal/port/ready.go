@@ -72,7 +72,8 @@ func (p *Port) awaitActive(ctx context.Context, mode vrouter.Forwarding) error {
 	var inactive, unseen error
 	err := p.whilePlugged(ctx, func() error {
 		var now error
-		if now, unseen = p.checkActive(ctx); unseen == nil { // otherwise the agent's last word stands
+		now, unseen = p.checkActive(ctx)
+		if unseen == nil { // otherwise the agent's last answer still counts
 			inactive = now
 		}
 		return inactive
@@ -84,7 +85,7 @@ func (p *Port) awaitActive(ctx context.Context, mode vrouter.Forwarding) error {
 		return err
 	case mode.Routes && p.gateway().IsValid(): // the kernel lags behind the agent
 		_ = p.askGateway(ctx, usualLag)
-	case unseen != nil: // the port gives no other sign
+	case unseen != nil: // nothing can show that the port forwards, so the usual time has to do
 		_ = poll.Sleep(ctx, usualLag)
 	}
 	return nil
@@ -100,7 +101,7 @@ func (p *Port) whilePlugged(ctx context.Context, attempt func() error) error {
 	})
 }
 
-// CheckFile fails with ErrFileLost.
+// CheckFile returns ErrFileLost unless the port's file is as this ADD wrote it.
 func (p *Port) CheckFile() error {
 	if file, _ := p.node.CheckFile(p.key, p.Stored); file != FileIntact {
 		return ErrFileLost

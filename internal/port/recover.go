@@ -30,7 +30,7 @@ func (n *Node) recordOf(key store.Key) (*store.Record, error) {
 	return n.Recover(key)
 }
 
-// Recover stands in for an attachment's record. It may have no ports.
+// Recover pieces an attachment's record together. The result may have no ports.
 func (n *Node) Recover(key store.Key) (*store.Record, error) {
 	record := &store.Record{Key: key, Started: store.Stamp{Boot: n.Now.Boot}}
 	owners, ownersErr := n.Owners()
@@ -53,7 +53,7 @@ func (n *Node) Recover(key store.Key) (*store.Record, error) {
 	return record, fault.Join(ownersErr, filesErr)
 }
 
-// RecoverPort stands in for the record of a port that has no link. The key may be zero.
+// RecoverPort pieces together the record of a port that has no link. The key may be zero.
 func (n *Node) RecoverPort(vmi string, key store.Key) *store.Record {
 	record := &store.Record{Key: key, Ports: []store.Port{portNamed(vmi)}}
 	n.complete(record)

@@ -24,7 +24,7 @@ func (veth) accept(vmi *contrail.Interface) error {
 	return nil
 }
 
-// hasPod is always so, since a veth ends with its pod's namespace.
+// hasPod always says yes, since a veth ends with its pod's namespace.
 func (veth) hasPod(*store.Record) Answer { return Yes }
 
 func (v veth) folders() []string { return []string{string(v.files)} }
@@ -58,7 +58,8 @@ func (v veth) removeFile(vmi string) error {
 	return v.files.Remove(vmi)
 }
 
-// forgetEarlierUnplug precedes a DELETE. A port that has a file is plugged, so that DELETE is no repeat.
+// forgetEarlierUnplug precedes a DELETE. A port that has a file has been plugged since any earlier
+// DELETE, so the time that its entry may stay in the agent counts from the coming one.
 func (v veth) forgetEarlierUnplug(vmi string) {
 	if _, err := os.Lstat(v.files.Path(vmi)); err == nil {
 		store.ForgetUnplug(vmi)
@@ -75,7 +76,7 @@ func (v veth) unplug(ctx context.Context, p store.Port) error {
 	if err := v.contrail.Unplug(ctx, p); err != nil {
 		return err
 	}
-	if !store.MayLinger(p.VMI) { // a repeated DELETE does not prolong the lingering
+	if !store.MayLinger(p.VMI) { // a repeated DELETE does not make the agent keep the entry longer
 		store.NoteUnplug(p.VMI)
 	}
 	return nil

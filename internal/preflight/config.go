@@ -21,6 +21,7 @@ func (n Node) CheckFile(ctx context.Context, file confdir.File) []Finding {
 	return n.checkAsUsed(ctx, file, nil)
 }
 
+// checkAsUsed checks a config for whichever will call it: the runtime, Multus, or podman and Nomad.
 func (n Node) checkAsUsed(ctx context.Context, file confdir.File, coming []string) []Finding {
 	use := usage{coming: coming}
 	if file.Err == nil && file.Standalone() { // no runtime for Kubernetes calls it
@@ -36,7 +37,7 @@ func (n Node) checkAsUsed(ctx context.Context, file confdir.File, coming []strin
 // usage is how a config comes to be run.
 type usage struct {
 	multus *confdir.Multus // nil if the runtime calls it itself
-	coming []string
+	coming []string        // as in CheckConfig
 }
 
 func (n Node) checkNetwork(ctx context.Context, file confdir.File, use usage) []Finding {

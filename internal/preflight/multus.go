@@ -72,7 +72,7 @@ func otherExtension(path string) string {
 	return strings.TrimSuffix(path, filepath.Ext(path)) + ".conflist"
 }
 
-// checkMultusTakes knows the test that Multus's daemon makes as it writes its config. The
+// checkMultusTakes repeats the test of versions that Multus's daemon makes as it writes its config. The
 // thin plugin runs a delegate of any version.
 func checkMultusTakes(m confdir.Multus, delegate confdir.File, cniVersion string) []Finding {
 	const threshold = "0.4.0"

@@ -16,7 +16,10 @@ func interpreterOf(r io.ReaderAt) string {
 	if line, isScript := strings.CutPrefix(string(start), "#!"); isScript {
 		// A carriage return is part of the name, for the kernel too.
 		words := strings.FieldsFunc(line, func(c rune) bool { return c == ' ' || c == '\t' || c == '\n' })
-		return strings.Join(words[:min(len(words), 1)], "")
+		if len(words) == 0 {
+			return ""
+		}
+		return words[0]
 	}
 	parsed, err := elf.NewFile(r)
 	if err != nil {

@@ -21,7 +21,7 @@ import (
 // answerTime bounds a program that hangs.
 const answerTime = 10 * time.Second
 
-// What can be wrong with a program. Each reads on from "PATH is".
+// What can be wrong with a program. Each completes the sentence "PATH is ...".
 var (
 	ErrMissing       = errors.New("missing")
 	ErrLoop          = errors.New("a loop of symlinks")
@@ -89,7 +89,7 @@ func ask(ctx context.Context, node nodefs.Root, path, flag string) ([]byte, erro
 		return known.out, known.err
 	}
 	out, err := q.run(ctx, info.Size())
-	// Any other failure may pass, as one does that comes of a shortage of memory.
+	// Any other failure is not remembered, since it may be a passing one, such as a shortage of memory.
 	if err == nil || errors.Is(err, ErrNotWhole) || errors.Is(err, ErrCannotRunHere) {
 		remember(q, info, out, err)
 	}

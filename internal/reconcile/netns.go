@@ -27,7 +27,7 @@ func CheckInHostNetns(ctx context.Context, nodes []*port.Node) error {
 			case port.Yes:
 				return nil
 			case port.No:
-				elsewhere = true // or the node is a container that has restarted
+				elsewhere = true // unless the node is a container that has restarted, which the agent's socket shows
 			case port.Unknown:
 			}
 		}
@@ -42,6 +42,7 @@ func CheckInHostNetns(ctx context.Context, nodes []*port.Node) error {
 		"run this on the host's network, while the agent is up")
 }
 
+// listensHere reports whether a server at the address is in this network namespace.
 func listensHere(ctx context.Context, address string) bool {
 	conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(ctx, "tcp", address)
 	if err != nil {

@@ -13,7 +13,8 @@ import (
 
 // Nodes returns a node for each state folder that is in use on this host: those of the
 // configs, those that the pods' links name, the default one, and the given others. Each is
-// migrated. A record says where its ports are, so where no config has a folder, the first will do.
+// migrated. A folder that no config names gets the first config, which is
+// enough, since each record says where its own ports are.
 func Nodes(ctx context.Context, configs []*netconf.Config, others []string, log *slog.Logger) ([]*port.Node, error) {
 	var nodes []*port.Node
 	add := func(n *port.Node) {

@@ -42,7 +42,8 @@ func (g *GC) removeStale(ctx context.Context) error {
 	return nil
 }
 
-// RemoveIfStale is the pass's work on the node for one attachment, which is in an ADD's way.
+// RemoveIfStale is for an ADD that another attachment is in the way of. If that attachment
+// is stale, it is removed from the node, and its deletes are left pending.
 func RemoveIfStale(ctx context.Context, n *port.Node, key store.Key) error {
 	g := GC{Node: n, ByRuntime: true}
 	g.begin(ctx)
@@ -66,7 +67,7 @@ func (g *GC) removeIfStale(ctx context.Context, key store.Key) {
 		}
 		return g.change(func() error {
 			if err := n.CheckMayUnmap(record); err != nil {
-				n.Store.ForgetPass() // so the very next ADD or DEL sees to it
+				n.Store.ForgetPass() // so the next ADD or DEL, which may remove the rules, makes a pass
 				return err
 			}
 			if err := g.remove(ctx, *found, record); err != nil {
@@ -83,7 +84,7 @@ func (g *GC) whyStale(record *store.Record) (string, error) {
 	if n.HasLinksOf(record) == port.No {
 		return "", nil
 	}
-	// The list cannot know of an ADD that was started after this call.
+	// The runtime's list cannot know of an ADD that was started after this call.
 	if g.Valid != nil && record.Network == n.Config.Name && !g.Valid[record.Key] && !record.Started.After(n.Now) {
 		return "the runtime does not list it", nil
 	}

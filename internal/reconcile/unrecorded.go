@@ -16,7 +16,7 @@ import (
 // recorded is what the state folder had when a pass began.
 type recorded struct {
 	ports   map[string]bool // by VMI
-	corrupt bool            // a record is
+	corrupt bool            // at least one record cannot be read
 }
 
 // removeUnrecorded removes the ports of which only a file is left, in the port
@@ -51,9 +51,11 @@ func isLeftOver(n *port.Node, vmi string) bool {
 	return err == nil && owner.Link == "" && !pending
 }
 
-// removeFile removes a port that is shown to be ours. A power cut can empty both a record and
-// its port files, so beside a corrupt record a file that is not JSON goes too. The agent can
-// make no use of it, but its port may be another program's, and stays.
+// removeFile removes a port of which only a file is left, if that port is shown to be ours.
+//
+// A power cut can empty both a record and its port files. So if a record is corrupt, a file that is
+// not JSON is removed too, since the agent can make no use of it. Its port is not unplugged, since
+// that may be another program's.
 func (g *GC) removeFile(ctx context.Context, n *port.Node, vmi string, besideCorruptRecord bool) {
 	g.handle(ctx, Finding{Kind: StalePort, Name: vmi}, func(locks *store.Locks, found *Finding) error {
 		if err := locks.Take(ctx, vmi); err != nil || !isLeftOver(n, vmi) {
@@ -80,7 +82,7 @@ func (g *GC) removeFile(ctx context.Context, n *port.Node, vmi string, besideCor
 	})
 }
 
-// isOurs is for a port whose file is unreadable.
+// isOurs reports whether a port whose file is unreadable is ours, by its uuid or by its link's name in the agent.
 func (g *GC) isOurs(ctx context.Context, n *port.Node, vmi string) bool {
 	ours := contrail.IsOurs(vmi)
 	_ = g.silences.ask(contrail.ServersOf(store.SiteOf(n.Config), vmi), func() error {

@@ -14,11 +14,11 @@ import (
 // The agent keeps a deleted port's entry for some seconds. A POST in that time revives
 // the entry without its config, and no further POST mends it: the port is wedged. A wedged
 // port looks just like one that a busy agent has yet to resolve, however long one waits.
-// So time is no evidence. These are, and each outlasts the process that saw it:
+// So time is no evidence of a wedge. The evidence is on the disk, where any process can see it:
 //
-//   - The port's file. A DELETE takes it along, and the next POST leaves another program's.
+//   - The port's file. The agent removes it at a DELETE, and at the next POST writes one that is not ours.
 //   - That file's time, if it is later than the record's.
-//   - The note of a DELETE, from store.NoteUnplug. While it stands, nobody posts.
+//   - The note of a DELETE, from store.NoteUnplug. Nobody posts while the entry may still be there.
 
 // entry is what introspect shows of a port.
 type entry struct {
@@ -26,6 +26,7 @@ type entry struct {
 	activity vrouter.Activity
 }
 
+// existence says whether the agent has an entry, given the error of reading it.
 func existence(unread error) port.Answer {
 	switch {
 	case unread == nil:
@@ -50,7 +51,8 @@ func (e Evidence) showsWedge() bool {
 	return (e.file == port.FileAltered || e.rewritten) && e.entry.activity.Unconfigured()
 }
 
-// Way leads a port up to its POST, for ADD and repair alike. It is only for a port that carries no running pod's traffic.
+// Way clears the way for a port's POST, for ADD and repair alike. It may unplug
+// the port, so it is only for one that carries no running pod's traffic.
 type Way struct {
 	Node *port.Node
 	Key  store.Key
@@ -59,7 +61,7 @@ type Way struct {
 	Unplug, WriteFile func(context.Context) error
 }
 
-// Look is for a caller that has no Inspection of the port.
+// Look gathers the Evidence, for a caller that has no Inspection of the port.
 func (w Way) Look(ctx context.Context) Evidence {
 	file, _ := w.Node.CheckFile(w.Key, w.Port)
 	return Evidence{file: file, entry: w.readEntry(ctx)}
@@ -80,7 +82,7 @@ func (w Way) Clear(ctx context.Context, found Evidence) error {
 	return w.WriteFile(ctx)
 }
 
-// StartOver is Clear for a port that only a DELETE can mend.
+// StartOver unplugs the port, waits for its entry to leave the agent, and writes its file again.
 func (w Way) StartOver(ctx context.Context) error {
 	if err := w.Unplug(ctx); err != nil {
 		return err

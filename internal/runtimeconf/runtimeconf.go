@@ -29,7 +29,7 @@ const (
 
 // Runtime is what a runtime's flags and config say of CNI.
 type Runtime struct {
-	// Config says where its settings are from, for messages. Both are empty if no
+	// Config says where its settings are from, for messages. Name and Config are empty if no
 	// runtime for Kubernetes was found, and the folders are then the usual ones.
 	Name, Config string
 	ConfDir      string

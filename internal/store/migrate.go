@@ -19,6 +19,7 @@ import (
 )
 
 // This file alone knows what earlier releases stored. docs/storage.md has their formats.
+// The first release is commit 89e213e, and the second is 0de29f4.
 
 const (
 	// oldLock is made by any call of an earlier release, also after a rollback. The
@@ -74,7 +75,7 @@ func (m *Migration) isDue() bool {
 	return err == nil
 }
 
-// readOld returns nil for a record that is corrupt, which is no matter of its format.
+// readOld reads a record of any release. It returns nil for a corrupt one, which is left to gc.
 func readOld(s Store, key Key) *Record {
 	data, _ := os.ReadFile(s.RecordPath(key))
 	record, err := decodeRecord(data)
@@ -137,7 +138,8 @@ func (m *Migration) label(vmi string, record *Record) error {
 func (m *Migration) pendingDelete(vmi string) error {
 	record, since := m.readSymlink(pending, vmi)
 	if record == nil {
-		// A process that saw no links may have replaced it.
+		// It is a record already. But the process that migrated it may not have seen the
+		// links, and so could not tell that the port belongs to another attachment.
 		if record, err := m.Store.Pending(vmi); err == nil && m.isReplaced(vmi, record.Key) {
 			return m.Store.DropPending(vmi)
 		}

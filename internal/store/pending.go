@@ -27,7 +27,7 @@ func (s Store) KeepAsPending(record *Record, ports []Port) error {
 		if err != nil {
 			return err
 		}
-		_ = touch(path) // otherwise it only looks older than it is
+		_ = touch(path) // the age of a pending delete counts from now; after a failure it only looks older
 	}
 	return s.Forget(record)
 }

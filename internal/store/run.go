@@ -34,7 +34,7 @@ func NoteUnplug(vmi string) { markNow(filepath.Join(unpluggedDir, vmi)) }
 // MayLinger reports whether NoteUnplug was called for a port within Linger.
 func MayLinger(vmi string) bool { return markedWithin(filepath.Join(unpluggedDir, vmi), Linger) }
 
-// ForgetUnplug is for a port that the agent has been given again.
+// ForgetUnplug removes the note of NoteUnplug, as for a port that is posted again.
 func ForgetUnplug(vmi string) { _ = os.Remove(filepath.Join(unpluggedDir, vmi)) }
 
 // NotePass notes that a gc pass over the state folder has just ended.
@@ -57,8 +57,8 @@ func Learned(topic string) string {
 	return answer
 }
 
-// Learn spares later calls the finding out, so it cannot fail this one. A link is
-// made whole in one step, so callers need no lock.
+// Learn remembers an answer for later calls. It only saves them time, so a failure
+// is ignored. A symbolic link is made whole in one step, so callers need no lock.
 func Learn(topic, answer string) {
 	if Learned(topic) == answer {
 		return

@@ -74,7 +74,7 @@ func TestLocksExcludeByName(t *testing.T) {
 	must(t, other.Take(t.Context(), "b"))
 }
 
-// A release removes the file, which another may have opened just before.
+// Releasing a lock removes its file, which another may have opened just before.
 func TestALockHasOneHolderWhileManyTakeAndReleaseIt(t *testing.T) {
 	var holders atomic.Int32
 	var takers sync.WaitGroup

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Each release has its own reasons, about fifty. These limits keep a page from naming any number.
+// Each release has its own reasons, about fifty. Each becomes a metric's label, so a page may not name too many.
 const (
 	maxReasons      = 128
 	maxReasonLength = 64

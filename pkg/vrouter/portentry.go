@@ -62,7 +62,10 @@ func (i *Introspect) PortEntry(ctx context.Context, id string) (PortEntry, error
 		Routed: !strings.Contains(e.IPv4Active, "l3-disabled"), HasFlows: e.Policy != "Disable",
 	}
 	for _, floating := range e.Floating {
-		port.FloatingIPs = append(port.FloatingIPs, FloatingIP{optionalAddr(floating.Address), floating.Instance, floating.Direction != "ingress", floating.Ports})
+		port.FloatingIPs = append(port.FloatingIPs, FloatingIP{
+			Address: optionalAddr(floating.Address), Instance: floating.Instance,
+			Outbound: floating.Direction != "ingress", Ports: floating.Ports,
+		})
 	}
 	return port, nil
 }

@@ -9,8 +9,8 @@ import (
 
 // Probe has the agent send one TCP or UDP packet as if from a port, so that vRouter sets up
 // the key's flow. The packet has a wrong checksum. Unless it crosses the fabric with no tunnel,
-// vRouter gives it to the receiver's
-// agent in place of the pod. Another node's own stack does get it, and may reset it.
+// vRouter gives it to the receiver's agent in place of the pod. Another node's own stack does
+// get it, and may reset it.
 //
 // It returns when the receiver's agent answers, which it often does not even on a clear path.
 // So watch for the flow, and end the context once that is there.

@@ -74,7 +74,10 @@ func (e hopEntry) flatten() (hops []NextHop) {
 	if strings.Contains(e.Kind, "Composite") || e.Kind == "NULL" {
 		return hops
 	}
-	return []NextHop{{strings.ToLower(e.Kind), e.Link, optionalAddr(e.Peer), e.Encapsulation, e.Valid == "false"}}
+	return []NextHop{{
+		Kind: strings.ToLower(e.Kind), Link: e.Link, Peer: optionalAddr(e.Peer),
+		Encapsulation: e.Encapsulation, Unresolved: e.Valid == "false",
+	}}
 }
 
 // Route reads the route of exactly this prefix. If there is none, the answer is ErrNotFound.
