@@ -85,7 +85,7 @@ func TestParse(t *testing.T) {
 		"unknown keys": {withContrail(`"mode": "k8s", "vrouter": {"prot": 1}`), func(c *config) {
 			c.Unknown = []string{"contrail.mode", "contrail.vrouter.prot"}
 		}},
-		"own network": {
+		"standalone": {
 			withContrail(`"apiserver": {"address": ["a.example", "[fd00::1]:1", "fd00::2"], "port": "9"},
 				"network": "d:p:blue", "security-groups": "web, d:q:db"`),
 			func(c *config) {
