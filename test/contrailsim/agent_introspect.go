@@ -23,8 +23,11 @@ func (a *Agent) introspect(req Request) reply {
 		page = paged("ItfResp", list("itf_list", "ItfSandeshData", entries...))
 	case "/Snh_ShowIFMapAgentReq":
 		var objects []string
-		if query.Get("table_name") == kindVM {
+		switch query.Get("table_name") {
+		case kindVM:
 			objects = a.vmObjects(query.Get("node_sub_string"))
+		case kindVirtualDNS:
+			objects = a.virtualDNSObjects(query.Get("node_sub_string"))
 		}
 		page = element("ShowIFMapAgentResp", "sandesh", list("table_data", "element", objects...))
 	case "/Snh_VnListReq":

@@ -83,7 +83,7 @@ func (c caller) mayWrite(o *object) bool { return c.isAdmin() || ownerID(o.owner
 
 // mayLink counts a routing instance as part of its network.
 func (c caller) mayLink(o *object) bool {
-	return c.mayWrite(o) || slices.Contains(o.sharedWith, c.owner) || o.kind == kindRoutingInstance && c.mayLink(o.parent)
+	return c.mayWrite(o) || o.isSharedWithAll() || slices.Contains(o.sharedWith, c.owner) || o.kind == kindRoutingInstance && c.mayLink(o.parent)
 }
 
 func (c caller) mayRead(o *object) bool { return c.ReadOnly || c.mayLink(o) }

@@ -18,7 +18,7 @@ func refusal(status int, format string, args ...any) *reply {
 }
 
 func (s *Sim) createObject(who caller, kind string, body []byte) reply {
-	if !slices.Contains([]string{kindVM, kindVMI, kindInstanceIP, kindSecurityGroup}, kind) {
+	if !slices.Contains([]string{kindVM, kindVMI, kindInstanceIP, kindSecurityGroup, kindNetwork, kindIPAM, kindVirtualDNS}, kind) {
 		return apiError(http.StatusMethodNotAllowed, "The simulator does not create a %s for a client", kind)
 	}
 	var wrapper map[string]properties
@@ -35,6 +35,9 @@ func (s *Sim) createObject(who caller, kind string, body []byte) reply {
 		o.owner = cmp.Or(o.owner, who.owner)
 	} else if !who.mayWrite(o.parent) {
 		return who.denied("write", o.parent)
+	}
+	if kind == kindNetwork || kind == kindIPAM || kind == kindVirtualDNS {
+		return s.createNetworkPart(who, o)
 	}
 	refs, refused := s.takeRefs(who, o)
 	if refused != nil {

@@ -74,8 +74,16 @@ func (s *Sim) AddNetwork(n Network) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("network %q: %w", n.Name, err)
 	}
+	if err := s.connectNetwork(network, n.Forwarding); err != nil {
+		return "", fmt.Errorf("network %q: %w", n.Name, err)
+	}
+	return network.id, nil
+}
+
+// connectNetwork has the datapath carry a network's traffic.
+func (s *Sim) connectNetwork(network *object, mode Forwarding) error {
 	if s.datapath == nil {
-		return network.id, nil
+		return nil
 	}
 	var prefixes []netip.Prefix
 	var gateways []netip.Addr
@@ -83,10 +91,7 @@ func (s *Sim) AddNetwork(n Network) (string, error) {
 		prefixes = append(prefixes, p.Prefix)
 		gateways = append(gateways, p.Gateway, p.DNS)
 	}
-	if err := s.datapath.AddNetwork(network.id, prefixes, gateways, n.Forwarding.datapathMode()); err != nil {
-		return "", fmt.Errorf("network %q: %w", n.Name, err)
-	}
-	return network.id, nil
+	return s.datapath.AddNetwork(network.id, prefixes, gateways, mode.datapathMode())
 }
 
 func (s *Sim) storeNetwork(n Network) (*object, error) {
@@ -136,8 +141,7 @@ func (s *Sim) storeNetwork(n Network) (*object, error) {
 	if n.byKubeManager && s.Release.AtLeast(R51) {
 		network.props["fabric_snat"] = encode(false)
 	}
-	instance := s.store.ensure(kindRoutingInstance, network, append(slices.Clone(name), name[2])...)
-	instance.props["routing_instance_is_default"] = encode(true)
+	s.store.addDefaultInstance(network)
 	if len(pools) == 0 {
 		return network, nil
 	}
@@ -157,6 +161,11 @@ func (s *Sim) storeNetwork(n Network) (*object, error) {
 	}
 	s.store.link(network, ipam, encode(ipamAttr{entries, newRouteTable(n.HostRoutes)}))
 	return network, s.addUserDefined(network, n.UserDefined)
+}
+
+func (s *store) addDefaultInstance(network *object) {
+	instance := s.ensure(kindRoutingInstance, network, append(slices.Clone(network.fqName), network.name())...)
+	instance.props["routing_instance_is_default"] = encode(true)
 }
 
 func (s *Sim) addUserDefined(network *object, subnets []Subnet) error {

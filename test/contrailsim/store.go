@@ -33,7 +33,7 @@ const (
 
 var kinds = []string{
 	kindDomain, kindProject, kindNetwork, kindIPAM, kindRoutingInstance, kindRouter,
-	kindVM, kindVMI, kindInstanceIP, kindFloatingIP, kindSecurityGroup, kindACL,
+	kindVM, kindVMI, kindInstanceIP, kindFloatingIP, kindSecurityGroup, kindACL, kindVirtualDNS,
 	"alias-ip", "bgp-as-a-service", "bgp-router", "customer-attachment", "link-aggregation-group", "loadbalancer",
 	"loadbalancer-pool", "logical-interface", "logical-router", "port-tuple", "service-instance", "virtual-ip", "virtual-port-group",
 }

@@ -16,6 +16,7 @@ const (
 	typeFloatingIP      = "floating-ip"
 	typeNetwork         = "virtual-network"
 	typeIPAM            = "network-ipam"
+	typeVirtualDNS      = "virtual-DNS"
 	typeRoutingInstance = "routing-instance"
 	typeSecurityGroup   = "security-group"
 	typeACL             = "access-control-list"
@@ -39,6 +40,7 @@ var follows = map[string][]string{
 	typeFloatingIP:     {typeInstanceIP},
 	typeInstanceIP:     {typeNetwork},
 	typeNetwork:        {typeIPAM, typeRoutingInstance, typeACL, typeTag},
+	typeIPAM:           {typeVirtualDNS},
 	typeSecurityGroup:  {typeACL},
 	typeTag:            {typePolicySet},
 	typePolicySet:      {typeFirewallPolicy, typePolicyScope},
