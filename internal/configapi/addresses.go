@@ -15,6 +15,8 @@ type Subnet struct {
 	Gateway netip.Addr // unset on a routed network
 	DNS     []netip.Addr
 	Routes  []Route
+	// VirtualDNS is the full name of the virtual DNS behind those servers, if there is one.
+	VirtualDNS string
 	// OnRequest means that Contrail gives an address from it only if that very address is asked for.
 	OnRequest bool
 }
@@ -114,14 +116,16 @@ type ipamJSON struct {
 	Management managementJSON `json:"network_ipam_mgmt"`
 }
 
+type prefixJSON struct {
+	Address string `json:"ip_prefix"`
+	Bits    int    `json:"ip_prefix_len"`
+}
+
 type subnetJSON struct {
 	optionsJSON
-	Range struct {
-		Address string `json:"ip_prefix"`
-		Bits    int    `json:"ip_prefix_len"`
-	} `json:"subnet"`
-	Gateway string `json:"default_gateway"`
-	DNS     string `json:"dns_server_address"`
+	Range   prefixJSON `json:"subnet"`
+	Gateway string     `json:"default_gateway"`
+	DNS     string     `json:"dns_server_address"`
 }
 
 // subnet gives an invalid Prefix for a flat IPAM's stub.
@@ -134,7 +138,7 @@ func (j subnetJSON) subnet(vmi Interface, networkRoutes hostRoutesJSON, ipam man
 	nearestFirst := []optionsJSON{{vmi.HostRoutes, vmi.DHCPOptions}, j.optionsJSON, {HostRoutes: networkRoutes}, ipam.optionsJSON}
 	var set bool
 	if s.DNS, set = nameServers(base, nearestFirst); !set {
-		s.DNS = ipam.nameServers(base, j)
+		s.DNS, s.VirtualDNS = ipam.nameServers(base, j), ipam.virtualDNS()
 	}
 	if base.Is4() { // DHCPv6 has no routes
 		s.Routes = hostRoutes(nearestFirst)

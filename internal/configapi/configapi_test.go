@@ -178,9 +178,9 @@ func TestSubnets(t *testing.T) {
 	})
 	addr, prefix := netip.MustParseAddr, netip.MustParsePrefix
 	want := []Subnet{
-		{prefix("10.1.0.0/24"), addr("10.1.0.254"), []netip.Addr{addr("10.1.0.53"), addr("10.1.0.54")}, []Route{{prefix("192.0.2.0/24"), addr("10.1.0.9")}}, false},
+		{prefix("10.1.0.0/24"), addr("10.1.0.254"), []netip.Addr{addr("10.1.0.53"), addr("10.1.0.54")}, []Route{{prefix("192.0.2.0/24"), addr("10.1.0.9")}}, "", false},
 		{Prefix: prefix("fd01::/64")},
-		{prefix("10.32.0.0/12"), addr("10.47.255.254"), []netip.Addr{addr("10.47.255.253")}, nil, false},
+		{prefix("10.32.0.0/12"), addr("10.47.255.254"), []netip.Addr{addr("10.47.255.253")}, nil, "", false},
 	}
 	got, err := client.NetworkFor(t.Context(), "vn", Interface{})
 	if diff := cmp.Diff(want, got.Subnets, cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{})); diff != "" {

@@ -57,6 +57,7 @@ type managementJSON struct {
 		Tenant struct {
 			Addresses []string `json:"ip_address"`
 		} `json:"tenant_dns_server_address"`
+		Virtual string `json:"virtual_dns_server_name"`
 	} `json:"ipam_dns_server"`
 }
 
@@ -94,6 +95,14 @@ func (m managementJSON) nameServers(like netip.Addr, subnet subnetJSON) []netip.
 		return servers
 	}
 	return ofFamily(like, subnet.Gateway)
+}
+
+// virtualDNS names the one whose domain a subnet has where no option names any DNS server.
+func (m managementJSON) virtualDNS() string {
+	if m.DNSMethod != "virtual-dns-server" {
+		return ""
+	}
+	return m.DNSServer.Virtual
 }
 
 // hostRoutes returns the nearest list of IPv4 routes. Within a level,

@@ -27,11 +27,11 @@ const (
 
 // networkFlags are what the flags of podman network create make of a network.
 type networkFlags struct {
-	Subnets   []struct{} `json:"subnets"`
-	Routes    []struct{} `json:"routes"`
-	IPv6      bool       `json:"ipv6_enabled"`
-	Internal  bool       `json:"internal"`
-	Interface string     `json:"network_interface"`
+	Subnets   []podmanSubnet `json:"subnets"`
+	Routes    []struct{}     `json:"routes"`
+	IPv6      bool           `json:"ipv6_enabled"`
+	Internal  bool           `json:"internal"`
+	Interface string         `json:"network_interface"`
 	IPAM      struct {
 		Driver string `json:"driver"`
 	} `json:"ipam_options"`
@@ -45,7 +45,6 @@ func (f networkFlags) check() error {
 		given     bool
 		name, why string
 	}{
-		{len(f.Subnets) > 0, "--subnet", "the virtual network has its subnets in Contrail"},
 		{f.IPv6, "--ipv6", "a container gets IPv6 if the virtual network has such a subnet in Contrail"},
 		{len(f.Routes) > 0, "--route", "give the subnet a host route in Contrail"},
 		{f.Internal, "--internal", "Contrail's policies and -o security-groups decide what a container reaches"},
@@ -70,7 +69,13 @@ func createNetwork([]string) error {
 	}
 	var network confdir.PodmanNetwork
 	var flags networkFlags
-	if err := cmp.Or(decodeNetavark(data, &network), decodeNetavark(data, &flags), checkNotRootless(), flags.check()); err != nil {
+	if err := cmp.Or(decodeNetavark(data, &network), decodeNetavark(data, &flags), checkNotRootless()); err != nil {
+		return err
+	}
+	if len(flags.Subnets) > 0 {
+		return refuseSubnets(network, flags.Subnets)
+	}
+	if err := flags.check(); err != nil {
 		return err
 	}
 	err = checkOptions(network)
