@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"strings"
 	"sync/atomic"
 
@@ -32,7 +31,8 @@ func podInterfaceOf(o reconcile.Outcome) podInterface {
 	if namespace, name, isPod := strings.Cut(o.Pod, "/"); isPod {
 		return podInterface{namespace, name, o.IfName}
 	}
-	return podInterface{name: cmp.Or(o.Pod, o.ContainerID), ifName: o.IfName}
+	// Containers outside Kubernetes may share a name, and each is to have its own series.
+	return podInterface{name: o.ContainerID, ifName: o.IfName}
 }
 
 // podCollector reads the host links' counters at each scrape. That is one request to the kernel

@@ -33,6 +33,7 @@ func Add(ctx context.Context, n *port.Node, request contrail.Request, hostPorts 
 	if err != nil {
 		return nil, n.Contrail.Explain(ctx, err)
 	}
+	a.findDomains(ctx)
 	// Only now: this pod's last sandbox is better taken over than removed.
 	reconcile.Housekeep(ctx, n, addHousekeeping)
 	return a.ports, nil

@@ -142,6 +142,16 @@ func (a *addition) writeRecord() error {
 	return nil
 }
 
+// findDomains is for a container outside Kubernetes. A pod's search domains are the cluster's.
+func (a *addition) findDomains(ctx context.Context) {
+	if a.request.Pod.InKubernetes() {
+		return
+	}
+	for _, p := range a.ports {
+		p.FindDomains(ctx)
+	}
+}
+
 // dropReplaced drops the records of the earlier sandboxes, since their DEL may never come.
 func (a *addition) dropReplaced(ctx context.Context) (failures error) {
 	for _, key := range a.replaced {

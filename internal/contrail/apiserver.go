@@ -225,4 +225,7 @@ func (i *Interface) addAddress(addr netip.Addr, subnet configapi.Subnet) {
 		address.HostRoutes = append(address.HostRoutes, link.Route{To: route.Prefix, Via: route.NextHop})
 	}
 	i.Addresses = append(i.Addresses, address)
+	if subnet.VirtualDNS != "" && !slices.Contains(i.VirtualDNS, subnet.VirtualDNS) {
+		i.VirtualDNS = append(i.VirtualDNS, subnet.VirtualDNS)
+	}
 }

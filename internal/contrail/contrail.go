@@ -97,7 +97,8 @@ type Interface struct {
 	Attachment string // the name of the network that the pod asked for; empty if not known
 	IfName     string // the name that the pod asked for, until choose sets the final one
 
-	Addresses []link.Address // unset if the agent reports them after the plug
+	Addresses  []link.Address // unset if the agent reports them after the plug
+	VirtualDNS []string       // the full names of those that serve its subnets; likewise
 	// Creating means that a request to create its objects is yet to be sent, or got no answer.
 	Creating bool
 }
@@ -107,7 +108,7 @@ func (i Interface) Stored() store.Port {
 	return store.Port{
 		VMI: i.Port.ID, VM: i.Port.VMID, Network: i.Network, IfName: i.IfName, HostLink: link.HostName(i.Port.ID),
 		VLAN: i.VLAN, MAC: i.Port.MAC.String(), Addresses: i.Addresses, Creating: i.Creating,
-		Plug: store.Plug{NetworkID: i.Port.NetworkID, ProjectID: i.Port.ProjectID, Type: i.Port.Type},
+		Plug: store.Plug{NetworkID: i.Port.NetworkID, ProjectID: i.Port.ProjectID, Type: i.Port.Type, DisplayName: i.Port.DisplayName},
 	}
 }
 

@@ -42,7 +42,7 @@ func (s *standaloneSource) Create(ctx context.Context, found *Interface) error {
 		}
 		described, err := describe(ctx, s.api, stored)
 		if err == nil {
-			described.IfName, described.Port.Type = found.IfName, found.Port.Type
+			described.IfName, described.Port.Type, described.Port.DisplayName = found.IfName, found.Port.Type, found.Port.DisplayName
 			*found = described
 		}
 		return err

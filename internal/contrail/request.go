@@ -56,7 +56,7 @@ func (r Request) CheckGiven(vmi store.Port) error {
 	return nil
 }
 
-// Pod identifies a Kubernetes pod. Any part may be missing.
+// Pod identifies a Kubernetes pod, or by its Name alone any other container. Any part may be missing.
 type Pod struct {
 	Namespace, Name, UID string
 }

@@ -61,7 +61,8 @@ func (s *standaloneSource) Look(ctx context.Context) (_ []Interface, err error) 
 		return nil, err
 	}
 	vmi, err := standaloneVMI(s.request.Key)
-	return []Interface{{Port: vrouter.Port{ID: vmi, VMID: derive(vmi, "vm")}, Network: s.networkName(), Creating: true}}, err
+	port := vrouter.Port{ID: vmi, VMID: derive(vmi, "vm"), DisplayName: s.displayName()}
+	return []Interface{{Port: port, Network: s.networkName(), Creating: true}}, err
 }
 
 func (s *standaloneSource) resolve(ctx context.Context, key string, kind configapi.Kind, name []string) (configapi.Ref, error) {

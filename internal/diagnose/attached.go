@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sort"
 
 	"github.com/opencontrail/cni/internal/flows"
 	"github.com/opencontrail/cni/internal/link"
@@ -25,12 +26,7 @@ type attached struct {
 // listAttached includes the official plugin's ports, and passes over a record that cannot be read.
 func listAttached(nodes []*port.Node) (all []attached) {
 	for _, n := range nodes {
-		keys, _ := n.Store.Keys()
-		for _, key := range keys {
-			record, err := n.Store.Read(key)
-			if err != nil {
-				continue
-			}
+		for record := range n.Store.Records() {
 			for _, p := range record.Ports {
 				all = append(all, attached{n, record, p, n.IsRunning(record, p)})
 			}
@@ -44,24 +40,49 @@ func listAttached(nodes []*port.Node) (all []attached) {
 }
 
 // current keeps one sandbox of each pod, and one owner of each VMI: one that runs, and of those the latest.
+// Outside Kubernetes it keeps every container that runs, even if they share a name.
 // It puts a pod's first interface before its others.
 func current(all []attached) []attached {
-	kept := slices.DeleteFunc(slices.Clone(all), func(a attached) bool {
-		return slices.ContainsFunc(all, func(b attached) bool { return b.replaces(a) })
+	byVMI, byPod := foremost{}, foremost{}
+	for _, a := range all {
+		byVMI.offer(a.port.VMI, a)
+		byPod.offer(a.record.Pod, a)
+	}
+	kept := slices.DeleteFunc(all, func(a attached) bool {
+		return byVMI[a.port.VMI].outranks(a) || byPod[a.record.Pod].takesNameFrom(a)
 	})
-	slices.SortStableFunc(kept, func(a, b attached) int { return cmp.Compare(a.port.IfName, b.port.IfName) })
+	sort.Slice(kept, func(i, j int) bool {
+		a, b := kept[i].port, kept[j].port
+		return cmp.Or(cmp.Compare(a.IfName, b.IfName), cmp.Compare(a.VMI, b.VMI)) < 0
+	})
 	return kept
 }
 
-func (a attached) replaces(other attached) bool {
-	samePod := a.record.Pod != "" && a.record.Pod == other.record.Pod && a.record.ContainerID != other.record.ContainerID
-	switch {
-	case !samePod && a.port.VMI != other.port.VMI:
-		return false
-	case a.running != other.running:
+// foremost has, for each name, the port that outranks the others of that name.
+type foremost map[string]attached
+
+func (f foremost) offer(name string, a attached) {
+	if first, taken := f[name]; !taken || a.outranks(first) {
+		f[name] = a
+	}
+}
+
+func (a attached) outranks(other attached) bool {
+	if a.running != other.running {
 		return a.running
 	}
 	return a.record.Started.After(other.record.Started)
+}
+
+// takesNameFrom compares two ports whose records have the same Pod.
+func (a attached) takesNameFrom(other attached) bool {
+	switch {
+	case a.record.Pod == "", a.record.ContainerID == other.record.ContainerID:
+		return false
+	case other.running && !store.InKubernetes(a.record.Pod):
+		return false
+	}
+	return a.outranks(other)
 }
 
 // completed remembers the official plugin's ports, by VMI, with what only the agent knows of them.

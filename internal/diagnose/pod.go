@@ -8,15 +8,18 @@ import (
 	"strings"
 
 	"github.com/opencontrail/cni/internal/contrail"
+	"github.com/opencontrail/cni/internal/flows"
 	"github.com/opencontrail/cni/internal/port"
+	"github.com/opencontrail/cni/internal/store"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
 // followPod takes the steps of an ADD for one pod, without their effects, and
 // stops at the first that fails.
 func (c *checkup) followPod(ctx context.Context, n *port.Node, generation vrouter.Generation, o Options, all []row, stale []removal) {
-	rows := slices.DeleteFunc(slices.Clone(all), func(r row) bool { return r.owner() != o.Pod && r.ContainerID != o.Pod })
-	if n.Config.Network == nil {
+	rows := slices.DeleteFunc(slices.Clone(all), func(r row) bool { return r.owner() != o.Pod && !flows.IsID(o.Pod, r.ContainerID) })
+	isContainer := len(rows) > 0 && !store.InKubernetes(rows[0].Pod) // podman may run beside a kubelet
+	if n.Config.Network == nil && !isContainer {
 		found := c.lookUp(ctx, n, generation, o, rows)
 		if found == nil {
 			return

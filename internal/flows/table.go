@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/opencontrail/cni/pkg/vrouter"
@@ -14,7 +15,7 @@ import (
 
 // Port is one interface of a pod on this node.
 type Port struct {
-	Pod         string // namespace/name, or the start of a container's ID
+	Pod         string // namespace/name, a container's name, or the start of its ID
 	ContainerID string
 	IfName      string
 	VMI         string
@@ -25,7 +26,15 @@ type Port struct {
 }
 
 // IsOf reports whether the port is that of the named pod or container.
-func (p *Port) IsOf(name string) bool { return p.Pod == name || p.ContainerID == name }
+func (p *Port) IsOf(name string) bool { return p.Pod == name || IsID(name, p.ContainerID) }
+
+// shortID is the length of the IDs that Nomad shows. Those of podman are longer.
+const shortID = 8
+
+// IsID reports whether a person's word is a container's ID, or enough of its start.
+func IsID(word, containerID string) bool {
+	return word == containerID || len(word) >= shortID && strings.HasPrefix(containerID, word)
+}
 
 // Has reports whether the address is one of the port's.
 func (p *Port) Has(addr netip.Addr) bool {

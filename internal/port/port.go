@@ -24,7 +24,8 @@ type Port struct {
 	Stored    store.Port // as the record has it
 	HostMAC   net.HardwareAddr
 	MTU       int
-	NeedsIPv6 bool // an IPv6 address was asked for, so IPv4 alone will not do
+	Domains   []string // in which the container is to look names up
+	NeedsIPv6 bool     // an IPv6 address was asked for, so IPv4 alone will not do
 	// InheritsCreate means that an earlier ADD's request to create the same objects may still be served.
 	InheritsCreate bool
 

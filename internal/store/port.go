@@ -31,6 +31,8 @@ type Plug struct {
 	NetworkID string           `json:"networkID"`
 	ProjectID string           `json:"projectID,omitempty"`
 	Type      vrouter.PortType `json:"type"`
+	// DisplayName is what the agent registers in DNS. A Kubernetes pod has none.
+	DisplayName string `json:"displayName,omitempty"`
 	// ThroughVM means that the agent got the port through /vm. Up to 5.0 it then knows
 	// the port by the VM's uuid alone, which stands in for the VMI's.
 	ThroughVM bool `json:"throughVM,omitempty"`
@@ -40,7 +42,7 @@ type Plug struct {
 func (p Port) Posted(owner Key) vrouter.Port {
 	posted := vrouter.Port{
 		ID: p.VMI, VMID: p.VM, NetworkID: p.Plug.NetworkID, ProjectID: p.Plug.ProjectID,
-		LinkName: p.HostLink, Type: p.Plug.Type, Owner: owner.String(),
+		DisplayName: p.Plug.DisplayName, LinkName: p.HostLink, Type: p.Plug.Type, Owner: owner.String(),
 	}
 	posted.MAC, _ = net.ParseMAC(p.MAC)
 	if p.Plug.Type == vrouter.VMPort { // the other type leaves the addresses to the agent

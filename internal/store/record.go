@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -25,7 +26,7 @@ const format = 1
 type Record struct {
 	Format int `json:"format"`
 	Key
-	Pod        string    `json:"pod,omitempty"` // namespace/name
+	Pod        string    `json:"pod,omitempty"` // namespace/name, or outside Kubernetes the container's name
 	Netns      string    `json:"netns"`
 	HostNetns  uint64    `json:"hostNetns"`  // inode of the namespace that holds the host links; 0 if not known
 	HostMounts uint64    `json:"hostMounts"` // and of the mount namespace in which Netns is a path
@@ -39,6 +40,10 @@ type Record struct {
 
 	stored bool
 }
+
+// InKubernetes reports whether Pod is a Kubernetes pod's name, which one pod has at a time. Other
+// containers may share theirs: a Nomad group's allocations do, and so do podman's after a rename.
+func InKubernetes(pod string) bool { return strings.Contains(pod, "/") }
 
 // IsStored reports whether the record is the file in the state folder, and no stand-in for it.
 func (r *Record) IsStored() bool { return r.stored }

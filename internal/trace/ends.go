@@ -1,9 +1,11 @@
 package trace
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/flows"
@@ -34,7 +36,7 @@ func (t *tracer) portAt(end flows.End) *flows.Port {
 // NotHere is the error for a name that no pod of this node has.
 func NotHere(name string) error {
 	return fault.Advise(fmt.Errorf("no pod or container %.200q is attached on this node", name),
-		"write a pod as namespace/name, as opencontrail ports does; for one on another node, use its address or kubectl opencontrail")
+		"write its name as opencontrail ports does, a pod's as namespace/name; for one on another node, use its address or kubectl opencontrail")
 }
 
 // resolve gives each end its address, and finds the source's port if that is on this node.
@@ -47,6 +49,9 @@ func (t *tracer) resolve() error {
 		return NotHere(t.Destination.Name)
 	case t.Backend != "" && t.portsOf(flows.End{Name: t.Backend}) == nil:
 		return NotHere(t.Backend)
+	}
+	if err := cmp.Or(checkOneContainer(t.Source, senders), checkOneContainer(t.Destination, receivers)); err != nil {
+		return err
 	}
 	sources, destinations := addressesOf(t.Source, senders), addressesOf(t.Destination, receivers)
 	for _, destination := range destinations {
@@ -62,6 +67,20 @@ func (t *tracer) resolve() error {
 		t.unaddressed = receivers
 	}
 	return nil
+}
+
+// checkOneContainer refuses a name that several containers share.
+func checkOneContainer(end flows.End, ports []*flows.Port) error {
+	var ids []string
+	for _, p := range ports {
+		ids = append(ids, p.ContainerID)
+	}
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	if end.Name == "" || len(ids) == 1 {
+		return nil
+	}
+	return fault.Advise(fmt.Errorf("%d containers on this node are called %.200q", len(ids), end.Name), "give the ID of one: %s", strings.Join(ids, ", "))
 }
 
 func addressesOf(end flows.End, ports []*flows.Port) (addresses []netip.Addr) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/opencontrail/cni/internal/contrail"
@@ -31,8 +32,26 @@ func parseArgs(text string) (args, error) {
 	return pairs, err
 }
 
+// pod also names a container outside Kubernetes. podman 4 puts its name in K8S_POD_NAME, and sends no namespace.
 func (a args) pod() contrail.Pod {
-	return contrail.Pod{Namespace: a["K8S_POD_NAMESPACE"], Name: a["K8S_POD_NAME"], UID: strings.ToLower(a["K8S_POD_UID"])}
+	pod := contrail.Pod{Namespace: a["K8S_POD_NAMESPACE"], Name: a["K8S_POD_NAME"], UID: strings.ToLower(a["K8S_POD_UID"])}
+	if !pod.InKubernetes() {
+		// A slash would make it look like a pod's. The ID of a periodic Nomad job has one.
+		pod.Name = strings.ReplaceAll(cmp.Or(pod.Name, a.nomadName()), "/", "-")
+	}
+	return pod
+}
+
+// nomadName is GROUP.JOB, and outside the default namespace GROUP.JOB.NAMESPACE. Nomad sends no name of the allocation's own.
+func (a args) nomadName() string {
+	group, job, namespace := a["NOMAD_GROUP_NAME"], a["NOMAD_JOB_ID"], a["NOMAD_NAMESPACE"]
+	switch {
+	case group == "" || job == "":
+		return ""
+	case namespace == "" || namespace == "default":
+		return group + "." + job
+	}
+	return group + "." + job + "." + namespace
 }
 
 // list splits a value at its commas.

@@ -52,7 +52,7 @@ func (c *call) read(v verb) error {
 	file := confdir.File{Data: stdin, Config: own, Err: ownErr}
 	// A config for Kubernetes may be an attachment definition, which root did not write.
 	// Its author can add "network", but has no say in CNI_ARGS.
-	if !file.Standalone() || c.request.Pod.Namespace != "" {
+	if !file.Standalone() || c.request.Pod.InKubernetes() {
 		file = file.Inherit("")
 	} else if c.command == "ADD" {
 		file = file.Tuned()

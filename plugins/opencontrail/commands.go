@@ -17,7 +17,7 @@ const usage = `opencontrail is the CNI plugin for OpenContrail. Run by hand, it 
 Usage:
   opencontrail status                  sum the node up: version, agent, control node, ports, pending deletes
   opencontrail ports                   list the attachments, and whether each is sound
-  opencontrail doctor [namespace/pod]  check the node, and follow one pod's lookup
+  opencontrail doctor [POD]            check the node, and follow one pod's lookup
   opencontrail trace POD DEST[:PORT]   say why a pod cannot reach a pod of this node, or an address
   opencontrail flows [POD]             list the vRouter's flows, and what drops them
   opencontrail gc [--dry-run]          remove what is stale, and finish pending deletes
@@ -40,6 +40,7 @@ Flags:
   --limit N        flows: the most to print at once (default 1000); 0 for all
   --dry-run        gc, repair: only list what would be done
 
+POD is a pod's namespace/name, or the name or ID of a container outside Kubernetes.
 To trace a packet where it arrives from another node, give its source as ADDRESS[:PORT] in place of POD.
 
 podman runs it as a netavark plugin, with info, create, setup and teardown.

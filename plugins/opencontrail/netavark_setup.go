@@ -21,6 +21,7 @@ type netavarkCall struct {
 	*call
 	stdin []byte
 	netns string
+	names containerNames
 }
 
 func serveNetavark(verb string, args []string, work func(context.Context, netavarkCall) error) error {
@@ -66,6 +67,7 @@ func (c *netavarkCall) read() (err error) {
 		return badKey
 	}
 	c.request.Key = store.Key{Network: config.Name, ContainerID: input.ContainerID, IfName: input.Options.IfName}
+	c.readNames()
 	return c.open(config, badKey)
 }
 
@@ -104,7 +106,10 @@ func setup(ctx context.Context, c netavarkCall) error {
 	}
 	status := newStatusBlock(ports)
 	if !input.Network.DNS || len(servers) > 0 { // podman network create --disable-dns, or --dns
-		status.DNSServers = servers
+		status.DNSServers, status.Domains = servers, nil
+	}
+	if len(status.Domains) > 0 { // elsewhere no name resolves
+		c.warnOfAliases()
 	}
 	if err := printJSON(status); err != nil {
 		return fault.Join(err, attach.Del(ctx, c.node, c.request.Key, pod.Path))

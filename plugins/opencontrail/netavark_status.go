@@ -2,7 +2,6 @@ package main
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/port"
@@ -22,6 +21,7 @@ func (f networkFlags) nameServers() (servers []netip.Addr, err error) {
 // statusBlock is setup's result, which podman inspect shows.
 type statusBlock struct {
 	DNSServers []netip.Addr               `json:"dns_server_ips,omitempty"`
+	Domains    []string                   `json:"dns_search_domains,omitempty"`
 	Interfaces map[string]statusInterface `json:"interfaces"`
 }
 
@@ -41,12 +41,9 @@ func newStatusBlock(ports []*port.Port) statusBlock {
 		entry := statusInterface{MAC: p.Stored.MAC}
 		for _, address := range p.Stored.Addresses {
 			entry.Subnets = append(entry.Subnets, statusSubnet{address.Prefix, address.Gateway})
-			for _, server := range address.DNS {
-				if !slices.Contains(status.DNSServers, server) {
-					status.DNSServers = append(status.DNSServers, server)
-				}
-			}
+			status.DNSServers = appendNew(status.DNSServers, address.DNS...)
 		}
+		status.Domains = appendNew(status.Domains, p.Domains...)
 		status.Interfaces[p.Stored.IfName] = entry
 	}
 	return status

@@ -63,11 +63,10 @@ func printResult(result *current.Result, ports []*port.Port, netns string, confi
 			result.IPs = append(result.IPs,
 				&current.IPConfig{Interface: podEnd, Address: *link.IPNet(address.Prefix), Gateway: address.Gateway.AsSlice()})
 			for _, server := range address.DNS {
-				if !slices.Contains(result.DNS.Nameservers, server.String()) {
-					result.DNS.Nameservers = append(result.DNS.Nameservers, server.String())
-				}
+				result.DNS.Nameservers = appendNew(result.DNS.Nameservers, server.String())
 			}
 		}
+		result.DNS.Search = appendNew(result.DNS.Search, p.Domains...)
 		for _, route := range p.Stored.Routes {
 			if route.Via.IsValid() { // in a result, a route without a gateway does not mean on-link
 				result.Routes = append(result.Routes, &types.Route{
@@ -80,4 +79,14 @@ func printResult(result *current.Result, ports []*port.Port, netns string, confi
 		return fmt.Errorf("print the result in version %s: %w", config.CNIVersion, err)
 	}
 	return nil
+}
+
+// appendNew appends the items that the list does not have yet.
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }

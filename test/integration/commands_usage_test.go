@@ -37,7 +37,7 @@ func TestUsageErrorsExitWith2AndNameTheMistake(t *testing.T) {
 			}
 		}
 		for _, args := range []string{"--help", "help", "doctor -h"} {
-			testbed.AssertSays(t, byHand(t, 0, strings.Fields(args)...).Stdout, "ports", "doctor [namespace/pod]", "gc [--dry-run]", "--json", "Exit status")
+			testbed.AssertSays(t, byHand(t, 0, strings.Fields(args)...).Stdout, "ports", "doctor [POD]", "gc [--dry-run]", "--json", "Exit status")
 		}
 	})
 }

@@ -74,15 +74,15 @@ func TestNetworksInAnotherFolder(t *testing.T) {
 
 func TestPortsGCAndRepairSeeEveryNetwork(t *testing.T) {
 	onPodmanNode(t, func(node *testbed.Node) {
-		a := newPodmanContainer(t, node, createPodmanNetwork(t, "blue", podmanNetwork("blue")))
-		b := newPodmanContainer(t, node, createPodmanNetwork(t, "red", withOption(podmanNetwork("red"), "state-dir", "/var/lib/red")))
+		a := newPodmanContainer(t, node, createPodmanNetwork(t, "blue", podmanNetwork("blue"))).named("first")
+		b := newPodmanContainer(t, node, createPodmanNetwork(t, "red", withOption(podmanNetwork("red"), "state-dir", "/var/lib/red"))).named("second")
 		a.setUp(t)
 		b.setUp(t)
-		callDriver(nil, "ports").Succeeds(t, a.ContainerID[:12], b.ContainerID[:12])
+		callDriver(nil, "ports").Succeeds(t, "first", "second")
 
 		removePortFiles(t)
 		callDriver(nil, "ports").Fails(t, "BAD")
-		callDriver(nil, "repair").Succeeds(t, "repaired blue:", "repaired red:")
+		callDriver(nil, "repair").Succeeds(t, "repaired first", "repaired second")
 		callDriver(nil, "ports").Succeeds(t)
 
 		// A teardown while Contrail is down, and a container that gets none.
