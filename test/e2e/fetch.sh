@@ -76,4 +76,5 @@ once from_conda_forge helm-4 kubernetes-helm=4
 once from_conda_forge podman-5 podman=5.8 netavark=1.17
 once from_conda_forge nomad nomad=1.11
 once from_conda_forge coredns coredns=1.8
+once from_conda_forge curl curl
 once from_debian root "${debian[@]}"
