@@ -31,7 +31,7 @@ import (
 var binary string
 
 func TestMain(m *testing.M) {
-	checkout, err := testbed.Checkout()
+	checkout, err := confine.Checkout()
 	if err != nil {
 		confine.Exit(err)
 	}

@@ -28,7 +28,7 @@ type Archive struct {
 	tar    *tar.Writer
 }
 
-// Create starts an archive that only the user can read. Call Discard in any case.
+// Create starts an archive that only the user can read. Defer Discard, which does nothing after Finish.
 func Create(path string) (*Archive, error) {
 	if err := checkAbsent(path); err != nil {
 		return nil, err

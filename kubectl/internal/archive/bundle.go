@@ -25,7 +25,7 @@ type Bundle struct {
 	data []byte
 }
 
-// Check reads what a node's doctor --bundle has sent.
+// Check reads all that a node's doctor --bundle has sent, and refuses a bundle that is damaged or unsafe.
 func Check(node string, data []byte) (Bundle, error) {
 	if !isInside(node) || strings.Contains(node, "/") {
 		return Bundle{}, errors.New("its name cannot be a folder's")
@@ -81,7 +81,8 @@ func (b Bundle) each(visit func(header *tar.Header, name string, content io.Read
 	return err
 }
 
-// isInside holds on any system that may unpack the archive, and for any terminal that may list it.
+// isInside reports whether a name stays inside its folder on any system that may unpack the archive, and is
+// safe for a terminal that lists it.
 func isInside(name string) bool {
 	return fs.ValidPath(name) && name != "." && !strings.Contains(name, `\`) && terminal.Escape(name) == name
 }

@@ -12,7 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 )
 
-// AddressesOfPod are those that are a pod's own now.
+// AddressesOfPod returns a pod's own addresses. One on the host network has none, and nor has one that has
+// ended.
 func AddressesOfPod(pod *corev1.Pod) []netip.Addr {
 	if pod.Spec.HostNetwork || HasEnded(pod) {
 		return nil
@@ -39,7 +40,8 @@ func parseAddresses(texts []string) []netip.Addr {
 	return addresses
 }
 
-// whereAllowed lists across the cluster, or else in one namespace, or else not at all.
+// whereAllowed calls list for all namespaces, or for the given one if the user may not list them all. It is no
+// error if the user may not do that either.
 func whereAllowed(namespace string, list func(namespace string) error) error {
 	err := list(metav1.NamespaceAll)
 	if errors.Is(err, ErrForbidden) {
@@ -76,8 +78,8 @@ func (c *Cluster) OwnerOf(ctx context.Context, address netip.Addr, namespace str
 	return owners[0], nil
 }
 
-// NamesByAddress has namespace/name for pods, and svc/namespace/name for Services. It looks where
-// OwnerOf does. An address that several have gets an empty name.
+// NamesByAddress gives namespace/name for the address of a pod, and svc/namespace/name for that of a Service.
+// It looks in the same namespaces as OwnerOf. An address that several objects have gets an empty name.
 func (c *Cluster) NamesByAddress(ctx context.Context, namespace string) (map[netip.Addr]string, error) {
 	names := map[netip.Addr]string{}
 	add := func(name string, addresses []netip.Addr) {

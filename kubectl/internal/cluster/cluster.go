@@ -9,7 +9,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	appsclient "k8s.io/client-go/kubernetes/typed/apps/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -69,25 +68,4 @@ func kubeconfigError(err error) error {
 		return errors.New("no cluster is chosen; name a kubeconfig with --kubeconfig or KUBECONFIG, or a context with --context")
 	}
 	return fmt.Errorf("read the kubeconfig: %w", err)
-}
-
-// ErrForbidden is in every error that names a missing right.
-var ErrForbidden = errors.New("you lack the right")
-
-// Explain words the error of a request by the right that it needs, as in "list", "pods".
-// The namespace is empty for a request across the cluster.
-func Explain(err error, verb, resource, namespace string) error {
-	request := verb + " " + resource
-	if namespace != "" {
-		request += " in namespace " + namespace
-	}
-	switch {
-	case err == nil:
-		return nil
-	case apierrors.IsForbidden(err):
-		return fmt.Errorf("%w to %s (%w)", ErrForbidden, request, err)
-	case apierrors.IsUnauthorized(err):
-		return fmt.Errorf("the API server does not accept your credentials; log in again (%w)", err)
-	}
-	return fmt.Errorf("%s: %w", request, err)
 }

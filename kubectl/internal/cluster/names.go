@@ -88,8 +88,8 @@ func NameOf(object metav1.Object) string {
 	return object.GetNamespace() + "/" + object.GetName()
 }
 
-// Some lists the first few of many names.
-func Some(names []string) string {
+// ListSome lists the first few of many names.
+func ListSome(names []string) string {
 	const shown = 8
 	if len(names) > shown {
 		return fmt.Sprintf("%s, and %d more", strings.Join(names[:shown], ", "), len(names)-shown)

@@ -15,7 +15,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// Container is the one of the DaemonSet's that has the node's folders at their usual paths.
+// Container is where the commands run. Of the DaemonSet's containers, it has the node's folders at their usual paths.
 const Container = "monitor"
 
 var errNoPod = errors.New("it has no pod of the DaemonSet " + DaemonSetName + "; see that DaemonSet's events, node selector, affinity and tolerations")
@@ -25,7 +25,7 @@ type Node struct {
 	Name    string
 	Address string // its InternalIP, if it has a pod
 	Pod     string // in the DaemonSet's namespace; empty if the node has none
-	Ready   bool   // that pod is
+	Ready   bool   // whether that pod is ready
 	Unfit   error  // why no command can run there, or nil
 }
 
@@ -50,8 +50,8 @@ func (c *Cluster) Node(ctx context.Context, name string) (Node, error) {
 	return Node{Name: name, Unfit: errNoPod}, nil
 }
 
-// AllNodes is Nodes, with an unfit node for each on which the DaemonSet wants a pod and has none.
-// It also returns the names of the nodes that the DaemonSet leaves out, if the user may list nodes.
+// AllNodes is Nodes, and also has each node that should have a pod of the DaemonSet but has none. Such a node
+// is unfit. If the user may list nodes, leftOut names those on which the DaemonSet is not meant to run.
 func (c *Cluster) AllNodes(ctx context.Context) (nodes []Node, leftOut []string, err error) {
 	nodes, err = c.Nodes(ctx)
 	if err != nil {

@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// CheckPlaced says why a pod can have no port in a vRouter, or returns nil.
-func CheckPlaced(pod *corev1.Pod) error {
+// CheckCanHavePort says why a pod can have no port in a vRouter, or returns nil.
+func CheckCanHavePort(pod *corev1.Pod) error {
 	switch {
 	case HasEnded(pod):
 		return fmt.Errorf("pod %s has ended (%s), so it has no network any more", NameOf(pod), pod.Status.Phase)

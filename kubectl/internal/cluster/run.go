@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"k8s.io/client-go/util/exec"
 )
@@ -22,16 +21,6 @@ var ErrUnsound = errors.New("opencontrail failed there")
 // RefusalError is a node's own answer that it cannot do what was asked.
 type RefusalError struct{ error }
 
-// Within bounds the wait for a node.
-func Within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, timeout, NoAnswer(timeout))
-}
-
-// NoAnswer is the error of a node that has been silent for so long.
-func NoAnswer(timeout time.Duration) error {
-	return fmt.Errorf("no answer in %s; check that the node and its kubelet run", timeout)
-}
-
 // Run runs opencontrail on a node, and hands each line of its stderr to note. The error does not name the node.
 func (c *Cluster) Run(ctx context.Context, node Node, args []string, stdin io.Reader, stdout io.Writer, note func(string)) error {
 	if node.Unfit != nil {
@@ -41,7 +30,7 @@ func (c *Cluster) Run(ctx context.Context, node Node, args []string, stdin io.Re
 	stderr := &Lines{Each: func(line []byte) error {
 		text := strings.TrimPrefix(string(line), "opencontrail: ")
 		tooOld = tooOld || strings.HasPrefix(text, "there is no command")
-		if !tooOld { // or else its usage follows
+		if !tooOld { // what follows that line is the command's usage, which would not help
 			note(text)
 		}
 		return nil
@@ -59,7 +48,8 @@ func (c *Cluster) Run(ctx context.Context, node Node, args []string, stdin io.Re
 	return fmt.Errorf("opencontrail %s ended there with status %d", args[0], exit.ExitStatus())
 }
 
-// Output is Run for an answer of at most limit bytes. It returns the answer also if that says that something is wrong.
+// Output is Run for an answer of at most limit bytes. Exit status 1 is no error here, if the command has
+// printed an answer.
 func (c *Cluster) Output(ctx context.Context, node Node, limit int, args ...string) ([]byte, error) {
 	stdout := &limited{limit: limit}
 	var said string

@@ -27,7 +27,7 @@ func (b Backend) String() string {
 	return b.Pod.Namespace + "/" + b.Pod.Name
 }
 
-// CheckHasBackends refuses the one type of Service that never has any.
+// CheckHasBackends refuses a Service of the type ExternalName, which never has any.
 func CheckHasBackends(service *corev1.Service) error {
 	if service.Spec.Type == corev1.ServiceTypeExternalName {
 		return fmt.Errorf("the Service %s is only a name in DNS for %s (ExternalName), so it has no address and no backends",
@@ -87,7 +87,7 @@ func (c *Cluster) PodOf(ctx context.Context, backend Backend) (*corev1.Pod, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := CheckPlaced(object.Pod); err != nil {
+	if err := CheckCanHavePort(object.Pod); err != nil {
 		return nil, NoPortError{err}
 	}
 	return object.Pod, nil

@@ -18,7 +18,7 @@ import (
 const bundlesAtOnce = 128
 
 func bundleCommand(s *session) *cobra.Command {
-	var ch choice
+	var flags nodeFlags
 	command := &cobra.Command{
 		Use:   "bundle [FILE]",
 		Short: "Collect every node's bundle into one tar.gz, for a bug report",
@@ -31,18 +31,18 @@ It has the names and addresses of pods, but no secrets.`,
 			if len(args) > 0 {
 				path = args[0]
 			}
-			return s.bundle(command.Context(), ch, path)
+			return s.bundle(command.Context(), flags, path)
 		},
 	}
-	ch.addFlags(command, time.Minute)
+	flags.addFlags(command, time.Minute)
 	return command
 }
 
-func (s *session) bundle(ctx context.Context, ch choice, path string) error {
+func (s *session) bundle(ctx context.Context, flags nodeFlags, path string) error {
 	if path == "" || path == "-" {
 		return usageError{errors.New("name a file: the archive is written whole or not at all, which stdout does not allow")}
 	}
-	c, targets, err := s.choose(ctx, ch, nil)
+	c, targets, err := s.choose(ctx, flags, nil)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (s *session) bundle(ctx context.Context, ch choice, path string) error {
 
 	failures := make([]error, len(targets))
 	err = askEach(ctx, targets, bundlesAtOnce, func(ctx context.Context, i int, t target) error {
-		bundle, err := fetchBundle(ctx, c, t.node, ch.timeout)
+		bundle, err := fetchBundle(ctx, c, t.node, flags.timeout)
 		if err != nil {
 			failures[i] = err
 			return err

@@ -29,7 +29,7 @@ type doctorReport struct {
 }
 
 func doctorCommand(s *session) *cobra.Command {
-	var ch choice
+	var flags nodeFlags
 	command := &cobra.Command{
 		Use:   "doctor [POD | SERVICE]",
 		Short: "Check a pod and its node, a Service's pods, or every node",
@@ -37,21 +37,21 @@ func doctorCommand(s *session) *cobra.Command {
 
 Where there are several, only what is not ok is printed. --json has everything.`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(command *cobra.Command, args []string) error { return s.doctor(command.Context(), ch, args) },
+		RunE: func(command *cobra.Command, args []string) error { return s.doctor(command.Context(), flags, args) },
 	}
-	ch.addFlags(command, time.Minute)
+	flags.addFlags(command, time.Minute)
 	s.addJSONFlag(command)
 	return command
 }
 
-func (s *session) doctor(ctx context.Context, ch choice, names []string) error {
-	c, targets, err := s.choose(ctx, ch, names)
+func (s *session) doctor(ctx context.Context, flags nodeFlags, names []string) error {
+	c, targets, err := s.choose(ctx, flags, names)
 	if err != nil {
 		return err
 	}
 	checkups := make([]checkup, len(targets))
-	err = askEach(ctx, targets, atOnce, func(ctx context.Context, i int, t target) error {
-		ctx, cancel := cluster.Within(ctx, ch.timeout)
+	err = askEach(ctx, targets, nodesAtOnce, func(ctx context.Context, i int, t target) error {
+		ctx, cancel := cluster.Within(ctx, flags.timeout)
 		defer cancel()
 		result := &checkups[i]
 		result.Node = t.node.Name

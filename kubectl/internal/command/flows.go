@@ -17,7 +17,7 @@ import (
 const flowsAtOnce = 128
 
 type flowsOptions struct {
-	choice
+	nodeFlags
 	dropped, follow bool
 	limit           int
 	limitIsGiven    bool
@@ -46,7 +46,7 @@ func (s *session) flows(ctx context.Context, o flowsOptions, names []string) err
 	if o.limit < 0 {
 		return usageError{errors.New("--limit must not be negative")}
 	}
-	c, targets, err := s.choose(ctx, o.choice, names)
+	c, targets, err := s.choose(ctx, o.nodeFlags, names)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (s *session) flows(ctx context.Context, o flowsOptions, names []string) err
 	var failed atomic.Bool
 	err = askEach(ctx, targets, limit, func(ctx context.Context, _ int, t target) error {
 		err := streamFlows(ctx, c, t, o, out)
-		if err != nil && !endsAll(err) && ctx.Err() == nil {
+		if err != nil && !failsEveryNode(err) && ctx.Err() == nil {
 			failed.Store(true)
 			out.note(t.node, err.Error())
 		}

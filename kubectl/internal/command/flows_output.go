@@ -17,8 +17,8 @@ import (
 	"github.com/opencontrail/cni/kubectl/internal/cluster"
 )
 
-// namesLast is how long the names of addresses are trusted. A new pod may take an old one's address.
-const namesLast = 30 * time.Second
+// namesLifetime is how long the names of addresses are trusted. A new pod may take an old one's address.
+const namesLifetime = 30 * time.Second
 
 // errReaderGone is how a command ends whose output went to a program such as head. It is no failure.
 var errReaderGone = errors.New("the pipe is closed")
@@ -28,16 +28,16 @@ type flowOutput struct {
 	session *session
 	cluster *cluster.Cluster
 
-	mutex     sync.Mutex
-	printer   flows.Printer
-	names     map[netip.Addr]string
-	namesTill time.Time
+	mutex       sync.Mutex
+	printer     flows.Printer
+	names       map[netip.Addr]string
+	namesExpire time.Time
 }
 
 func (o *flowOutput) print(ctx context.Context, flow flows.Flow) error {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	if time.Now().After(o.namesTill) {
+	if time.Now().After(o.namesExpire) {
 		o.readNames(ctx)
 	}
 	// The node knows its own pods best.
@@ -60,7 +60,7 @@ func (o *flowOutput) readNames(ctx context.Context) {
 	}
 	o.names = names
 	// A cluster so large that listing it is slow is listed less often.
-	o.namesTill = time.Now().Add(max(namesLast, 10*time.Since(start)))
+	o.namesExpire = time.Now().Add(max(namesLifetime, 10*time.Since(start)))
 }
 
 func (o *flowOutput) note(node cluster.Node, text string) {

@@ -38,7 +38,7 @@ func TestAReusedAddressGetsItsNewPodsNameOnceTheNamesAreOld(t *testing.T) {
 		api.Put(pod("old", corev1.PodRunning))
 		testbed.Must(t, out.print(t.Context(), flow))
 		api.Put(pod("old", corev1.PodSucceeded), pod("new", corev1.PodRunning))
-		out.namesTill = out.namesTill.Add(-time.Hour)
+		out.namesExpire = out.namesExpire.Add(-time.Hour)
 		testbed.Must(t, out.print(t.Context(), flow))
 		testbed.AssertSays(t, printed.String(), "demo/old", "demo/new")
 	})

@@ -32,20 +32,20 @@ type statusReport struct {
 }
 
 func statusCommand(s *session) *cobra.Command {
-	var ch choice
+	var flags nodeFlags
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "List each node's version, agent, control node, ports and pending deletes",
 		Args:  cobra.NoArgs,
-		RunE:  func(command *cobra.Command, _ []string) error { return s.status(command.Context(), ch) },
+		RunE:  func(command *cobra.Command, _ []string) error { return s.status(command.Context(), flags) },
 	}
-	ch.addFlags(command, 15*time.Second)
+	flags.addFlags(command, 15*time.Second)
 	s.addJSONFlag(command)
 	return command
 }
 
-func (s *session) status(ctx context.Context, ch choice) error {
-	c, targets, err := s.choose(ctx, ch, nil)
+func (s *session) status(ctx context.Context, flags nodeFlags) error {
+	c, targets, err := s.choose(ctx, flags, nil)
 	if err != nil {
 		return err
 	}
@@ -53,13 +53,13 @@ func (s *session) status(ctx context.Context, ch choice) error {
 	var askErr error
 	go func() {
 		defer close(answers)
-		askErr = askEach(ctx, targets, atOnce, func(ctx context.Context, _ int, t target) error {
-			status, err := askStatus(ctx, c, t.node, ch.timeout)
+		askErr = askEach(ctx, targets, nodesAtOnce, func(ctx context.Context, _ int, t target) error {
+			status, err := askStatus(ctx, c, t.node, flags.timeout)
 			row := nodeRow{Node: t.node.Name, Status: status}
 			if err != nil {
 				row.Error = err.Error()
 			}
-			if !endsAll(err) && ctx.Err() == nil {
+			if !failsEveryNode(err) && ctx.Err() == nil {
 				answers <- row
 			}
 			return err
@@ -86,7 +86,8 @@ func (s *session) status(ctx context.Context, ch choice) error {
 	return nil
 }
 
-// collect returns all the rows. Once its patience has ended, it shows those that it has.
+// collect returns all the rows. If they take longer than patience, it calls show with those that it has, and
+// again at each new one.
 func collect(answers <-chan nodeRow, show func([]nodeRow)) []nodeRow {
 	var rows []nodeRow
 	var late bool

@@ -8,14 +8,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/opencontrail/cni/kubectl/internal/cluster"
 )
-
-// atOnce is how many nodes are asked at a time. It leaves room for many silent ones.
-const atOnce = 256
 
 // target is a node to ask, about one pod or about all.
 type target struct {
@@ -23,36 +19,36 @@ type target struct {
 	pod  *corev1.Pod
 }
 
-// choice is the flags with which a command chooses its nodes, and waits for them.
-type choice struct {
+// nodeFlags say which node a command asks, and how long it waits for an answer.
+type nodeFlags struct {
 	node    string
 	timeout time.Duration
 }
 
-func (ch *choice) addFlags(command *cobra.Command, timeout time.Duration) {
-	command.Flags().StringVar(&ch.node, "node", "", "Ask only this node")
-	command.Flags().DurationVar(&ch.timeout, "timeout", timeout, "How long to wait for a node that does not answer")
+func (flags *nodeFlags) addFlags(command *cobra.Command, timeout time.Duration) {
+	command.Flags().StringVar(&flags.node, "node", "", "Ask only this node")
+	command.Flags().DurationVar(&flags.timeout, "timeout", timeout, "How long to wait for a node that does not answer")
 }
 
 // choose connects, and finds what to ask: the pods that a name stands for, or one node, or all.
-func (s *session) choose(ctx context.Context, ch choice, names []string) (*cluster.Cluster, []target, error) {
-	if ch.timeout <= 0 {
+func (s *session) choose(ctx context.Context, flags nodeFlags, names []string) (*cluster.Cluster, []target, error) {
+	if flags.timeout <= 0 {
 		return nil, nil, usageError{errors.New("--timeout must be above zero")}
 	}
 	if len(names) > 0 {
-		return s.chooseByName(ctx, ch, names[0])
+		return s.chooseByName(ctx, flags, names[0])
 	}
 	c, err := s.connect(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	if ch.node != "" {
-		node, err := c.Node(ctx, ch.node)
+	if flags.node != "" {
+		node, err := c.Node(ctx, flags.node)
 		return c, []target{{node: node}}, err
 	}
 	nodes, leftOut, err := c.AllNodes(ctx)
 	if len(leftOut) > 0 {
-		s.note("the DaemonSet leaves these nodes out, so they are not asked: %s", cluster.Some(leftOut))
+		s.note("the DaemonSet leaves these nodes out, so they are not asked: %s", cluster.ListSome(leftOut))
 	}
 	var targets []target
 	for _, node := range nodes {
@@ -61,8 +57,8 @@ func (s *session) choose(ctx context.Context, ch choice, names []string) (*clust
 	return c, targets, err
 }
 
-func (s *session) chooseByName(ctx context.Context, ch choice, text string) (*cluster.Cluster, []target, error) {
-	if ch.node != "" {
+func (s *session) chooseByName(ctx context.Context, flags nodeFlags, text string) (*cluster.Cluster, []target, error) {
+	if flags.node != "" {
 		return nil, nil, usageError{errors.New("give a name or --node, and not both")}
 	}
 	name, err := cluster.ParseName(text)
@@ -83,15 +79,15 @@ func (s *session) chooseByName(ctx context.Context, ch choice, text string) (*cl
 		targets, err := s.chooseBackends(ctx, c, object.Service)
 		return c, targets, err
 	}
-	if err := cluster.CheckPlaced(object.Pod); err != nil {
+	if err := cluster.CheckCanHavePort(object.Pod); err != nil {
 		return nil, nil, err
 	}
 	node, err := c.Node(ctx, object.Pod.Spec.NodeName)
 	return c, []target{{node, object.Pod}}, err
 }
 
-// chooseBackends has a target for each backend that can have a port, ready or not.
-// One that cannot be looked up fails when it is asked, so that it hides no other.
+// chooseBackends returns a target for each backend that can have a port, ready or not. A backend that cannot
+// be looked up gets an unfit node, so that it is reported and the others are still asked.
 func (s *session) chooseBackends(ctx context.Context, c *cluster.Cluster, service *corev1.Service) ([]target, error) {
 	if err := cluster.CheckHasBackends(service); err != nil {
 		return nil, err
@@ -128,32 +124,3 @@ func (s *session) chooseBackends(ctx context.Context, c *cluster.Cluster, servic
 	}
 	return targets, nil
 }
-
-// askEach calls ask for each target, at most limit at a time. It is for ask to report a node's failure.
-// askEach stops only at what would fail for every node: a missing right, an outputError, or the end of ctx.
-func askEach(ctx context.Context, targets []target, limit int, ask func(ctx context.Context, index int, t target) error) error {
-	group, each := errgroup.WithContext(ctx)
-	group.SetLimit(limit)
-	for i, t := range targets {
-		group.Go(func() error {
-			if each.Err() != nil {
-				return nil
-			}
-			if err := ask(each, i, t); endsAll(err) {
-				return err
-			}
-			return nil
-		})
-	}
-	return cmp.Or(group.Wait(), ctx.Err())
-}
-
-func endsAll(err error) bool {
-	_, unwritten := errors.AsType[outputError](err)
-	return unwritten || errors.Is(err, cluster.ErrForbidden)
-}
-
-// outputError is a failure to write what the user gets, which is no node's fault.
-type outputError struct{ error }
-
-func (e outputError) Unwrap() error { return e.error }

@@ -14,11 +14,11 @@ type finding struct {
 	status  trace.Status
 	detail  string
 	blocked bool // a probe has run, and no connection came about
-	toTrace *way
+	toTrace *tracePath
 }
 
-// way is what a trace follows.
-type way struct {
+// tracePath is the sender and the destination of a trace.
+type tracePath struct {
 	from *corev1.Pod
 	to   tracer.Destination
 }
@@ -37,7 +37,7 @@ func unseen(format string, args ...any) finding {
 
 func (f finding) isOK() bool { return f.status == trace.OK }
 
-func (f finding) tracing(w *way) finding {
+func (f finding) withTrace(w *tracePath) finding {
 	f.toTrace = w
 	return f
 }
@@ -50,17 +50,18 @@ func (f finding) advise(advice string) finding {
 	return f
 }
 
-// means puts what a failure shows in front of it.
-func (f finding) means(meaning string) finding {
+// withMeaning puts what a failure shows in front of it.
+func (f finding) withMeaning(meaning string) finding {
 	if f.status == trace.Failed {
 		f.detail = meaning + ": " + f.detail
 	}
 	return f
 }
 
-// prevents turns the finding of what a check depends on into that of the check.
-func (f finding) prevents(reason string) finding {
-	return unseen("not checked, since %s: %s", reason, f.detail).tracing(f.toTrace)
+// leavesUnchecked is the finding of a check that could not be made, because a step before it had the finding
+// f.
+func (f finding) leavesUnchecked(reason string) finding {
+	return unseen("not checked, since %s: %s", reason, f.detail).withTrace(f.toTrace)
 }
 
 func (f finding) named(name string) Check {

@@ -43,7 +43,8 @@ func (r *run) checkHostPort(ctx context.Context) finding {
 	return ok("%s answers a pod, and the host network %s", front, r.onNodes())
 }
 
-// findFreePort matters because a host port takes the connections of any program that listens there.
+// findFreePort looks for a port at which the node does not answer yet. A host port would take the connections
+// of any program that listens there.
 func (r *run) findFreePort(ctx context.Context, pod *corev1.Pod) (front netip.AddrPort, found finding) {
 	for range 3 {
 		front = netip.AddrPortFrom(r.far.address, cmp.Or(r.HostPort, firstHostPort+rand.N[uint16](hostPorts)))

@@ -23,7 +23,7 @@ type node struct {
 	host    origin // the DaemonSet's pod, which is on the host's network
 	taints  []corev1.Taint
 	runtime string // as in cri-o://1.34.0
-	ready   bool   // the DaemonSet's pod is
+	ready   bool   // whether the DaemonSet's pod is ready
 	unfit   error  // why no pod may start there, whatever its taints
 }
 
@@ -37,7 +37,7 @@ func chooseNodes(ctx context.Context, c *cluster.Cluster, named []string, note f
 		return takeNamed(nodes, named)
 	}
 	fit, passedOver := rank(nodes, c.DaemonSet.Spec.Template.Spec.Tolerations)
-	reasons := cluster.Some(passedOver)
+	reasons := cluster.ListSome(passedOver)
 	if len(fit) == 0 {
 		return nil, fmt.Errorf("no node can take the test's pods: %s", cmp.Or(reasons, "the DaemonSet has no pods"))
 	}
@@ -101,9 +101,9 @@ func takeNamed(nodes []node, names []string) ([]node, error) {
 }
 
 // rank puts the best nodes first, and says why it passes over the others.
-func rank(nodes []node, daemonSets []corev1.Toleration) (fit []node, passedOver []string) {
+func rank(nodes []node, tolerations []corev1.Toleration) (fit []node, passedOver []string) {
 	for _, n := range nodes {
-		if err := cmp.Or(n.unfit, checkTaints(n.taints, daemonSets)); err != nil {
+		if err := cmp.Or(n.unfit, checkTaints(n.taints, tolerations)); err != nil {
 			passedOver = append(passedOver, fmt.Sprintf("%s (%v)", n.Name, err))
 		} else {
 			fit = append(fit, n)
@@ -113,6 +113,7 @@ func rank(nodes []node, daemonSets []corev1.Toleration) (fit []node, passedOver 
 	return fit, passedOver
 }
 
+// drawbacks ranks the nodes that are fit: the fewer, the better.
 func (n node) drawbacks() int {
 	if n.ready {
 		return len(n.taints)
@@ -120,10 +121,11 @@ func (n node) drawbacks() int {
 	return len(n.taints) + 1
 }
 
-// checkTaints counts only the tolerations that name a key, since the DaemonSet's default is to tolerate everything.
-func checkTaints(taints []corev1.Taint, daemonSets []corev1.Toleration) error {
+// checkTaints fails for a taint that the DaemonSet's tolerations do not name by its key. Its default is to
+// tolerate everything, which says nothing about where the test's pods are welcome.
+func checkTaints(taints []corev1.Taint, tolerations []corev1.Toleration) error {
 	for _, taint := range taints {
-		isNamed := slices.ContainsFunc(daemonSets, func(t corev1.Toleration) bool { return t.Key == taint.Key })
+		isNamed := slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool { return t.Key == taint.Key })
 		if !isNamed && !slices.Contains(masterTaints, taint.Key) && taint.Effect != corev1.TaintEffectPreferNoSchedule {
 			return fmt.Errorf("it has the taint %s; --node takes it all the same", taint.Key)
 		}

@@ -22,7 +22,8 @@ import (
 // removalTimeout allows for an ADD that is still waiting, which the kubelet lets end first.
 const removalTimeout = 3 * time.Minute
 
-// objects makes and removes what one run has in the cluster. Its names are random, so runs do not meet.
+// objects makes and removes what one run has in the cluster. The names are random, so that two runs do not
+// collide.
 type objects struct {
 	cluster             *cluster.Cluster
 	namespace, id, name string
@@ -106,7 +107,8 @@ func (o *objects) removePod(ctx context.Context, name string) error {
 	return o.awaitGone(ctx, name)
 }
 
-// removeAll does not leave it to the garbage collector, so that it can say when all is gone.
+// removeAll deletes each object itself, and waits for the pods to go. The garbage collector would do it too,
+// but the test could not tell when.
 func (o *objects) removeAll(ctx context.Context) error {
 	errs := []error{remove(ctx, o.policies.Delete, o.name), remove(ctx, o.services.Delete, o.name)}
 	for _, name := range o.podNames {

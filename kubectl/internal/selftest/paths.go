@@ -52,7 +52,8 @@ func (r *run) checkDatagram(ctx context.Context) finding {
 	return ok("%s, without crossing the fabric", found.detail)
 }
 
-// checkNodeToPod tries the way of the kubelet's probes, and that of an API server on another node.
+// checkNodeToPod connects from the pod's own node, as the kubelet's probes do, and from another node, as an
+// API server would.
 func (r *run) checkNodeToPod(ctx context.Context) finding {
 	found := r.prober.all(ctx, r.connectFromNodes(portOf(r.server), r.server)...)
 	if !found.isOK() {
@@ -87,5 +88,5 @@ func (r *run) checkDNS(ctx context.Context) finding {
 		return unseen("not checked, since there is no Service to look up: %v", r.noService)
 	}
 	host := fmt.Sprintf("%s.%s.svc", r.service.Name, r.service.Namespace)
-	return r.prober.all(ctx, probe{inPod(r.client), []string{"resolve", host, r.service.Spec.ClusterIP}, &way{from: r.client}})
+	return r.prober.all(ctx, probe{inPod(r.client), []string{"resolve", host, r.service.Spec.ClusterIP}, &tracePath{from: r.client}})
 }

@@ -21,7 +21,7 @@ func (r *run) checkPolicy(ctx context.Context) finding {
 
 func (paths policyPaths) check(ctx context.Context, p prober, createPolicy func() error) finding {
 	if found := p.all(ctx, paths.allowed, paths.denied, paths.unguarded); !found.isOK() {
-		return found.prevents("the path does not work even with no policy")
+		return found.leavesUnchecked("the path does not work even with no policy")
 	}
 	if err := createPolicy(); err != nil {
 		return unseen("not checked: %v", err)
@@ -36,10 +36,10 @@ func (paths policyPaths) look(ctx context.Context, p prober) finding {
 		return found
 	}
 	if found := p.once(ctx, paths.allowed); !found.isOK() {
-		return found.means("the policy also stops the pod that it allows")
+		return found.withMeaning("the policy also stops the pod that it allows")
 	}
 	if found := p.once(ctx, paths.unguarded); !found.isOK() {
-		return found.means("the denied pod has also lost a pod that the policy does not select")
+		return found.withMeaning("the denied pod has also lost a pod that the policy does not select")
 	}
 	return paths.isDenied(ctx, p)
 }
@@ -51,7 +51,7 @@ func (paths policyPaths) isDenied(ctx context.Context, p prober) finding {
 		return ok("it lets one pod in, and stops another that got in before")
 	case found.isOK():
 		return failed("%s still gets in, though the policy denies it; check that kube-manager runs, and read its log",
-			paths.denied.from.name).tracing(paths.denied.toTrace)
+			paths.denied.from.name).withTrace(paths.denied.toTrace)
 	}
 	return found
 }

@@ -11,7 +11,8 @@ import (
 // address, so on a quiet cluster the first round does it.
 const reuseRounds = 3
 
-// checkReuse replaces a pod that its neighbours know by one on the other node, until that gets its address.
+// checkReuse has two pods connect to a third, and replaces that with a pod on the other node. Once a new pod
+// gets the old one's address, the two must reach it at the first try.
 func (r *run) checkReuse(ctx context.Context) finding {
 	nodes := []node{r.far, r.near}
 	var old *corev1.Pod
@@ -26,7 +27,7 @@ func (r *run) checkReuse(ctx context.Context) finding {
 			return r.prober.atFirstTry(ctx, portOf(pod).Addr().String(), fromNeighbours)
 		}
 		if found := r.prober.all(ctx, fromNeighbours...); !found.isOK() {
-			return found.prevents("a pod with a fresh address is not reached")
+			return found.leavesUnchecked("a pod with a fresh address is not reached")
 		}
 		if err := r.objects.removePod(ctx, pod.Name); err != nil {
 			return failed("%v", err)
@@ -36,11 +37,12 @@ func (r *run) checkReuse(ctx context.Context) finding {
 	return unseen("not checked, since none of %d new pods got the address of the one before it; try again while fewer pods come and go", reuseRounds)
 }
 
-// atFirstTry makes no second connection. What goes wrong with a reused address heals within seconds.
+// atFirstTry runs each probe only once. What goes wrong with a reused address heals within seconds, so a
+// second try would hide it.
 func (p prober) atFirstTry(ctx context.Context, address string, probes []probe) finding {
 	for _, attempt := range probes {
 		if found := p.once(ctx, attempt); !found.isOK() {
-			return found.means("the first connection to the next pod with " + address + " is lost")
+			return found.withMeaning("the first connection to the next pod with " + address + " is lost")
 		}
 	}
 	return ok("two pods that knew %s reach its next owner at the first try", address)

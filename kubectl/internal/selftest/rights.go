@@ -15,7 +15,8 @@ import (
 
 type right struct{ namespace, group, resource, verbs string }
 
-// checkRights names all that are missing at once, and before anything is made that could not be removed.
+// checkRights names every missing right in one error. It runs first, so that the test makes nothing that it
+// could not remove.
 func checkRights(ctx context.Context, c *cluster.Cluster, namespace string) error {
 	client, err := authorizationclient.NewForConfig(c.Config)
 	if err != nil {

@@ -108,7 +108,7 @@ func (r *run) makeChecks(ctx context.Context, record func(Check)) {
 }
 
 // trace runs at once, while the flows of the failure are still there.
-func (r *run) trace(ctx context.Context, w way) *Trace {
+func (r *run) trace(ctx context.Context, w tracePath) *Trace {
 	result := &Trace{From: cluster.NameOf(w.from), To: w.to.Address.String()}
 	if w.to.Port != 0 {
 		result.To = fmt.Sprintf("%s port %d", w.to.Address, w.to.Port)
@@ -122,8 +122,8 @@ func (r *run) trace(ctx context.Context, w way) *Trace {
 	return result
 }
 
-// startPods makes the Service first. kube-manager ignores the Endpoints of one that it has not
-// seen yet, and this way they change after it has.
+// startPods makes the Service before its pods. kube-manager ignores the Endpoints of a Service that it has not
+// seen yet, and in this order they change once more after it has seen the Service.
 func (r *run) startPods(ctx context.Context) finding {
 	r.service, r.noService = r.objects.createService(ctx, "server")
 	r.Note("starting 4 pods, named %s-*, in namespace %s", r.objects.name, r.Namespace)

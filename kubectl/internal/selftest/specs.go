@@ -28,13 +28,13 @@ func (o *objects) labels(role string) map[string]string {
 	return map[string]string{runLabel: o.id, roleLabel: role}
 }
 
-// meta makes an object the Job's, so that it goes when that does.
+// meta makes the Job the owner of an object, so that the cluster deletes the object with the Job.
 func (o *objects) meta(name string, labels map[string]string) metav1.ObjectMeta {
 	owner := metav1.OwnerReference{APIVersion: "batch/v1", Kind: "Job", Name: o.name, UID: o.jobUID}
 	return metav1.ObjectMeta{Namespace: o.namespace, Name: name, Labels: labels, OwnerReferences: []metav1.OwnerReference{owner}}
 }
 
-// pod serves under its own name.
+// pod answers every probe with its own name.
 func (o *objects) pod(role string, on node) *corev1.Pod {
 	name := o.name + "-" + role
 	pod := &corev1.Pod{ObjectMeta: o.meta(name, o.labels(role)), Spec: o.podSpec(name)}
@@ -94,7 +94,8 @@ func (o *objects) service(role string) *corev1.Service {
 	}
 }
 
-// policy selects by matchLabels alone. kube-manager would take matchExpressions for the whole namespace.
+// policy selects by matchLabels alone. With matchExpressions, kube-manager would apply it to the whole
+// namespace.
 func (o *objects) policy(guarded, allowed string) *networkingv1.NetworkPolicy {
 	return &networkingv1.NetworkPolicy{
 		ObjectMeta: o.meta(o.name, map[string]string{runLabel: o.id}),

@@ -25,11 +25,12 @@ const startTimeout = 3 * time.Minute
 // errNotCreated means that the API server has refused a pod, which says nothing about the network.
 var errNotCreated = errors.New("the API server did not take the pod")
 
-// errNodeFull means that the kubelet has refused a pod for lack of room, which says nothing about it either.
+// errNodeFull means that the kubelet has refused a pod for lack of room, which says nothing about the network
+// either.
 var errNodeFull = errors.New("the node is full; choose another with --node")
 
-// hopeless are the reasons for which a container waits without end.
-var hopeless = []string{"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError", "CreateContainerError"}
+// permanentFaults are the reasons for which a container would wait without end.
+var permanentFaults = []string{"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError", "CreateContainerError"}
 
 func notStarted(err error) finding {
 	if errors.Is(err, errNotCreated) || errors.Is(err, errNodeFull) {
@@ -51,7 +52,7 @@ func (r *run) start(ctx context.Context, pods ...*corev1.Pod) ([]*corev1.Pod, er
 	}
 	var started []*corev1.Pod
 	for _, pod := range pods {
-		var seen sighting
+		var seen podState
 		repeat(ctx, startTimeout, func() bool {
 			seen = r.lookAt(ctx, pod.Name)
 			return seen.final
@@ -70,37 +71,38 @@ func (r *run) start(ctx context.Context, pods ...*corev1.Pod) ([]*corev1.Pod, er
 	return started, nil
 }
 
-// sighting has a pod that serves, or why it does not.
-type sighting struct {
+// podState has a pod that serves, or the reason why it does not. It is final if waiting longer would not
+// change it.
+type podState struct {
 	pod        *corev1.Pod
 	fault      string
 	final      bool
 	nodeIsFull bool
 }
 
-func (r *run) lookAt(ctx context.Context, name string) sighting {
+func (r *run) lookAt(ctx context.Context, name string) podState {
 	pod, err := r.objects.pods.Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
-		return sighting{fault: err.Error(), final: apierrors.IsNotFound(err)}
+		return podState{fault: err.Error(), final: apierrors.IsNotFound(err)}
 	}
-	if fault := whyHopeless(pod); fault != "" {
-		return sighting{fault: fault, final: true, nodeIsFull: strings.HasPrefix(pod.Status.Reason, "OutOf")}
+	if fault := permanentFaultOf(pod); fault != "" {
+		return podState{fault: fault, final: true, nodeIsFull: strings.HasPrefix(pod.Status.Reason, "OutOf")}
 	}
 	if pod.Status.Phase != corev1.PodRunning || len(cluster.AddressesOfPod(pod)) == 0 {
 		return r.readEvents(ctx, pod)
 	}
 	loopback := netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), protocol.Port)
 	if found := r.prober.once(ctx, connect(pod, loopback, pod)); !found.isOK() {
-		return sighting{fault: found.detail}
+		return podState{fault: found.detail}
 	}
-	return sighting{pod: pod, final: true}
+	return podState{pod: pod, final: true}
 }
 
-func whyHopeless(pod *corev1.Pod) string {
+func permanentFaultOf(pod *corev1.Pod) string {
 	for _, status := range pod.Status.ContainerStatuses {
 		waiting, ended := status.State.Waiting, status.State.Terminated
 		switch {
-		case waiting != nil && slices.Contains(hopeless, waiting.Reason):
+		case waiting != nil && slices.Contains(permanentFaults, waiting.Reason):
 			return waiting.Reason + ": " + waiting.Message
 		case ended != nil && strings.Contains(ended.Message, `unexpected argument "probe"`):
 			return fmt.Sprintf("the image %s is an older release, which has no probes; upgrade the DaemonSet", status.Image)
@@ -114,14 +116,15 @@ func whyHopeless(pod *corev1.Pod) string {
 	return ""
 }
 
-// readEvents takes one failed ADD as final. The kubelet would try again and again, and hide it if one then worked.
-func (r *run) readEvents(ctx context.Context, pod *corev1.Pod) sighting {
+// readEvents takes the first failed ADD as final. The kubelet would try again, and a later success would hide
+// the failure.
+func (r *run) readEvents(ctx context.Context, pod *corev1.Pod) podState {
 	warnings := fields.Set{"involvedObject.uid": string(pod.UID), "type": corev1.EventTypeWarning}
 	events, err := r.cluster.Core.Events(pod.Namespace).List(ctx, metav1.ListOptions{FieldSelector: warnings.String()})
 	if err != nil {
-		return sighting{fault: cluster.Explain(err, "list", "events", pod.Namespace).Error()}
+		return podState{fault: cluster.Explain(err, "list", "events", pod.Namespace).Error()}
 	}
-	seen := sighting{fault: fmt.Sprintf("it is still %s; check that the node's kubelet runs", pod.Status.Phase)}
+	seen := podState{fault: fmt.Sprintf("it is still %s; check that the node's kubelet runs", pod.Status.Phase)}
 	for _, event := range events.Items {
 		seen.fault = event.Message
 		if event.Reason == "FailedCreatePodSandBox" {

@@ -73,8 +73,8 @@ func holdsForNode(r trace.Report, err error) bool {
 	return r.Cause == trace.Dropped || r.Cause == trace.NoAgent || r.Cause == trace.NoControlNode
 }
 
-// weight ranks the reports that have no flow. Any node that the probe was not sent to says Dropped,
-// so that blames the fabric only if every node says it.
+// weight ranks the reports that have no flow. Every node that the probe was not sent to says Dropped, so that
+// ranks lowest: the fabric is blamed only if no node says anything else.
 func weight(r trace.Report) int {
 	switch r.Cause {
 	case trace.Dropped:

@@ -111,7 +111,7 @@ func withBackends(r trace.Report, service *corev1.Service, ready []cluster.Backe
 	for _, backend := range ready {
 		names = append(names, backend.String())
 	}
-	return withServiceStep(r, trace.OK, fmt.Sprintf("%s has ready backends: %s", cluster.NameOf(service), cluster.Some(names)))
+	return withServiceStep(r, trace.OK, fmt.Sprintf("%s has ready backends: %s", cluster.NameOf(service), cluster.ListSome(names)))
 }
 
 // withServiceStep puts what Kubernetes knows first. It is the one step that is on no node.

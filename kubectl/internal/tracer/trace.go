@@ -26,7 +26,7 @@ type tracer struct {
 
 // Trace follows a packet from a pod. An error means that it could not even be followed on the pod's own node.
 func Trace(ctx context.Context, c *cluster.Cluster, source *corev1.Pod, to Destination) (trace.Report, error) {
-	if err := cluster.CheckPlaced(source); err != nil {
+	if err := cluster.CheckCanHavePort(source); err != nil {
 		return trace.Report{}, err
 	}
 	t := &tracer{c, source, to}
@@ -52,7 +52,7 @@ func (t *tracer) findDestination(ctx context.Context) (cluster.Object, error) {
 }
 
 func (t *tracer) toPod(ctx context.Context, pod *corev1.Pod) (trace.Report, error) {
-	if err := cluster.CheckPlaced(pod); err != nil {
+	if err := cluster.CheckCanHavePort(pod); err != nil {
 		return trace.Report{}, err
 	}
 	byName := t.to.withPort(cluster.NameOf(pod))
@@ -114,6 +114,7 @@ func (t *tracer) nodeAt(ctx context.Context, tunnel netip.Addr) (string, error) 
 	return "", fmt.Errorf("no pod of the DaemonSet is on a node with the address %s", tunnel)
 }
 
+// askNear asks the source's own node.
 func (t *tracer) askNear(ctx context.Context, args ...string) (trace.Report, error) {
 	report, err := t.ask(ctx, t.source.Spec.NodeName, append([]string{cluster.NameOf(t.source)}, args...)...)
 	if err != nil {
@@ -122,7 +123,8 @@ func (t *tracer) askNear(ctx context.Context, args ...string) (trace.Report, err
 	return report, nil
 }
 
-// askFar makes a report of a failure too, since what the near node has seen is still of use.
+// askFar asks the node where the packet arrives. It turns a failure into a report, since what the near node
+// has seen is still of use.
 func (t *tracer) askFar(ctx context.Context, node string, args ...string) trace.Report {
 	report, err := t.ask(ctx, node, args...)
 	if err != nil {
