@@ -52,7 +52,8 @@ func (c *verifyCmd) Run() error {
 	var j job = &c.Setup
 	state := "installed"
 	if c.Absent {
-		j, state = &uninstall.Request{Node: c.Setup.Node}, "uninstalled"
+		j = &uninstall.Request{Node: c.Setup.Node}
+		state = "uninstalled"
 	}
 	var err error
 	if c.StatusFile != "" {

@@ -3,9 +3,13 @@
 //
 // docs/installer.md is the operator's page. These are the exact rules.
 //
-// Under internal, install and uninstall each make a plan, and plan carries it out and
-// keeps the manifest. node finds the folders, source gets the programs, config and master
-// render the files, and disk reads and writes one. adopt alone knows of earlier releases.
+// The packages under internal divide the work:
+//
+//   - install and uninstall each make a plan.
+//   - plan carries a plan out, and keeps the manifest.
+//   - node finds the node's folders, and source gets the programs.
+//   - config and master render the files, and disk reads and writes single files.
+//   - adopt is the only one that knows of earlier releases.
 //
 // # Writing
 //
@@ -26,22 +30,24 @@
 //
 // --watch exits with status 1 when --max-failures passes in a row have failed, or the very
 // first one. A pass also fails once the node has moved or deleted a folder that is mounted
-// at or above --bin-dir or --conf-dir, since only a restart mounts the new one. It is no
-// failure to wait: for pods to leave, for a config to be able to run, or for the runtime to
-// use a DaemonSet's folders. It reads and runs a program again only once that has changed.
+// at or above --bin-dir or --conf-dir, since only a restart mounts the new one. A pass
+// that has to wait is no failure. It may wait for pods to leave, for a config to be able to
+// run, or for the runtime to use a DaemonSet's folders. A program is read and run again only
+// once its file has changed.
 //
 // # The config
 //
 // With --apiserver, no --network and a .conf, the file is the one that clusters built with
 // the Salt formula have: cniVersion 0.2.0, log level 10, and the addresses and folders
-// spelled out. It gains only the capability. Flags override those values too, and a warning
-// names the version and the debug logging until they do.
+// spelled out. The only addition is the capability portMappings. Flags override those values
+// too. Until they do, a warning points out the old version and the debug logging.
 //
 // When a .conf becomes a .conflist, the old file is removed once the new one is in place,
 // unless Multus names it. A list stays a list, since Multus may name it even while no config
 // on the node says so. It becomes a .conf again only for a Multus that names the .conf.
-// A DaemonSet also removes its config of an earlier --conf-name in that way. From a shell
-// that name may be a second network's, so run uninstall with the old name, or delete that file.
+// When a DaemonSet's --conf-name changes, the file of the old name is removed in the same way.
+// From a shell it stays, since it may be a second network's. Run uninstall with the old name,
+// or delete that file.
 //
 // We own our entry's contrail and log keys, its capabilities, and the entries that we wrote
 // for --chain. The capabilities are portMappings, or with --network ips and mac. Other
@@ -60,8 +66,8 @@
 //
 // # What is kept
 //
-// A file is ours if the manifest has its checksum, and a config if the manifest has that of
-// its settings. A byte order mark and CRLF make no difference, nor does a config's layout.
+// A file is ours if the manifest has its checksum. A config is ours if the manifest has the
+// checksum of its settings, whatever its layout. A byte order mark and CRLF make no difference.
 // Under the plugin's two names, any build of it is ours. Every other file is the site's.
 // Before one is replaced, it is kept under these names.
 //
@@ -71,10 +77,10 @@
 //     kubelet passes over.
 //
 // A number is added where that name is taken. The output names each copy, and uninstall puts
-// it back. A newer opencontrail of the site's supersedes its copy. If the site writes any
-// other of these files again, the first copy stays, and each later version is copied to
-// NAME.removed, which is yours to delete. A config that is not JSON, such as one with a
-// comment, is kept too, and a warning names the line.
+// it back. If the site installs its own opencontrail again, that replaces the copy. If it
+// writes any other of these files again, the first copy stays, and each later version is
+// copied to NAME.removed, which is yours to delete. A config that is not JSON, such as one
+// with a comment, is kept too, and a warning names the line.
 //
 // These are not worth a copy: a build of this plugin, a program that is not whole, and a
 // file that is empty or cut short.
@@ -89,10 +95,10 @@
 // --watch follows a rotated Secret, and keeps the last good copy while the source is
 // invalid, or while a config API that pods need refuses it.
 //
-// The copies outlast their flags, because attached pods need them for DEL. All
-// networks in the folder share them, with a warning when one changes them for another, and
-// uninstall removes them with the last config that names them. It leaves a file that you
-// placed or edited there yourself.
+// The copies stay when you drop their flags, because attached pods need them for DEL. All
+// networks in the folder share them, and install warns when it changes a copy that another
+// config names. uninstall removes them with the last config that names them. It leaves a file
+// that you placed or edited there yourself.
 //
 // install and verify warn if the password or the token would travel without TLS: with an
 // http auth-url, or with --apiserver-tls=false.
@@ -103,12 +109,12 @@
 // if the installed one has its checksum. Of the other files in --cni-archive, only missing
 // ones are unpacked.
 //
-// A loopback or portmap works if it is executable, is not cut short, and answers VERSION
-// under that name, which k3s's one program for all plugins goes by.
-// One that needs a libc or shell which the installer's container lacks is judged by the
-// first two alone. A working one stays, unless --replace-loopback or --replace-portmap says
-// otherwise. A portmap before 1.2.0 earns a warning. That one before 1.10.0 cannot serve a
-// node without iptables shows only in opencontrail doctor and in ADD.
+// A loopback or portmap works if it is executable, is not cut short, and answers VERSION.
+// It is run under its own name, because k3s has one program for all plugins, which goes by
+// that name. One that needs a libc or a shell which the installer's container lacks is not
+// asked for VERSION. A working one stays, unless --replace-loopback or --replace-portmap says
+// otherwise. The installer warns of a portmap before 1.2.0. A portmap before 1.10.0 cannot
+// serve a node without iptables, but only opencontrail doctor and ADD report that.
 //
 // portmap comes from beside the installer, and only failing that from an archive that is
 // being unpacked. With neither, or in a read-only folder, install warns and goes on.
@@ -121,10 +127,11 @@
 //
 // # The official name
 //
-// install writes contrail-k8s-cni if it is missing, or another build or a cut copy of ours,
-// and verify then fails without it. It leaves somebody else's program or a symlink, which
-// serves that type. It leaves anything else with a warning, as it does a read-only folder.
-// uninstall removes our copy. With --replace-official:
+// install also writes the plugin as contrail-k8s-cni, if that name is free or holds another
+// build or a cut copy of ours. verify fails in those same cases. Somebody else's program or
+// a symlink stays, and goes on serving that type. Any other file stays too, with a warning.
+// If the name is free and the folder is read-only, install only warns. uninstall removes our
+// copy. With --replace-official:
 //
 //   - It changes no config: the site's stays in force, and config flags only earn a
 //     warning. Pass the flag on every run until you finish the migration.
@@ -152,28 +159,32 @@
 // too, but not the Keystone tokens that are cached there. If opencontrail is, or becomes
 // again, somebody else's plugin, a config of the site's that calls it stays too.
 //
-//   - Others have added entries after ours, or keys, or the config is the site's: The file is renamed
-//     to NAME.removed, with a number if that is taken. Chained entries alone would fail
-//     every pod.
-//   - Another plugin comes first in the list: Only our entries go.
-//   - The site's config was kept, and a mesh has joined since: The site's entry takes the
+// These cases differ:
+//
+//   - If others have added keys, or entries after ours, the file is renamed to NAME.removed,
+//     with a number if that is taken. Their entries alone would fail every pod. A config of
+//     the site's that would lose its plugin is renamed in the same way.
+//   - If another plugin comes first in the list, only our entries go.
+//   - If the site's config was kept, and a mesh has joined since, the site's entry takes the
 //     place of ours in the list.
-//   - The site's config was kept, but no plugin of the site's: It stays as NAME.displaced.
-//   - Nothing of ours was installed: The config stays, with a warning. --force renames
-//     it to NAME.removed.
-//   - Another network of ours is installed, in this folder or another, as for Nomad or
-//     podman 4: Only this network's pods and config count. The binaries go with the last
-//     network. Without --conf-name, and with no config of the default name, a single
-//     uninstall refuses to leave that network without a plugin; --watch and verify --absent
-//     only warn.
-//   - A master's file is not ours: It stays.
+//   - If the site's config was kept, but the site has no plugin to serve it, it stays as
+//     NAME.displaced.
+//   - If nothing of ours was installed, the config stays, with a warning. --force renames it
+//     to NAME.removed.
+//   - If another network of ours is installed, as for Nomad or podman 4, only this network's
+//     pods and config count. The other may be in any folder. The binaries go with the last
+//     network.
+//   - If you give no --conf-name and no config has the default name, uninstall is taken to be
+//     meant for the binaries. It refuses while another network needs them. --watch and
+//     verify --absent only warn.
+//   - A master's file that is not ours stays.
 //
 // It refuses in three cases, unless you pass --force. With --watch it waits instead.
 //
 //   - Pods are attached. It goes by records, by port files that name an owner, and by host
 //     links named tap and 12 hex digits. Links are those of the installer's own network
-//     namespace, whatever --root is. It names the pods that have a record, and tells a
-//     static one by its folder in /var/log/pods.
+//     namespace, whatever --root is. The error names the pods that have a record. It knows
+//     a static pod by its folder in /var/log/pods.
 //   - Deletes are pending. opencontrail gc finishes them.
 //   - Another config in one of the config folders, or a delegate inside one, calls a binary
 //     that would disappear.
@@ -188,7 +199,8 @@
 //
 // The manifest says which networks use which binaries. uninstall looks for the site's
 // configs that call them in --conf-dir, /etc/cni/net.d and /opt/cni/config. It skips the
-// last two if the binaries are not in /opt/cni/bin, and that has an opencontrail of its own.
+// last two if our binaries are elsewhere and /opt/cni/bin has an opencontrail of its own,
+// which is then the one that those configs call.
 //
 // If a network's folder is not there, as in a container that lacks it, the binaries stay,
 // with a warning. Run uninstall --conf-dir for that folder on the node, even if you have
@@ -199,11 +211,12 @@
 // install --role podman writes one file: the plugin, as podman 5's driver. It goes in the
 // first of the netavark_plugin_dirs in containers.conf that has the driver, or else in the
 // first of all, by default /usr/local/libexec/netavark. Config flags are refused, since
-// podman keeps the networks. The packages and make install need no such run: they place a
-// symlink, which the installer neither replaces nor removes. install and verify pass if it
-// leads to the same build, and fail otherwise. Nor does the installer touch another program
-// of that name. --bin-dir chooses the folder, with a warning if the copy there hides a
-// driver in a later one.
+// podman keeps the networks. --bin-dir chooses the folder, with a warning if the copy there
+// hides a driver in a later one.
+//
+// The packages and make install need no such run, since they place a symlink. The installer
+// neither replaces nor removes a symlink, or another program of that name. install and verify
+// pass if the symlink leads to the same build, and fail otherwise.
 //
 // verify and uninstall take the same role. Without --force, uninstall refuses while podman
 // has a network with the driver, a container is attached, or a delete is pending. Where the

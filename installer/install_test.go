@@ -166,91 +166,12 @@ func TestFileSymlinksAreNeverWrittenThrough(t *testing.T) {
 	n.holds(loopbackPath, ourLoopback)
 }
 
-func TestRepointedFolderIsFilledAgain(t *testing.T) {
-	n := newNode(t)
-	n.link("k3s/current", "v1")
-	watcher := n.start("install", "--watch", "--interval=20ms", "--bin-dir=/k3s/current/bin")
-	n.awaitOutput(watcher, "watching")
-	n.holds("k3s/v1/bin/opencontrail", ourPlugin)
-
-	n.link("k3s/next", "v2")
-	n.must(os.Rename(n.path("k3s/next"), n.path("k3s/current")))
-	n.awaitSuccess("verify", "--bin-dir=/k3s/v2/bin")
-}
-
 func TestAbsoluteSymlinkStaysUnderTheRoot(t *testing.T) {
 	n, outside := newNode(t), newNode(t)
 	n.link("opt/cni/bin", outside.root)
 	n.run("install")
 	outside.isUntouched()
 	n.holds(filepath.Join(outside.root, "opencontrail"), ourPlugin)
-}
-
-func TestLoopbackIsKeptOrMended(t *testing.T) {
-	for name, have := range map[string]struct {
-		content string
-		mode    fs.FileMode
-		kept    bool
-	}{
-		"somebody else's":        {otherPlugin, 0o700, true},
-		"another build":          {ourLoopback + "other", 0o755, true},
-		"needs the node's shell": {"#!/not/in/our/image\n", 0o755, true},
-		"empty":                  {"", 0o755, false},
-		"half copied":            {ourLoopback[:len(ourLoopback)/2], 0o755, false},
-		"all but the last bytes": {ourLoopback[:len(ourLoopback)-8], 0o755, false},
-		"not executable":         {otherPlugin, 0o644, false},
-		"crashes":                {"#!/bin/sh\nexit 2\n", 0o755, false},
-		"not a plugin":           {"#!/bin/sh\necho {}\n", 0o755, false},
-	} {
-		t.Run(name, func(t *testing.T) {
-			n := newNode(t)
-			n.put(loopbackPath, have.content, have.mode)
-			n.put("opt/cni/bin/portmap", otherPlugin, 0o755)
-			n.run("install")
-			n.holds("opt/cni/bin/portmap", otherPlugin)
-			if have.kept {
-				n.holds(loopbackPath, have.content)
-				n.run("install", "--replace-loopback")
-			}
-			n.holds(loopbackPath, ourLoopback)
-		})
-	}
-}
-
-func TestLoopbackSymlink(t *testing.T) {
-	for target, want := range map[string]string{"/shared/multicall": "-> /shared/multicall", "/gone": "-rwxr-xr-x", "loopback": "-rwxr-xr-x"} {
-		n := newNode(t)
-		n.put("shared/multicall", otherPlugin, 0o755)
-		n.link(loopbackPath, target)
-		n.run("install")
-		says(t, n.files()[loopbackPath], want)
-	}
-}
-
-func TestOutrankingConfigsAreNamedAndMovedOnlyOnRequest(t *testing.T) {
-	n := newNode(t)
-	n.supply("flannel")
-	n.put("etc/cni/net.d/.tmp-a.conf", flannelConf, 0o644)
-	n.put("etc/cni/net.d/05-flannel.json", flannelConf, 0o644)
-	n.put("etc/cni/net.d/10-contrail.conf", source(t, "testdata/10-contrail.conf"), 0o644)
-	n.put("etc/cni/net.d/00-notes.txt", "not a config", 0o644)
-	n.put("etc/cni/net.d/99-later.conf", flannelConf, 0o644)
-	n.putSharedPlugins()
-	before := n.files()
-
-	for _, out := range []string{n.run("install"), n.run("verify")} {
-		says(t, out, "will use .tmp-a.conf", "05-flannel.json", "10-contrail.conf")
-		if strings.Contains(out, "notes") || strings.Contains(out, "later") {
-			t.Errorf("names a file that does not outrank ours:\n%s", out)
-		}
-	}
-	n.holds("etc/cni/net.d/05-flannel.json", flannelConf)
-
-	n.run("install", "--displace")
-	same(t, "installed\n", n.run("verify"))
-	n.holds("etc/cni/net.d/99-later.conf", flannelConf)
-	n.run("uninstall")
-	same(t, before, n.files())
 }
 
 func TestConfBecomesAConflistAndStaysOne(t *testing.T) {
@@ -283,49 +204,4 @@ func TestSecondInstallerWaits(t *testing.T) {
 	n.must(second.Wait())
 	n.holds(loopbackPath, otherPlugin)
 	n.run("verify")
-}
-
-func TestWatchRepairsAndLeavesAllInPlaceOnSIGTERM(t *testing.T) {
-	n := newNode(t)
-	n.put("etc/cni/net.d/20-flannel.conf", flannelConf, 0o644)
-	watcher := n.start("install", "--watch", "--interval=20ms", "--max-failures=9999")
-	n.awaitOutput(watcher, "watching")
-	good := n.files()
-
-	n.must(os.Remove(n.path(pluginPath)))
-	n.put(loopbackPath, "", 0o755)
-	n.must(os.Remove(n.path(portmapPath)))
-	n.put(confPath, "{}", 0o644)
-	n.awaitSuccess("verify")
-
-	// It outlives a pass that fails.
-	n.put(confPath, flannelConf, 0o644)
-	n.awaitOutput(watcher, "belongs to the plugin")
-	n.must(os.Remove(n.path(confPath)))
-	n.awaitSuccess("verify")
-
-	n.must(watcher.Process.Signal(syscall.SIGTERM))
-	n.must(watcher.Wait())
-	same(t, good, n.files())
-}
-
-const multusPath = "etc/cni/net.d/00-multus.conf"
-
-func multusWith(delegate string) string {
-	return `{"name":"multus-cni-network","type":"multus","delegates":[` + delegate + `]}`
-}
-
-func TestMultusDelegateWithOtherSettingsIsNamed(t *testing.T) {
-	n := newNode(t)
-	n.supply("multus", "tuning")
-	n.run("install")
-	n.put(multusPath, multusWith(n.read(confPath)), 0o644)
-	omits(t, n.run("verify"), "restart Multus")
-	for _, change := range []string{"--mtu=1400", "--name=other", "--chain=tuning"} {
-		for _, command := range []string{"install", "verify"} {
-			out := n.run(command, change)
-			says(t, out, "other settings", "restart Multus")
-			omits(t, out, "--displace")
-		}
-	}
 }

@@ -48,7 +48,7 @@ func (f runFlags) run(j job) error {
 	}
 	carryOut := converge
 	if f.DryRun {
-		carryOut = rehearse
+		carryOut = dryRun
 	}
 	p, err := carryOut(j, n)
 	if err != nil {
@@ -67,7 +67,7 @@ func (f runFlags) run(j job) error {
 	return nil
 }
 
-func rehearse(j job, n *node.Node) (*plan.Plan, error) {
+func dryRun(j job, n *node.Node) (*plan.Plan, error) {
 	p, err := j.Plan(n)
 	if err != nil {
 		return nil, err

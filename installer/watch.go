@@ -42,7 +42,8 @@ func (f runFlags) watch(j job) error {
 func (f runFlags) repeat(j job) error {
 	mounts := node.Mounts{}
 	var said []string
-	for first, failures := true, 0; ; first = false {
+	failures := 0
+	for first := true; ; first = false {
 		warnings, findings, err := pass(j, mounts)
 		if err != nil {
 			findings = []preflight.Finding{preflight.Unfinished(err)}

@@ -45,8 +45,9 @@ func Start(n *node.Node, chain []string) (*plan.Plan, error) {
 	return p, p.Err()
 }
 
-// isUnlistedInstall is also true of a node that has gone back to an earlier release,
-// whose installer has replaced the plugin without a word in the manifest.
+// isUnlistedInstall reports whether the folder has our plugin, or the copies that we keep, though the manifest
+// does not list them. That is also so on a node that has gone back to an earlier release, whose installer
+// replaced the plugin and left the manifest as it was.
 func isUnlistedInstall(bin *plan.Folder) bool {
 	if plugin, _ := bin.Peek(netconf.Type); plugin.IsBuild() {
 		return !bin.Placed(netconf.Type)
@@ -85,6 +86,8 @@ func confDirsOf(p *plan.Plan, bin *plan.Folder) (dirs []string) {
 	return append(dirs, p.Node.UsualConfDirs(bin.Path)...)
 }
 
+// adoptCopy notes in the manifest that kept is the site's file, which ours displaced from name.
+// If kept is only a copy of our own file, it is removed instead.
 func adoptCopy(folder *plan.Folder, name, kept string) {
 	switch file, _ := folder.Peek(kept); {
 	case file == nil:

@@ -59,7 +59,7 @@ func wasWrittenByUs(c config.Installed, sites []config.Installed, bin *plan.Fold
 	if c.Symlink || slices.ContainsFunc(sites, isCopy) || servedTheSites && len(sites) == 0 {
 		return false
 	}
-	// The layout of a shared one tells only who edited it last.
+	// Earlier releases indented by two spaces. Once others have added entries, the layout may be theirs.
 	var indented bytes.Buffer
 	text := disk.PlainText(c.Data)
 	return c.IsShared() || json.Indent(&indented, text, "", "  ") == nil && bytes.Equal(indented.Bytes(), text)

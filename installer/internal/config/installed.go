@@ -37,7 +37,8 @@ func In(folder *plan.Folder) (configs []Installed) {
 	return configs
 }
 
-// Read cannot fail, since a config that cannot be read still has its rank.
+// Read cannot fail. A config that cannot be read is returned empty, since a runtime would still try it in its
+// turn.
 func Read(folder *plan.Folder, name string) Installed {
 	c := Installed{Name: name, Path: folder.Join(name)}
 	file, target := folder.Peek(name)
@@ -77,7 +78,8 @@ func pluginsOf(config Object) (plugins []Object) {
 // Names lists the two names that a network's config can have.
 func Names(stem string) []string { return []string{stem + node.ConfExt, stem + node.ConflistExt} }
 
-// Split separates the configs that have one of a network's names, and are not another plugin's.
+// Split separates a network's own configs from the others. Its own have one of its two names, and are not
+// another plugin's.
 func Split(configs []Installed, stem string) (own, others []Installed) {
 	for _, c := range configs {
 		if slices.Contains(Names(stem), c.Name) && !c.IsAnotherPlugins() {
@@ -109,7 +111,8 @@ func (c Installed) Calls(plugin string) bool { return HasType(c.Plugins, plugin)
 // IsAnotherPlugins reports whether the config is sound, and has no entry of our type.
 func (c Installed) IsAnotherPlugins() bool { return len(c.Plugins) > 0 && c.Network == nil }
 
-// IsSites reports whether we did not write the config, and it is more than the remains of one.
+// IsSites reports whether the config is the site's: we did not write it, and it is not merely empty or cut
+// short.
 func (c Installed) IsSites() bool {
 	return !c.Listed && (c.Symlink || len(c.Plugins) > 0 || c.badLine() > 0)
 }
@@ -150,7 +153,7 @@ func (c Installed) badLine() int {
 	return 1 + bytes.Count(text[:bad.Offset], []byte("\n"))
 }
 
-// WarnOfBadLines quotes nothing, since a config may hold a secret.
+// WarnOfBadLines warns of each config that is not JSON. It quotes nothing, since a config may hold a secret.
 func WarnOfBadLines(p *plan.Plan, configs []Installed) {
 	for _, c := range configs {
 		if line := c.badLine(); line > 0 {

@@ -7,7 +7,8 @@ import (
 	"github.com/opencontrail/cni/internal/netconf"
 )
 
-// With returns w with want in place of what is ours. It is a .conf if nothing in it needs a list.
+// With returns w with our entries replaced by those of want. The result is a .conf if nothing in it needs a
+// list.
 func (w *Network) With(want *Network) *Network {
 	entry := maps.Clone(w.entry())
 	entry.take(want.entry(), ourKeys...)
@@ -41,7 +42,8 @@ func (w *Network) With(want *Network) *Network {
 // AsList returns w as a .conflist, with a cniVersion that has lists.
 func (w *Network) AsList() *Network {
 	list := *w
-	list.IsList, list.head = true, maps.Clone(w.head)
+	list.IsList = true
+	list.head = maps.Clone(w.head)
 	if !allowsLists(w.Version()) {
 		list.head["cniVersion"] = encode(CommonVersion)
 	}
@@ -53,7 +55,8 @@ func (w *Network) AsList() *Network {
 func (w *Network) mergeChain(chain []Object) []Object {
 	var kept, inChain []Object
 	for _, entry := range w.After() {
-		at, ours := indexOfType(chain, entry.Type()), w.isChained(entry)
+		at := indexOfType(chain, entry.Type())
+		ours := w.isChained(entry)
 		if at >= 0 && ours {
 			entry = chain[at]
 		}

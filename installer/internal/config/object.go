@@ -26,7 +26,7 @@ func (o Object) Type() string { return o.Text("type") }
 // Data is the object as indented JSON.
 func (o Object) Data() []byte { return encode(o) }
 
-// take gives o the values that from has for these keys, or their absence.
+// take copies these keys from another object into o. A key that the other lacks is removed from o.
 func (o Object) take(from Object, keys ...string) {
 	for _, key := range keys {
 		o[key] = from[key]

@@ -48,7 +48,7 @@ func New(data []byte, mode fs.FileMode) *File {
 	return f
 }
 
-// Differs says how have falls short of f, or returns "".
+// Differs says how the file that is there differs from f, the wanted one. It returns "" if they are the same.
 func (f *File) Differs(have *File) string {
 	switch {
 	case have == nil:
@@ -76,8 +76,8 @@ func (f *File) IsStartOf(whole *File) bool {
 // IsEmpty reports whether f is a plain file with no content.
 func (f *File) IsEmpty() bool { return f.Link == "" && f.size == 0 }
 
-// Checksum is the content's SHA-256, as the manifest has it. An editor does not change
-// that of a text by saving it with a byte order mark or CRLF.
+// Checksum is the content's SHA-256, as the manifest has it. A text keeps its checksum when an editor saves it
+// with a byte order mark or CRLF.
 func (f *File) Checksum() string {
 	if f.size > largeSize {
 		return fmt.Sprintf("%x", f.sum)
@@ -85,7 +85,7 @@ func (f *File) Checksum() string {
 	return fmt.Sprintf("%x", sha256.Sum256(PlainText(f.Data)))
 }
 
-// Content reads a large file again.
+// Content returns the data. A large file is read again, and must not have changed since Look.
 func (f *File) Content() ([]byte, error) {
 	if f.path == "" {
 		return f.Data, nil

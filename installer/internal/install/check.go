@@ -12,7 +12,8 @@ import (
 	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
-// Check says whether a pod can start on the node as it is now, and gets what was installed.
+// Check says whether a pod can start on the node as it is now, and whether it would get the installed plugin
+// and config.
 func (s *Setup) Check(n *node.Node) []preflight.Finding {
 	if n.Role == node.RolePodman {
 		return nil
@@ -24,15 +25,15 @@ func (s *Setup) Check(n *node.Node) []preflight.Finding {
 	i := s.newInstallation(p)
 	ours := i.configInUse()
 	if s.isStandalone() {
-		return i.asGiven().CheckConfig(context.Background(), i.conf.OnNode(ours.Name), ours.Data, nil)
+		return i.withOurFolders().CheckConfig(context.Background(), i.conf.OnNode(ours.Name), ours.Data, nil)
 	}
-	if misfits := i.misfits(); len(misfits) > 0 {
+	if wrong := i.wrongFolders(); len(wrong) > 0 {
 		if n.InDaemonSet || s.verifying {
-			return misfits
+			return wrong
 		}
 		return nil // the operator has chosen, and checkFolders has warned
 	}
-	pods := i.asRun().CheckPods(context.Background(), i.conf.OnNode(ours.Name))
+	pods := i.withItsRuntime().CheckPods(context.Background(), i.conf.OnNode(ours.Name))
 	return slices.Concat(i.checkRuntimeIsKnown(), i.checkHeld(), pods)
 }
 
@@ -56,15 +57,15 @@ func (i *installation) firstForCluster() (config.Installed, bool) {
 	return config.Installed{}, false
 }
 
-// asGiven is the node with a runtime that uses our folders.
-func (i *installation) asGiven() preflight.Node {
+// withOurFolders describes the node as if its runtime used the folders that we install in.
+func (i *installation) withOurFolders() preflight.Node {
 	return preflight.Node{Root: i.node.View, Runtime: runtimeconf.Runtime{ConfDir: i.conf.Path, BinDirs: []string{i.bin.Path}}}
 }
 
-// asRun is the node with its runtime, if that is known.
-func (i *installation) asRun() preflight.Node {
+// withItsRuntime describes the node with the runtime that was found on it. If none was, it is withOurFolders.
+func (i *installation) withItsRuntime() preflight.Node {
 	if i.node.Runtime.Name == "" {
-		return i.asGiven()
+		return i.withOurFolders()
 	}
 	return preflight.Node{Root: i.node.View, Runtime: i.node.Runtime}
 }
@@ -72,13 +73,14 @@ func (i *installation) asRun() preflight.Node {
 // checkCanRun keeps a config that cannot run off the node. It would take the place
 // of one that can, or else make the node Ready for pods that then fail.
 func (i *installation) checkCanRun(name string, data []byte) error {
-	target, coming := i.asRun(), i.bin.Written()
+	target := i.withItsRuntime()
+	coming := i.bin.Written() // the programs that are in place by the time the config is
 	switch {
-	case len(i.misfits()) == 0:
+	case len(i.wrongFolders()) == 0:
 	case len(i.configs) == 0 || !i.node.Same(i.conf.Path, target.Runtime.ConfDir):
-		target = i.asGiven() // it can cost no pod its network, and the runtime may yet be pointed here
+		target = i.withOurFolders() // it can cost no pod its network, and the runtime may yet be pointed here
 	case !i.node.IsAmong(i.bin.Path, target.Runtime.BinDirs):
-		coming = nil
+		coming = nil // the runtime will not find them
 	}
 	if err := preflight.Err(target.CheckConfig(context.Background(), i.conf.OnNode(name), data, coming)); err != nil {
 		return plan.Blocked{Reason: fmt.Errorf("no pod could start with %s as it would be, so nothing is changed: %w", name, err)}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/opencontrail/cni/installer/internal/config"
 	"github.com/opencontrail/cni/installer/internal/disk"
@@ -98,8 +97,8 @@ func named(configs []config.Installed, name string) (config.Installed, bool) {
 	return configs[at], true
 }
 
-// merge returns what the node's config is to be. A file that others have added to keeps
-// its mode, and its very bytes while our part is right: their installers watch it too.
+// merge returns what the node's config is to be. A file that others have added to keeps its mode. While our
+// part of it is right it also keeps its exact bytes, because their installers watch it too.
 func (i *installation) merge(own []config.Installed, want *config.Rendered) (*config.Network, *disk.File) {
 	var have config.Installed
 	for _, c := range own { // of a .conf and a .conflist, it is the list that holds others' entries
@@ -125,16 +124,16 @@ func (i *installation) merge(own []config.Installed, want *config.Rendered) (*co
 	return merged, disk.New(merged.Data(), i.conf.ModeOf(have.Name))
 }
 
-// staysAList spares the config a rename that nothing needs. Multus may name the file
-// even while no config of Multus's says so, as when it restarts.
+// staysAList reports whether a .conflist keeps that ending although a .conf would do. A rename would break a
+// Multus that names the file, and Multus's own config may be missing just now, as when it restarts.
 func (i *installation) staysAList(own []config.Installed) bool {
 	conf, list := i.node.Stem+node.ConfExt, i.node.Stem+node.ConflistExt
 	_, hasList := named(own, list)
 	return i.isNamedByMultus(list) || hasList && !i.isNamedByMultus(conf)
 }
 
-// keepIfSites plans a copy of a config that is about to be overwritten or removed.
-// Of the two endings, only the one that was displaced first goes back.
+// keepIfSites plans a copy of the site's config before it is overwritten or removed. If the site had both a
+// .conf and a .conflist, uninstall puts back only the one that was displaced first.
 func (i *installation) keepIfSites(c config.Installed) {
 	if !c.IsSites() {
 		return
@@ -145,33 +144,4 @@ func (i *installation) keepIfSites(c config.Installed) {
 	} else {
 		i.conf.Keep(c.Name)
 	}
-}
-
-// planOutranking deals with the configs that sort before ours, and returns those that it displaces.
-func (i *installation) planOutranking(others []config.Installed, name string, ours *config.Network) (displaced []config.Installed) {
-	var outranking []config.Installed
-	var paths []string
-	for _, c := range others {
-		switch {
-		case c.Name > name:
-		case c.IsIstiosCopy(): // without it, pods would start outside the mesh
-			if c.Network.Checksum() != ours.Checksum() {
-				i.plan.Warnf("the runtime will use %s, Istio's copy of our config, which has other settings until Istio renews it", c.Path)
-			}
-		case i.setup.Displace:
-			i.conf.Displace(c.Name)
-			displaced = append(displaced, c)
-		default:
-			outranking, paths = append(outranking, c), append(paths, c.Path)
-		}
-	}
-	switch {
-	case len(outranking) == 0:
-	case !outranking[0].IsMeta() || !outranking[0].IsAnotherPlugins():
-		i.plan.Warnf("the runtime will use %s, not %s; outranking ours: %s; see --conf-name and --displace",
-			outranking[0].Name, name, strings.Join(paths, ", "))
-	case outranking[0].HasOutdatedCopyOf(ours):
-		i.plan.Warnf("pods get the delegate inside %s, which has other settings than our config; restart Multus so that it copies ours again, or edit the delegate", paths[0])
-	}
-	return displaced
 }

@@ -11,8 +11,9 @@ import (
 	"github.com/opencontrail/cni/internal/preflight"
 )
 
-// checkFolders obeys an operator who names other folders than the runtime's, with a warning.
-// A DaemonSet's are more likely the chart's defaults than a choice.
+// checkFolders compares our folders with the runtime's. An operator who names other ones is obeyed, with a
+// warning. A DaemonSet waits if its bin folder is wrong, since that is more likely the chart's default than a
+// choice.
 func (i *installation) checkFolders() error {
 	if err := node.CheckExecutable(i.bin.Dir); err != nil {
 		return err
@@ -23,9 +24,9 @@ func (i *installation) checkFolders() error {
 	}
 	// A config in the wrong folder does no harm, and Multus may be waiting for it there.
 	if i.node.InDaemonSet && len(i.checkBinDir()) > 0 {
-		return plan.Blocked{Reason: preflight.Err(i.misfits())}
+		return plan.Blocked{Reason: preflight.Err(i.wrongFolders())}
 	}
-	for _, finding := range slices.Concat(i.checkRuntimeIsKnown(), i.misfits()) {
+	for _, finding := range slices.Concat(i.checkRuntimeIsKnown(), i.wrongFolders()) {
 		i.plan.Warnf("%s; %s", finding.Detail, finding.Advice)
 	}
 	return nil
@@ -43,8 +44,8 @@ func (i *installation) checkRuntimeIsKnown() []preflight.Finding {
 	return nil
 }
 
-// misfits has a finding for each of our folders that the runtime does not use.
-func (i *installation) misfits() []preflight.Finding {
+// wrongFolders has a finding for each of our folders that the runtime does not use.
+func (i *installation) wrongFolders() []preflight.Finding {
 	return slices.Concat(i.checkBinDir(), i.checkConfDir())
 }
 
@@ -67,7 +68,8 @@ func (i *installation) checkBinDir() []preflight.Finding {
 	return []preflight.Finding{preflight.Unmet(detail, i.adviseFolder("binDir", "--bin-dir", n.RuntimesBinDir()))}
 }
 
-// checkConfDir leaves it to preflight where a meta-plugin comes first, since that may read any folder.
+// checkConfDir reports a config folder that the runtime does not read. It says nothing if the runtime's first
+// config is a meta-plugin's, which may read any folder. preflight checks that case.
 func (i *installation) checkConfDir() []preflight.Finding {
 	n := i.node
 	if n.Runtime.Name == "" || n.Same(n.ConfDir, n.Runtime.ConfDir) {

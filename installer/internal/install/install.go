@@ -29,7 +29,10 @@ type Setup struct {
 
 // ForVerify forbids downloads and requests to Contrail. It also makes Check fail
 // for a folder that the runtime does not read, of which install only warns.
-func (s *Setup) ForVerify() { s.verifying, s.Sources.Offline = true, true }
+func (s *Setup) ForVerify() {
+	s.verifying = true
+	s.Sources.Offline = true
+}
 
 func (s *Setup) isStandalone() bool { return s.Network.Given()["network"] != "" }
 

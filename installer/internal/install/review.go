@@ -10,8 +10,8 @@ import (
 	"github.com/opencontrail/cni/internal/netconf"
 )
 
-// review warns of whatever the user may not expect of the new config. It takes
-// the place of those in own, and of the displaced ones.
+// review warns of whatever the user may not expect of the new config, which takes the place of the configs in
+// own and in displaced.
 func (i *installation) review(own, displaced []config.Installed, want *config.Rendered, merged *config.Network) {
 	sites := slices.DeleteFunc(slices.Clone(own), func(c config.Installed) bool { return !c.IsSites() })
 	i.reviewVersion(want, merged)
@@ -40,7 +40,7 @@ func (i *installation) reviewVersion(want *config.Rendered, merged *config.Netwo
 	}
 }
 
-// reviewChain names what an earlier --chain had, and this one has not.
+// reviewChain warns of each entry that an earlier --chain wrote, and that the present one leaves out.
 func (i *installation) reviewChain(old config.Installed, merged *config.Network) {
 	if old.Network == nil {
 		return

@@ -48,7 +48,8 @@ func (f SecretFlags) load(settings map[string]string, confDir string) (map[strin
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %w", secret.flag, secret.from, err)
 		}
-		loaded[secret.name], settings[secret.key] = data, filepath.Join(confDir, node.SecretsDir, secret.name)
+		loaded[secret.name] = data
+		settings[secret.key] = filepath.Join(confDir, node.SecretsDir, secret.name)
 	}
 	return loaded, nil
 }
@@ -89,13 +90,15 @@ func (i *installation) planSecrets(want *config.Rendered) error {
 	return i.warnOfPlainText(want)
 }
 
-// warnOfPlainText looks at the given credentials, or else at those on the node.
+// warnOfPlainText warns if the password or the token would travel without TLS. It goes by the credentials that
+// are being copied, or else by those on the node.
 func (i *installation) warnOfPlainText(want *config.Rendered) error {
 	parsed, err := netconf.ParseFile(want.Data)
 	if err != nil || parsed.APIServer.CredentialsFile == "" || len(parsed.APIServer.Addresses) == 0 {
 		return err
 	}
-	api, credentials := parsed.APIServer, i.secrets[config.CredentialsName]
+	api := parsed.APIServer
+	credentials := i.secrets[config.CredentialsName]
 	if path, err := i.node.Reach(api.CredentialsFile); err == nil && credentials == nil {
 		credentials, _ = disk.Read(path) // the DaemonSet may not see this file
 	}

@@ -33,9 +33,9 @@ func (i *installation) changesSecrets() bool {
 	return len(i.plan.Folder(i.conf.OnNode(node.SecretsDir)).Written()) > 0
 }
 
-// checkServers keeps servers and credentials that fail from taking the place of the node's present ones.
-// An operator may still change them while those fail too. A DaemonSet would try
-// until some outage let its mistake through, so it always waits for the new ones.
+// checkServers refuses new servers or credentials that fail, so that they do not replace the node's present
+// ones. From a shell they are accepted if the present ones fail too. A DaemonSet always waits until the new
+// ones work: it tries again and again, so some outage would let its mistake through.
 func (i *installation) checkServers(data []byte) error {
 	// Under another --root, this machine's servers say nothing of the node's.
 	if i.setup.verifying || !i.node.InDaemonSet && i.node.View != "/" {
@@ -46,7 +46,7 @@ func (i *installation) checkServers(data []byte) error {
 	if presentErr != nil || wantedErr != nil {
 		return nil
 	}
-	if !i.changesSecrets() && reflect.DeepEqual(whatContrailIsAsked(present), whatContrailIsAsked(wanted)) {
+	if !i.changesSecrets() && reflect.DeepEqual(serverSettings(present), serverSettings(wanted)) {
 		return nil
 	}
 	settings := disk.New(slices.Concat(data, i.secrets[config.CredentialsName], i.secrets[config.CAName]), 0).Checksum()
@@ -71,7 +71,8 @@ func (i *installation) presentConfig() config.Installed {
 	return i.configInUse()
 }
 
-func whatContrailIsAsked(c *netconf.Config) netconf.Config {
+// serverSettings keeps only the settings that decide whether Contrail's servers can serve a pod.
+func serverSettings(c *netconf.Config) netconf.Config {
 	return netconf.Config{
 		VRouter: c.VRouter, APIServer: c.APIServer, Lookup: c.Lookup, VIFType: c.VIFType,
 		Network: c.Network, Project: c.Project, SecurityGroups: c.SecurityGroups,

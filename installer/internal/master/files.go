@@ -14,7 +14,7 @@ type Place struct {
 	Name   string
 }
 
-// Places returns those of the manager's settings and of its pod.
+// Places returns where the manager's settings and its pod go.
 func Places(p *plan.Plan) (settings, pod Place) {
 	settings = Place{p.Folder(kubernetesDir), "network.conf"}
 	pod = Place{p.Folder(kubernetesDir + "/manifests"), "kube-network-manager.manifest"}
@@ -32,7 +32,7 @@ func (f *Files) Plan(p *plan.Plan) {
 	pod.Folder.Replace(pod.Name, disk.New(f.pod, disk.TextMode))
 }
 
-// PlanRemoval has the settings in place whenever a pod is.
+// PlanRemoval orders its steps so that the manager's pod is never there without its settings.
 func PlanRemoval(p *plan.Plan) {
 	settings, pod := Places(p)
 	order := []Place{pod, settings}

@@ -1,21 +1,19 @@
 package node
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"github.com/moby/sys/mountinfo"
-	"golang.org/x/sys/unix"
 
 	"github.com/opencontrail/cni/internal/manifest"
 	"github.com/opencontrail/cni/internal/nodefs"
 )
 
-// findMounts notes the folders that a DaemonSet's pod has under root. A volume can be
-// moved without a change of the flags, so each takes the path that it really has on the node.
+// findMounts notes the folders that a DaemonSet's pod has mounted under root. Somebody may point a volume
+// elsewhere and leave the flags as they are, so each folder gets the path that its mount really has on the
+// node.
 func (n *Node) findMounts(root string) error {
 	n.writable = map[string]string{}
 	for _, dir := range []*string{&n.BinDir, &n.ConfDir, new(manifest.Dir)} {
@@ -100,19 +98,4 @@ func mountsAbove(dir string) Mounts {
 		}
 	}
 	return found
-}
-
-// CheckExecutable refuses a folder from which the runtime could run nothing.
-// One that is yet to be made will be on its parent's mount.
-func CheckExecutable(dir string) error {
-	var stat unix.Statfs_t
-	switch err := unix.Statfs(dir, &stat); {
-	case errors.Is(err, fs.ErrNotExist) && dir != "/":
-		return CheckExecutable(filepath.Dir(dir))
-	case err != nil:
-		return fmt.Errorf("%s: %w", dir, err)
-	case stat.Flags&unix.ST_NOEXEC != 0:
-		return fmt.Errorf("%s is mounted noexec, so the runtime could not run the plugin; remount it with exec, or give the runtime and --bin-dir another folder", dir)
-	}
-	return nil
 }

@@ -28,7 +28,7 @@ func (f *Folder) Join(name string) string { return filepath.Join(f.Dir, name) }
 // OnNode returns a file's path on the node.
 func (f *Folder) OnNode(name string) string { return filepath.Join(f.Path, name) }
 
-// Is reports whether two paths have led to one folder.
+// Is reports whether the two are one folder, perhaps under different paths.
 func (f *Folder) Is(other *Folder) bool { return f.Listed == other.Listed }
 
 // Has reports whether the name is taken.
@@ -51,7 +51,8 @@ func (f *Folder) Look(name string) *disk.File {
 	return file
 }
 
-// Peek returns what has the name, and what that leads to. Either is nil if it cannot be read.
+// Peek is Look for a file that may be unreadable, which is then nil. For a symlink it also returns the target,
+// and for any other file the file again.
 func (f *Folder) Peek(name string) (file, target *disk.File) {
 	file, _ = f.plan.Look(f.Join(name))
 	if file == nil || file.Link == "" {

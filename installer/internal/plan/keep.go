@@ -52,14 +52,15 @@ func (f *Folder) Kept(name string) string {
 	return ""
 }
 
-// MarkAsSites tells the run that follows a killed one that a config with this content is the site's.
+// MarkAsSites notes in the manifest, before any change, that a config with this content is the site's. So the
+// next run still knows it if this one is killed.
 func (f *Folder) MarkAsSites(name string, content *disk.File) {
 	network := f.plan.before.Folder(f.listedAs).Network(node.Stem(name))
 	network.Sites = append(network.Sites, content.Checksum())
 }
 
-// Keep plans a copy of the site's file. If there is one already, that stays the one
-// to go back, because a later version may be no more than an edit of ours.
+// Keep plans a copy of the site's file, which uninstall puts back. If there is such a copy already, it stays,
+// and the present file is only kept aside: it may be no more than an edit of ours.
 func (f *Folder) Keep(name string) {
 	switch kept := f.Kept(name); {
 	case kept == "":
@@ -77,7 +78,7 @@ func (f *Folder) KeepNewest(name, ending string) {
 	f.copy(name, f.Listed.Kept[name], "keeps the site's "+name+" for uninstall")
 }
 
-// KeepAside plans a copy that does not go back.
+// KeepAside plans a copy that uninstall does not put back.
 func (f *Folder) KeepAside(name string) {
 	f.copy(name, f.freeName(name, RemovedExt), "keeps a later "+name+"; uninstall puts back the first")
 }
@@ -122,8 +123,8 @@ func (f *Folder) freeName(name, ending string) string {
 	return free
 }
 
-// PutBack plans to return the kept file, in place of whatever has its name if that may go.
-// It reports whether there was one, and strikes the name from the manifest.
+// PutBack plans to give a kept file its name back. A file that has the name now is replaced only if mayGo is
+// true. PutBack reports whether a file was kept, and strikes the name from the manifest.
 func (f *Folder) PutBack(name string, mayGo bool) (wasKept bool) {
 	kept := f.Kept(name)
 	switch {

@@ -5,9 +5,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/opencontrail/cni/installer/internal/disk"
@@ -52,9 +50,6 @@ func New(n *node.Node) (*Plan, error) {
 	p.Settle()
 	return p, p.err
 }
-
-// Settle takes what the manifest now says as true of the node before any change.
-func (p *Plan) Settle() { p.before = manifest.Union(p.after) }
 
 // Warnf adds a warning, unless the plan has that one.
 func (p *Plan) Warnf(format string, args ...any) {
@@ -109,47 +104,6 @@ func (p *Plan) Look(path string) (*disk.File, error) {
 // RemoveFirst plans to remove a file, at a path that this process has reached, ahead of every other change.
 func (p *Plan) RemoveFirst(path, why string) {
 	p.Changes = slices.Insert(p.Changes, 0, Change{verb: remove, path: path, why: why})
-}
-
-// Finish adds the manifest's own changes. The first lists both what is and what will be,
-// so that the next run knows our files wherever this one is killed. The last lists what is left.
-func (p *Plan) Finish() error {
-	changes := p.Changes
-	p.Changes = nil
-	stored := p.manifestDir.Look(manifest.Name)
-	if len(changes) > 0 {
-		stored = p.storeManifest(manifest.Union(p.before, p.after), stored)
-	}
-	p.Changes = append(p.Changes, changes...)
-	p.storeManifest(p.after, stored)
-	p.manifestDir.RemoveTemp(manifest.Name)
-	return p.err
-}
-
-// storeManifest returns the file that takes the place of stored.
-func (p *Plan) storeManifest(m *manifest.Manifest, stored *disk.File) *disk.File {
-	path, data := filepath.Join(p.manifestDir.Dir, manifest.Name), m.Data()
-	if data == nil {
-		if stored != nil {
-			p.add(Change{verb: remove, path: path, why: "nothing of ours is left"})
-		}
-		return nil
-	}
-	want := disk.New(data, modeOf(m))
-	if want.Differs(stored) != "" {
-		p.add(Change{verb: write, path: path, why: "lists what is ours", content: want})
-	}
-	return want
-}
-
-// modeOf hides a manifest that has the checksum of a secret, by which a password could be guessed.
-func modeOf(m *manifest.Manifest) fs.FileMode {
-	for path, folder := range m.Folders {
-		if filepath.Base(path) == node.SecretsDir && len(folder.Placed) > 0 {
-			return disk.SecretMode
-		}
-	}
-	return disk.TextMode
 }
 
 func (p *Plan) add(change Change) { p.Changes = append(p.Changes, change) }

@@ -20,7 +20,7 @@ const (
 	Portmap  = "portmap"
 )
 
-// Flags say where the programs come from. Each is got once, so that --watch repairs without the network.
+// Flags say where the programs come from. Each is fetched only once, so that --watch repairs without the network.
 type Flags struct {
 	Plugin             string   `placeholder:"PATH|URL" help:"The plugin (default: the one beside this program)."`
 	PluginChecksum     checksum `placeholder:"SUM" help:"sha256=HEX or md5=HEX of the plugin. A URL needs one."`
@@ -50,8 +50,8 @@ func (f *Flags) Check() error {
 	return nil
 }
 
-// GetPlugin takes the plugin from the path where it is installed, if that copy has
-// the checksum. That spares reruns and checks the download.
+// GetPlugin returns the plugin to install. If the installed copy has --plugin-checksum, it returns that, so a
+// second run downloads nothing.
 func (f *Flags) GetPlugin(installed string) (*disk.File, error) {
 	if f.plugin == nil && f.PluginChecksum.given() {
 		f.plugin, _ = getPlugin(installed, f.PluginChecksum)
@@ -151,21 +151,6 @@ func asProgram(location string, data []byte) (*disk.File, error) {
 		return nil, fmt.Errorf("%s: built for %v, but this node is %v", redact(location), other.Machine, self.Machine)
 	}
 	return disk.New(data, disk.ProgramMode), nil
-}
-
-func fetch(location string, sum checksum) ([]byte, error) {
-	read := disk.Read
-	if isURL(location) {
-		read = download
-	}
-	data, err := read(location)
-	if err == nil && sum.given() {
-		err = sum.verify(data)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", redact(location), err)
-	}
-	return data, nil
 }
 
 // orBesideInstaller looks past a package's symlink in PATH, because on Linux

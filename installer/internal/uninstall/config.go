@@ -32,7 +32,7 @@ func (u *removal) planUndisplace() {
 func (u *removal) planConfig(w network) {
 	var returned []string
 	if u.isServed() {
-		returned = w.planReturn()
+		returned = w.planPutBack()
 	}
 	for _, c := range w.own {
 		if !slices.Contains(returned, c.Name) {
@@ -45,7 +45,7 @@ func (u *removal) planConfig(w network) {
 		switch kept := w.conf.Kept(site.Name); {
 		case !u.isServed():
 			u.plan.Warnf("%s stays under that name, because no plugin will serve it", site.Path)
-		case w.isOvertaken(site):
+		case w.hasNewerThan(site):
 			u.plan.Warnf("%s stays, because there is a newer %s", site.Path, site.Name)
 		default:
 			w.conf.Remove(kept, "the site's config is back")
@@ -56,8 +56,8 @@ func (u *removal) planConfig(w network) {
 	}
 }
 
-// isOvertaken reports whether the site has written another config under the name of one that we kept.
-func (w network) isOvertaken(site config.Installed) bool {
+// hasNewerThan reports whether the site has written another config under the name of one that we kept.
+func (w network) hasNewerThan(site config.Installed) bool {
 	isBack := w.conf.Look(site.Name).SameContent(w.conf.Look(w.conf.Kept(site.Name))) || w.listHasEntryOf(site)
 	return config.Read(w.conf, site.Name).IsSites() && !isBack
 }
@@ -68,8 +68,9 @@ func (w network) listHasEntryOf(site config.Installed) bool {
 	return list.IsSites() && list.Network != nil && site.Network != nil && list.Network.Checksum() == site.Network.Checksum()
 }
 
-// planReturn returns the names that then hold a config of the site's.
-func (w network) planReturn() (names []string) {
+// planPutBack plans to put back the site's configs that we kept. It returns the names that then hold a config
+// of the site's.
+func (w network) planPutBack() (names []string) {
 	var ours *config.Network // a list, if there is one
 	for _, c := range w.own {
 		if c.Listed {
@@ -81,7 +82,7 @@ func (w network) planReturn() (names []string) {
 		othersChanged := ours != nil && site.Network != nil && !slices.EqualFunc(ours.Others(), site.Network.Others(), config.Object.Equal)
 		name, content := site.Name, w.conf.Look(w.conf.Kept(site.Name))
 		switch {
-		case w.isOvertaken(site):
+		case w.hasNewerThan(site):
 			content = w.conf.Look(name)
 		case w.listHasEntryOf(site):
 			name, content = list, w.conf.Look(list)

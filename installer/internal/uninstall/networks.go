@@ -26,8 +26,9 @@ func readNetwork(p *plan.Plan, conf *plan.Folder, stem string) network {
 	return network{node: p.Node, conf: conf, stem: stem, listed: conf.Listed.Networks[stem], own: own, kept: config.Kept(conf, stem)}
 }
 
-// sortNetworks returns the one that the flags name first. A DaemonSet also takes
-// away those that it installed under an earlier name, or in an earlier folder.
+// sortNetworks divides the installed networks into those that leave and those that stay. The first to leave is
+// the one that the flags name. A DaemonSet also takes away those that it installed under an earlier name, or
+// in an earlier folder.
 func (r *Request) sortNetworks(p *plan.Plan) (leaving, staying []network) {
 	named := r.namedNetwork(p)
 	leaving = []network{named}
@@ -63,7 +64,8 @@ func (r *Request) isLeftInUsualFolder(w network) bool {
 		slices.ContainsFunc(w.own, config.Installed.ServesCluster)
 }
 
-// isUnseen reports whether the folder is not there, which in a container proves nothing.
+// isUnseen reports whether the config's folder is not there. In a container, that does not prove that the node
+// lacks it.
 func (w network) isUnseen() bool { return !w.node.InDaemonSet && !disk.Exists(w.conf.Dir) }
 
 // isGone reports whether somebody has deleted the config that we wrote.
@@ -90,8 +92,8 @@ func (u *removal) leavingFolders() (folders []*plan.Folder) {
 	return folders
 }
 
-// findCallers adds the other folders whose configs may call the programs: the usual
-// ones, and those of the staying networks that use them.
+// findCallers lists the folders whose configs may call the programs: those of the leaving networks, those of
+// the staying networks that use the programs, and the usual ones.
 func (u *removal) findCallers() []*plan.Folder {
 	folders := u.leavingFolders()
 	for _, w := range u.staying {

@@ -11,8 +11,8 @@ import (
 	"github.com/opencontrail/cni/internal/port"
 )
 
-// pluginDirs lists the default folders, and those that a config names. State
-// folders are also all that a host link names, or that lie beside the default one.
+// pluginDirs lists the plugin's state and port folders: the default ones, and those that a config names. The
+// state folders also include those that a host link names, and every folder beside the default one.
 func pluginDirs(n *node.Node, configs []config.Installed) (stateDirs, portDirs []string, err error) {
 	plugins := []config.Object{config.ChainEntry(netconf.Type)}
 	for _, c := range configs {
@@ -21,7 +21,8 @@ func pluginDirs(n *node.Node, configs []config.Installed) (stateDirs, portDirs [
 	for _, plugin := range plugins {
 		parsed, _ := netconf.ParseLeniently(plugin.Data())
 		if parsed != nil && config.IsContrailEntry(plugin) {
-			stateDirs, portDirs = append(stateDirs, parsed.StateDir), append(portDirs, parsed.Dir)
+			stateDirs = append(stateDirs, parsed.StateDir)
+			portDirs = append(portDirs, parsed.Dir)
 		}
 	}
 	beside, err := foldersIn(n, filepath.Dir(stateDirs[0]))

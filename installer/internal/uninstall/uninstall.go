@@ -21,7 +21,8 @@ type Request struct {
 	Force bool       `help:"Go ahead although pods are attached, deletes are pending, or a config would be left without its plugin."`
 	Node  node.Flags `embed:"" group:"Node"`
 
-	// Bare is set for a run with neither --watch nor --conf-name.
+	// Bare is set for a run with neither --watch nor --conf-name. If such a run finds no config
+	// to remove, it is taken to be meant for the plugin.
 	Bare bool `kong:"-"`
 }
 
@@ -50,7 +51,7 @@ func (r *Request) Plan(n *node.Node) (*plan.Plan, error) {
 	if n.Role == node.RolePodman {
 		return r.planDriver(p)
 	}
-	marks := len(p.Changes)
+	adoptionChanges := len(p.Changes)
 	u := r.newRemoval(p)
 	configs := u.configsInSight()
 	config.WarnOfBadLines(p, config.In(u.leaving[0].conf))
@@ -70,7 +71,7 @@ func (r *Request) Plan(n *node.Node) (*plan.Plan, error) {
 		delete(w.conf.Listed.Networks, w.stem)
 	}
 
-	removes := len(p.Changes) > marks
+	removes := len(p.Changes) > adoptionChanges
 	if removes {
 		uses, err := findUses(n, configs, u.concerns)
 		if err := r.guard(p, append(uses, objections...), err); err != nil {
@@ -89,8 +90,7 @@ func (r *Request) newRemoval(p *plan.Plan) *removal {
 	u.bins = u.findBins()
 	u.callers = u.findCallers()
 	if named := u.leaving[0]; r.Bare && named.listed == nil && len(named.own) == 0 && !u.isServed() {
-		// With no config to remove, such a run can only be meant to remove the plugin. So
-		// another network that uses it is a reason to refuse, and not to do nothing.
+		// Another network that uses the plugin is then a reason to refuse, and not to do nothing.
 		u.staying = slices.DeleteFunc(u.staying, func(w network) bool { return slices.ContainsFunc(u.bins, w.uses) && !w.isUnseen() })
 	}
 	u.last = !slices.ContainsFunc(u.bins, u.isNeeded)
