@@ -66,6 +66,7 @@ type agentMemory struct {
 
 type vif struct {
 	name   string
+	index  int
 	post   *portPost // nil if it came through /vm
 	wedged bool
 	busy   bool // its config is yet to be applied
@@ -213,10 +214,10 @@ func (a *Agent) addInterface(id, name string, post *portPost) {
 	a.enqueue(id, 0, func() {
 		v := a.interfaces[id]
 		if old := a.lingering[id]; v == nil && old != nil && time.Now().Before(old.flowsEnd) {
-			v = &vif{name: old.name, wedged: true, flowsEnd: old.flowsEnd}
+			v = &vif{name: old.name, index: old.index, wedged: true, flowsEnd: old.flowsEnd}
 		}
 		if v == nil { // an interface that exists keeps its name, whatever is posted
-			v = &vif{name: name, busy: true}
+			v = &vif{name: name, index: a.freeIndex(), busy: true}
 			a.after(a.timing.Resolve, func() { v.busy = false; a.program(id) })
 		}
 		v.post = cmp.Or(post, v.post)

@@ -165,8 +165,10 @@ func (a *Agent) program(id string) {
 	vhostUser := a.dpdk && r.vif != nil && r.post != nil && r.post.Type == typeVM // then the link is never attached
 	if ok && r.vmi.ref(kindRoutingInstance) != nil && !vhostUser {
 		port := datapath.Port{ID: id, Link: r.name, VLAN: r.vlan, Network: r.network.id, MAC: strings.ToLower(r.mac)}
+		path.SetLinkLocal(id, r.linkLocal())
 		path.Plug(port, r.addresses(), a.timing.Activate)
 	} else {
+		path.SetLinkLocal(id, datapath.LinkLocal{})
 		path.Unplug(id)
 	}
 }

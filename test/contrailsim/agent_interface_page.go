@@ -19,9 +19,10 @@ type interfaceState struct {
 	bridges, routes  bool
 	hasIPv4, hasIPv6 bool
 
-	instance string
-	v4, v6   netip.Addr
-	nextHop  int // 0 unless it is active
+	instance  string
+	v4, v6    netip.Addr
+	linkLocal netip.Addr
+	nextHop   int // 0 unless it is active
 }
 
 func (a *Agent) interfaceEntry(id string) []string {
@@ -50,6 +51,7 @@ func (a *Agent) interfaceEntry(id string) []string {
 		text("ip6_active", activity("Active", "Ipv6 Inactive", ipv6)),
 		text("vrf_name", cmp.Or(state.instance, "--ERROR--")),
 		text("ip_addr", cmp.Or(state.v4, netip.IPv4Unspecified()).String()),
+		text("mdata_ip_addr", cmp.Or(state.linkLocal, netip.IPv4Unspecified()).String()),
 		text("ip6_addr", cmp.Or(state.v6, netip.IPv6Unspecified()).String()),
 		text("policy", policy),
 		number("flow_key_idx", "i32", state.nextHop),
@@ -89,6 +91,7 @@ func (a *Agent) configuredState(id string) (state interfaceState, found bool) {
 	state.faults = unless(r.vmi.ref(kindRoutingInstance) != nil, "vrf-null")
 	if len(state.faults) == 0 {
 		state.instance, state.nextHop = instanceOf(r.network), a.numberOf(id)
+		state.linkLocal = r.linkLocal().Address
 	}
 	return state, true
 }

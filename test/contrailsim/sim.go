@@ -54,6 +54,8 @@ type Options struct {
 
 	// Trunk names the link on which a nested node's tagged frames arrive.
 	Trunk string
+	// LinkLocal lets the node reach each port at its link-local address. That takes the program nft.
+	LinkLocal bool
 	// NoDatapath leaves the kernel alone, so no privilege is needed.
 	NoDatapath bool
 }
@@ -118,6 +120,11 @@ func (s *Sim) start(opts Options) (err error) {
 	}
 	if !opts.NoDatapath && opts.Trunk == "" {
 		if err := addVHost(); err != nil {
+			return err
+		}
+	}
+	if opts.LinkLocal && s.datapath != nil {
+		if err := s.datapath.CarryLinkLocal(VHost); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// VHost is the node's own link to the fabric. Here it carries nothing, and only has an MTU.
+// VHost is the node's own link to the fabric. Here it has an MTU, and carries only what Options.LinkLocal asks for.
 const VHost = "vhost0"
 
 // addVHost leaves alone one that is there, since several simulators may share a node.

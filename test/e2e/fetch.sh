@@ -7,7 +7,7 @@ cache=$(realpath "$1")
 
 debian=(
   base-files bash coreutils dash diffutils dpkg findutils grep gzip libc-bin mawk mount sed tar util-linux
-  busybox-static git iproute2 iptables jq make openssl procps rpm tini
+  busybox-static git iproute2 iptables jq make nftables openssl procps rpm tini
   containerd docker.io podman prometheus runc
 )
 kubernetes_new=(kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 etcd)

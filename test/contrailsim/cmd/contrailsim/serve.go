@@ -27,6 +27,7 @@ type serveCmd struct {
 	Forwarding contrailsim.Forwarding `placeholder:"MODE" help:"Forwarding mode of the pods' default network: l3, l2_l3 or l2. By default pod-network is l3, except in release 3.2, and any other network l2_l3."`
 	Pod        []string               `sep:"none" placeholder:"NAMESPACE/NAME[=NETWORK,...]" help:"A pod to create at start. Repeat for more."`
 	Trunk      string                 `placeholder:"LINK" help:"The link that carries a nested node's VLANs."`
+	LinkLocal  bool                   `help:"Let the node reach each port at its link-local address. That takes nft."`
 	NoDatapath bool                   `help:"Make no links and carry no traffic."`
 
 	SubscribeDelay time.Duration `group:"Timing" help:"How long config takes to follow a subscription."`
@@ -46,7 +47,7 @@ type serveCmd struct {
 func (c *serveCmd) options() (contrailsim.Options, error) {
 	opts := contrailsim.Options{
 		Release: c.Release, Agent: c.Agent, Introspect: c.Introspect, API: c.API, PortsDir: c.PortsDir, Cluster: c.Cluster,
-		PodForwarding: c.Forwarding, Trunk: c.Trunk, NoDatapath: c.NoDatapath, TLS: c.TLSCAFile != "",
+		PodForwarding: c.Forwarding, Trunk: c.Trunk, LinkLocal: c.LinkLocal, NoDatapath: c.NoDatapath, TLS: c.TLSCAFile != "",
 		Timing: contrailsim.Timing{Subscribe: c.SubscribeDelay, Activate: c.ActivateDelay, Delete: c.DeleteDelay, Linger: c.Linger},
 	}
 	if c.KeystoneUser != "" {

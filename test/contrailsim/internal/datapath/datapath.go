@@ -15,6 +15,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/vishvananda/netlink"
 )
 
 // Port is an interface that should carry traffic.
@@ -35,12 +37,13 @@ type request struct {
 
 // Datapath is the set of bridges in the current network namespace.
 type Datapath struct {
-	trunk   string
-	events  *os.File
-	capture *capture
-	workers sync.WaitGroup
-	pending map[string]activation // by link; only the worker touches it
-	joining sync.Mutex            // held while a link is in joined, but not yet on its bridge
+	trunk      string
+	events     *os.File
+	capture    *capture
+	workers    sync.WaitGroup
+	pending    map[string]activation // by link; only the worker touches it
+	translated map[string]LinkLocal  // likewise: what the gateways have of linkLocals
+	joining    sync.Mutex            // held while a link is in joined, but not yet on its bridge
 
 	mu              sync.Mutex
 	changed         *sync.Cond
@@ -51,6 +54,8 @@ type Datapath struct {
 	wanted          map[string]request        // by link
 	joined          map[string]membership     // by link
 	announcements   map[string][]Announcement // by MAC
+	vhost           netlink.Link              // nil unless link-local addresses are carried
+	linkLocals      map[string]LinkLocal      // by port ID
 	dirty           map[string]bool           // links to look at
 	begun           int                       // rounds of the worker
 	finished        int
@@ -74,6 +79,7 @@ func Start(trunk string) (*Datapath, error) {
 		wanted:          map[string]request{},
 		joined:          map[string]membership{},
 		announcements:   map[string][]Announcement{},
+		linkLocals:      map[string]LinkLocal{},
 		dirty:           map[string]bool{},
 	}
 	d.changed = sync.NewCond(&d.mu)
@@ -209,6 +215,9 @@ func (d *Datapath) work() {
 		d.dirty = map[string]bool{}
 		d.begun++
 		d.mu.Unlock()
+		if err := d.reconcileLinkLocals(); err != nil {
+			d.fail(fmt.Errorf("simulated datapath: link-local addresses: %w", err))
+		}
 		for link := range links {
 			if err := d.reconcile(link); err != nil {
 				d.fail(fmt.Errorf("simulated datapath: link %s: %w", link, err))

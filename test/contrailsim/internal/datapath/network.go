@@ -43,6 +43,7 @@ type network struct {
 	// The router's netlink socket, and the index of its link.
 	routerNetlink *netlink.Handle
 	routerLink    int
+	nodeMAC       net.HardwareAddr // of its link to vhost0, if it has one
 
 	routed bool // guarded by Datapath.mu
 }
@@ -55,7 +56,11 @@ func (d *Datapath) AddNetwork(id string, subnets []netip.Prefix, gateways []neti
 	if n.hasIPv6 {
 		n.gateways = append(n.gateways, gatewayLinkLocal)
 	}
-	if err := n.create(id[:8]); err != nil {
+	err := n.create(id[:8])
+	if err == nil && d.vhost != nil {
+		err = n.connectNode(d.vhost, id[:8])
+	}
+	if err != nil {
 		return errors.Join(err, n.remove())
 	}
 	d.mu.Lock()
