@@ -95,7 +95,7 @@ func TestRenderedConfigs(t *testing.T) {
 			{"type":"bandwidth","capabilities":{"bandwidth":true}},
 			{"type":"tuning"}]}`,
 		"--conf-name=blue.conflist --name=blue --apiserver=192.0.2.10 --network=d:p:n": `{"cniVersion":"0.3.1","name":"blue","plugins":[
-			{"type":"opencontrail","capabilities":{"ips":true,"mac":true},"contrail":{"apiserver":{"address":"192.0.2.10"},"network":"d:p:n"}}]}`,
+			{"type":"opencontrail","capabilities":{"ips":true,"mac":true,"portMappings":true},"contrail":{"apiserver":{"address":"192.0.2.10"},"network":"d:p:n"}}]}`,
 	} {
 		sameJSON(t, want, n.run(append([]string{"render", "config"}, strings.Fields(args)...)...))
 	}

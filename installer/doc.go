@@ -50,7 +50,7 @@
 // or delete that file.
 //
 // We own our entry's contrail and log keys, its capabilities, and the entries that we wrote
-// for --chain. The capabilities are portMappings, or with --network ips and mac. Other
+// for --chain. The capabilities are portMappings, and with --network ips and mac. Other
 // entries, keys and capabilities stay as they are, and so does the mode of a file that has
 // any. While our part is right such a file is not touched, and verify passes. An entry of
 // ours goes, with a warning, when --chain no longer names it. One that you have edited is yours.
@@ -208,7 +208,7 @@
 //
 // # Podman
 //
-// install --role podman writes one file: the plugin, as podman 5's driver. It goes in the
+// install --role podman writes the plugin, as podman 5's driver, and portmap. They go in the
 // first of the netavark_plugin_dirs in containers.conf that has the driver, or else in the
 // first of all, by default /usr/local/libexec/netavark. Config flags are refused, since
 // podman keeps the networks. --bin-dir chooses the folder, with a warning if the copy there

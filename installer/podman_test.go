@@ -6,17 +6,18 @@ import (
 )
 
 const (
-	driverPath  = "usr/local/libexec/netavark/opencontrail"
-	networkPath = "etc/containers/networks/blue.json"
-	asPodman    = "--role=podman"
+	driverPath     = "usr/local/libexec/netavark/opencontrail"
+	driversPortmap = "usr/local/libexec/netavark/portmap"
+	networkPath    = "etc/containers/networks/blue.json"
+	asPodman       = "--role=podman"
 )
 
-func TestPodmanGetsTheDriverAndNothingElse(t *testing.T) {
+func TestPodmanGetsTheDriverWithPortmapAndNoConfig(t *testing.T) {
 	n := newNode(t)
 	n.refuses("still to do", "verify", asPodman)
 	n.refuses("give the settings to podman network create", "install", asPodman, "--mtu=1400")
 	n.run("install", asPodman)
-	n.hasOnly(driverPath, manifestPath)
+	n.hasOnly(driverPath, driversPortmap, manifestPath)
 	n.holds(driverPath, ourPlugin)
 	n.run("verify", asPodman)
 	n.refuses("still to do", "verify", asPodman, "--absent")
@@ -39,7 +40,8 @@ func TestTheDriverGoesWherePodmanLooks(t *testing.T) {
 	n.put("etc/containers/containers.conf", "[network]\nnetavark_plugin_dirs = [\"/opt/netavark\", \"/usr/lib/netavark\"]\n", 0o644)
 	n.run("install", asPodman)
 	n.run("install", asPodman, "--bin-dir=/usr/lib/netavark")
-	n.hasOnly("etc/containers/containers.conf", "opt/netavark/opencontrail", "usr/lib/netavark/opencontrail", manifestPath)
+	n.hasOnly("etc/containers/containers.conf", "opt/netavark/opencontrail", "opt/netavark/portmap",
+		"usr/lib/netavark/opencontrail", "usr/lib/netavark/portmap", manifestPath)
 	n.run("uninstall", asPodman)
 	n.hasOnly("etc/containers/containers.conf")
 
@@ -64,6 +66,15 @@ func TestAnotherDriverStays(t *testing.T) {
 	says(t, n.run("install", asPodman), "nothing to change")
 	n.run("uninstall", asPodman)
 	same(t, before, n.files())
+}
+
+func TestTheSitesPortmapBesideTheDriverComesBack(t *testing.T) {
+	n := newNode(t)
+	n.put(driversPortmap, otherPlugin, 0o755)
+	n.run("install", asPodman)
+	n.run("uninstall", asPodman)
+	n.hasOnly(driversPortmap)
+	n.holds(driversPortmap, otherPlugin)
 }
 
 func TestTheDriverStaysWhilePodmanNeedsIt(t *testing.T) {

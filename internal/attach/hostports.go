@@ -1,29 +1,42 @@
 package attach
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net/netip"
 	"slices"
 
+	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/hostport"
+	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/reconcile"
 	"github.com/opencontrail/cni/internal/store"
 )
 
-// mapHostPorts leads the host ports to the pod's own addresses, so that its policies apply to them.
+// relayLock is held from the choice of relay ports until the record shows it.
+const relayLock = "relay-ports"
+
 func (a *addition) mapHostPorts(ctx context.Context) error {
-	if a.hostPorts == nil {
+	switch {
+	case a.hostPorts == nil:
 		return nil
+	case contrail.IsOurs(a.ports[0].Stored.VMI): // its network is a tenant's, to which the node has no route
+		return a.mapThroughRelay(ctx)
 	}
+	return a.mapToOwnAddresses(ctx)
+}
+
+// mapToOwnAddresses has the pod's policies apply to its host ports.
+func (a *addition) mapToOwnAddresses(ctx context.Context) error {
 	key := a.request.Key
 	targets, err := a.hostPorts.Targets(a.addressesOf(key.IfName), port.FabricLink, a.node.Log)
 	if err != nil {
 		return err
 	}
-	// The record comes before the look at the others, so of two ADDs at once, one sees the other.
-	a.mapped = &a.hostPorts.HostPorts
-	if err := a.writeRecord(); err != nil {
+	if err := a.recordHostPorts(); err != nil {
 		return err
 	}
 	if err := a.clearHostPorts(ctx); err != nil {
@@ -34,6 +47,57 @@ func (a *addition) mapHostPorts(ctx context.Context) error {
 	}
 	a.node.Log.Info("mapped", "hostPorts", a.mapped.Mappings, "to", targets, "backend", a.mapped.Backend)
 	return nil
+}
+
+func (a *addition) mapThroughRelay(ctx context.Context) error {
+	key, p := a.request.Key, a.ports[0]
+	relay, err := p.FindRelay(ctx)
+	err = cmp.Or(err, a.hostPorts.CheckRelayable())
+	if err != nil && a.hostPorts.Optional && fault.CodeOf(err) == fault.Unsatisfied {
+		LeaveHostPorts(a.node, err)
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("host port %s: %w", a.hostPorts.Mappings[0], err)
+	}
+	if err := a.recordRelay(ctx, relay); err != nil {
+		return err
+	}
+	if err := a.clearHostPorts(ctx); err != nil {
+		return err
+	}
+	container := hostport.Container{Netns: a.pod.Path}
+	container.Address, _ = p.Stored.Addrs()
+	if container.Records, err = recordsOf(a.node, key.ContainerID); err != nil {
+		return err
+	}
+	if err := a.hostPorts.AddRelayed(ctx, key, container); err != nil {
+		return err
+	}
+	a.node.Log.Info("mapped", "hostPorts", a.mapped.Mappings, "to", relay.Address, "backend", a.mapped.Backend)
+	return nil
+}
+
+func (a *addition) recordRelay(ctx context.Context, relay store.Relay) error {
+	locks := store.Locks{Wait: true}
+	defer locks.Release()
+	if err := locks.Take(ctx, relayLock); err != nil {
+		return err
+	}
+	if err := a.hostPorts.PickRelay(relay, a.node.Store.Records()); err != nil {
+		return err
+	}
+	return a.recordHostPorts()
+}
+
+// recordHostPorts comes before the look at the other records, so of two ADDs at once, one sees the other.
+func (a *addition) recordHostPorts() error {
+	a.mapped = &a.hostPorts.HostPorts
+	return a.writeRecord()
+}
+
+// LeaveHostPorts logs why this network does not map host ports that another one serves.
+func LeaveHostPorts(n *port.Node, reason error) {
+	n.Log.Warn("leaving the host ports to the container's other network", "reason", fault.Message(reason))
 }
 
 func (a *addition) addressesOf(ifName string) (addrs []netip.Addr) {
@@ -52,13 +116,9 @@ func (a *addition) addressesOf(ifName string) (addrs []netip.Addr) {
 // the earlier rule would win. A stale attachment is removed, and a live one refuses this ADD.
 func (a *addition) clearHostPorts(ctx context.Context) error {
 	n := a.node
-	keys, err := n.Store.Keys()
-	if err != nil {
-		return err
-	}
-	for _, key := range keys {
-		other, err := n.Store.Read(key)
-		if err != nil || key == a.request.Key || other.HostPorts == nil {
+	for other := range n.Store.Records() {
+		key := other.Key
+		if key.ContainerID == a.request.Key.ContainerID || other.HostPorts == nil {
 			continue
 		}
 		i := slices.IndexFunc(a.mapped.Mappings, func(m store.Mapping) bool { return slices.ContainsFunc(other.HostPorts.Mappings, m.Overlaps) })
@@ -85,5 +145,14 @@ func HasHostPorts(n *port.Node, containerID string, mappings []store.Mapping) bo
 	records, _ := recordsOf(n, containerID)
 	return slices.ContainsFunc(records, func(r *store.Record) bool {
 		return r.HostPorts != nil && slices.Equal(r.HostPorts.Mappings, mappings)
+	})
+}
+
+// HasOtherNetwork reports whether a container has an interface that may serve its host ports. One of
+// ours does only if it has mapped them.
+func HasOtherNetwork(n *port.Node, containerID string, pod *link.Namespace) bool {
+	records, _ := recordsOf(n, containerID)
+	return slices.ContainsFunc(pod.EthernetLinks(), func(name string) bool {
+		return !slices.ContainsFunc(records, func(r *store.Record) bool { return r.IfName == name && r.HostPorts == nil })
 	})
 }

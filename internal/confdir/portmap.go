@@ -62,3 +62,11 @@ func Installed(name string) *File {
 	}
 	return nil
 }
+
+// PortmapAfter returns the portmap that follows our entry in the installed config of that name, or nil.
+func PortmapAfter(name string) (chained *ChainedPortmap) {
+	if config := Installed(name); config != nil {
+		_, chained = config.PortMappings()
+	}
+	return chained
+}

@@ -19,7 +19,7 @@ func (c *checkup) checkHostPorts(ctx context.Context, i install, ours confdir.Fi
 	const check, effect = "host ports", "a pod that has one cannot start: "
 	const askTheNode = "to check it, run the installed opencontrail doctor on the node itself"
 	runtime := i.Runtime
-	if runtime.Name == runtimeconf.CRIO {
+	if runtime.Name == runtimeconf.CRIO && !ours.Standalone() {
 		c.warn(check, "CRI-O maps them itself and tells no plugin, so they serve only the node itself", "use a Service, or hostNetwork")
 		return
 	}
@@ -27,7 +27,7 @@ func (c *checkup) checkHostPorts(ctx context.Context, i install, ours confdir.Fi
 		ours = *ours.Node
 	}
 	declared, chained := ours.PortMappings()
-	if !declared {
+	if !declared && !ours.Podman {
 		declare := fmt.Sprintf(`add "capabilities": {%q: true} to this plugin's entry there`, netconf.PortMappings)
 		if chained == nil {
 			c.warn(check, "the runtime ignores them, since "+ours.Path+" does not ask for them", declare)
@@ -36,13 +36,18 @@ func (c *checkup) checkHostPorts(ctx context.Context, i install, ours confdir.Fi
 		}
 		return
 	}
-	path := program.Find("/", runtime.BinDirs, hostport.Program)
+	plugin := program.Find("/", runtime.BinDirs, netconf.Type)
+	if ours.Podman {
+		plugin = podmanDriver()
+	}
+	dirs := hostport.SearchDirs(plugin, runtime.BinDirs)
+	path := program.Find("/", dirs, hostport.Program)
 	if path == "" && i.statusFile != "" {
 		c.warn(check, hostport.Program+" was not checked: it is missing, or is a link out of this container's mounts", askTheNode)
 		return
 	}
 	if path == "" {
-		c.warn(check, effect+hostport.Program+" is missing from "+strings.Join(runtime.BinDirs, ", "), reinstall+", or name the folder with --bin-dir")
+		c.warn(check, effect+hostport.Program+" is missing from "+strings.Join(dirs, ", "), reinstall+", or name the folder with --bin-dir")
 		return
 	}
 	switch _, err := program.Versions(ctx, "/", path); {

@@ -54,11 +54,9 @@ func (c *checkup) checkInstall(ctx context.Context, i install, ours confdir.File
 		i.Node = i.WithInstalledPrograms(ours)
 	}
 	switch {
-	case ours.Podman:
-		return
+	case ours.Podman: // checkPodman looks at its driver
 	case ours.Standalone(): // podman and cnitool pick a network by its name
 		c.add(i.CheckFile(ctx, ours))
-		return
 	case i.statusFile != "":
 		c.add(preflight.ReadStatus(i.statusFile))
 	default:

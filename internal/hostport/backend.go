@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/containernetworking/plugins/pkg/ns"
+	"golang.org/x/sys/unix"
 
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/store"
@@ -79,6 +80,9 @@ func (p portmap) checkMasqAllInNFTables(ctx context.Context) error {
 	nft, err := findTool(store.NFTables)
 	if err != nil {
 		return err
+	}
+	if !hasCapability(unix.CAP_SYS_ADMIN) {
+		return ErrUnprivileged
 	}
 	scratch, err := ns.TempNetNS()
 	if err != nil {

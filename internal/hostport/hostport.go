@@ -2,18 +2,19 @@
 //
 // A pod's reply goes from vRouter straight to the client, past the node's own stack, which
 // would have to undo the translation. So every connection is masqueraded: portmap's masqAll.
+//
+// The node has a route to a pod's own address. It has none to a standalone container's, and
+// reaches that through a relay, which relay.go describes.
 package hostport
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"time"
 
 	types040 "github.com/containernetworking/cni/pkg/types/040"
-	"golang.org/x/sys/unix"
 
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/fault"
@@ -26,6 +27,8 @@ const removalTime = 10 * time.Second
 // Request is a container's host ports, on a node that has what it takes to map them.
 type Request struct {
 	store.HostPorts
+	// Optional means that another network of the container serves them, where this one cannot.
+	Optional bool
 
 	portmap portmap
 	chained *confdir.ChainedPortmap
@@ -38,7 +41,7 @@ func NewRequest(ctx context.Context, mappings []store.Mapping, chained *confdir.
 		return nil, err
 	}
 	backend, err := program.usableBackend(ctx, chained)
-	return &Request{store.HostPorts{Backend: backend, Mappings: mappings}, program, chained}, err
+	return &Request{HostPorts: store.HostPorts{Backend: backend, Mappings: mappings}, portmap: program, chained: chained}, err
 }
 
 // CheckNode returns the backend with which the portmap at path would map host ports, or says why it cannot.
@@ -135,18 +138,4 @@ func RemoveUnrecorded(ctx context.Context, key store.Key, mappings []store.Mappi
 		}
 	}
 	return failures
-}
-
-// ErrUnprivileged means that this process, such as the monitor, may not change the node's rules.
-var ErrUnprivileged = errors.New("this process may not change the node's NAT rules")
-
-// CheckPrivileged returns ErrUnprivileged or nil.
-func CheckPrivileged() error {
-	const needed = 1<<unix.CAP_NET_ADMIN | 1<<unix.CAP_SYS_ADMIN
-	var sets [2]unix.CapUserData
-	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
-	if err != nil || sets[0].Effective&needed != needed {
-		return ErrUnprivileged
-	}
-	return nil
 }

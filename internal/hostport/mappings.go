@@ -12,18 +12,23 @@ import (
 	"github.com/opencontrail/cni/internal/store"
 )
 
-// maxMappings bounds the time that an ADD spends on comparing them.
-const maxMappings = 4096
+// MaxMappings bounds the time that an ADD spends on comparing them.
+const MaxMappings = 4096
 
-// ParseMappings reads a runtime's list. Its values end up in the text of rules, and
-// portmap checks hardly any. Mappings of one address come first, since the first rule wins.
+// ParseMappings reads a runtime's list, as the CNI conventions write it.
 func ParseMappings(data json.RawMessage) ([]store.Mapping, error) {
 	var asked []store.Mapping
 	if err := json.Unmarshal(data, &asked); err != nil {
 		return nil, fmt.Errorf("%.200w", err)
 	}
-	if len(asked) > maxMappings {
-		return nil, fmt.Errorf("there are more than the limit of %d", maxMappings)
+	return CheckMappings(asked)
+}
+
+// CheckMappings returns them ready for portmap. Their values end up in the text of rules, and
+// portmap checks hardly any. Mappings of one address come first, since the first rule wins.
+func CheckMappings(asked []store.Mapping) ([]store.Mapping, error) {
+	if len(asked) > MaxMappings {
+		return nil, fmt.Errorf("there are more than the limit of %d", MaxMappings)
 	}
 	var narrow, wide []store.Mapping
 	for i, m := range asked {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/containernetworking/cni/pkg/types"
 	types040 "github.com/containernetworking/cni/pkg/types/040"
+	"golang.org/x/sys/unix"
 
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/fault"
@@ -35,14 +36,25 @@ const cniVersion = "0.4.0"
 // portmap is the path of that program.
 type portmap string
 
-// findPortmap looks where the runtime says. A command that a person runs has no CNI_PATH.
+// SearchDirs lists where a plugin looks for portmap. First comes its own folder, in which the
+// installer or the package has placed one. A distribution's, in the runtime's folders, may be too old.
+func SearchDirs(plugin string, runtimeDirs []string) []string {
+	resolved, err := filepath.EvalSymlinks(plugin)
+	if err != nil || plugin == "" {
+		return runtimeDirs
+	}
+	return slices.Compact(slices.Concat([]string{filepath.Dir(resolved)}, runtimeDirs))
+}
+
+// findPortmap asks the runtime's settings where it has no CNI_PATH, as under netavark or in a shell.
 func findPortmap() (portmap, error) {
 	dirs := filepath.SplitList(os.Getenv("CNI_PATH"))
 	if len(dirs) == 0 {
-		self, _ := os.Executable()
 		found, _ := runtimeconf.OfCaller() // with an error come the usual folders
-		dirs = slices.Concat(found.BinDirs, []string{filepath.Dir(self)})
+		dirs = found.BinDirs
 	}
+	self, _ := os.Executable()
+	dirs = SearchDirs(self, dirs)
 	if path := findIn(dirs, Program); path != "" {
 		return portmap(path), nil
 	}
@@ -66,6 +78,7 @@ type config struct {
 	Name       string        `json:"name"`
 	Type       string        `json:"type"`
 	Backend    store.Backend `json:"backend"`
+	SNAT       bool          `json:"snat"`
 	MasqAll    bool          `json:"masqAll"`
 	confdir.RuleSettings
 	RuntimeConfig struct {
@@ -76,20 +89,25 @@ type config struct {
 
 // newConfig has the network's name, by which portmap knows the rules, as a chained one does.
 func newConfig(key store.Key, ports store.HostPorts) config {
-	c := config{CNIVersion: cniVersion, Name: key.Network, Type: Program, Backend: ports.Backend, MasqAll: true}
+	c := config{CNIVersion: cniVersion, Name: key.Network, Type: Program, Backend: ports.Backend, SNAT: true, MasqAll: true}
 	c.RuntimeConfig.PortMappings = ports.Mappings
 	return c
 }
 
 // call runs portmap as the first process of a PID namespace. So when this process is killed or
-// gives up, iptables and nft end too, and make no rule after the DEL that follows.
+// gives up, iptables and nft end too, and make no rule after the DEL that follows. The monitor's
+// service may make no namespace. There a process group does that, and systemd if the monitor is killed.
 func (p portmap) call(ctx context.Context, verb string, key store.Key, c config) error {
 	input, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
 	cmd := p.command(ctx, verb, key, input)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Pdeathsig: syscall.SIGKILL}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	if hasCapability(unix.CAP_SYS_ADMIN) {
+		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWPID
+	}
 	runtime.LockOSThread() // Pdeathsig follows the thread, and entering a pod's namespace can end one
 	defer runtime.UnlockOSThread()
 	_, err = output(ctx, cmd)
@@ -101,9 +119,18 @@ func (p portmap) command(ctx context.Context, verb string, key store.Key, input 
 	cmd.Args[0] = Program // k3s has one program for all plugins, which goes by that
 	cmd.Stdin = bytes.NewReader(input)
 	// portmap insists on a CNI_NETNS, and has no use for it.
-	cmd.Env = append(cmd.Env, "CNI_COMMAND="+verb, "CNI_CONTAINERID="+key.ContainerID, "CNI_IFNAME="+key.IfName,
+	cmd.Env = append(cmd.Env, "CNI_COMMAND="+verb, "CNI_CONTAINERID="+rulesID(key), "CNI_IFNAME="+key.IfName,
 		"CNI_NETNS=/none", "CNI_ARGS=", "CNI_PATH="+filepath.Dir(string(p)))
 	return cmd
+}
+
+// rulesID tells a container's networks apart, since with nftables portmap knows its rules by this ID
+// alone. On the first interface it is the container's own, as a chained portmap is given it.
+func rulesID(key store.Key) string {
+	if key.IfName == "eth0" {
+		return key.ContainerID
+	}
+	return fmt.Sprintf("%s-%x", key.ContainerID, key.IfName)
 }
 
 func command(ctx context.Context, path string, args ...string) *exec.Cmd {

@@ -30,7 +30,7 @@ func (r *Request) Targets(addrs []netip.Addr, vhost string, log *slog.Logger) ([
 		if !slices.ContainsFunc(r.Mappings, func(m store.Mapping) bool { return m.Serves(addr) }) {
 			continue
 		}
-		if err := prepareForwarding(addr, vhost, log); err != nil {
+		if err := PrepareForwarding(addr, vhost, log); err != nil {
 			unusable[addr] = err
 		} else {
 			targets = append(targets, addr)
@@ -52,9 +52,11 @@ func (r *Request) Targets(addrs []netip.Addr, vhost string, log *slog.Logger) ([
 	return targets, nil
 }
 
-// prepareForwarding turns IPv4 forwarding on, as the CNI project's plugins do. That of IPv6 is
+// PrepareForwarding fails unless the node routes an address to vRouter.
+//
+// It turns IPv4 forwarding on, as the CNI project's plugins do. That of IPv6 is
 // left to the operator, since it makes a node drop the routes that it has learnt from routers.
-func prepareForwarding(addr netip.Addr, vhost string, log *slog.Logger) error {
+func PrepareForwarding(addr netip.Addr, vhost string, log *slog.Logger) error {
 	if err := checkRoute(addr, vhost); err != nil {
 		return err
 	}
@@ -75,7 +77,10 @@ func isOn(sysctl string) bool {
 
 // checkRoute asks for that link only where there is one. A nested node has none.
 func checkRoute(addr netip.Addr, vhost string) error {
-	const advice = "route the pods' subnet through %s"
+	advice := "route the pods' subnet through %s"
+	if addr.IsLinkLocalUnicast() {
+		advice = "the agent adds that route through %s itself, so read its log"
+	}
 	routes, err := netlink.RouteGet(addr.AsSlice())
 	if err != nil {
 		return fault.Advise(fmt.Errorf("the node has no route to %s: %w", addr, err), advice, vhost)

@@ -43,7 +43,7 @@ func Render(cniVersion, name, pluginType string, values map[string]string) ([]by
 	}{CNIVersion: cniVersion, Name: name, Type: pluginType, Contrail: groups[""], Log: groups["log"]}
 	file.Capabilities = map[string]bool{PortMappings: true}
 	if values["network"] != "" {
-		file.Capabilities = map[string]bool{"ips": true, "mac": true}
+		file.Capabilities["ips"], file.Capabilities["mac"] = true, true
 	}
 	data, err := json.MarshalIndent(file, "", "  ")
 	if err != nil {

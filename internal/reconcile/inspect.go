@@ -167,6 +167,11 @@ func (in *Inspector) askIntrospect(ctx context.Context, i *Inspection) {
 	}
 	inactive := contrail.WhyInactive(i.Port.VMI, i.entry.activity)
 	i.inactive, i.Agent = inactive != nil, fault.Join(i.Agent, inactive)
+	if !i.inactive && !i.missing {
+		linkLocal := i.entry.activity.LinkLocal
+		i.Agent = port.CheckRelay(i.Record, linkLocal)
+		i.moved = i.Agent != nil && linkLocal.IsValid()
+	}
 }
 
 func (in *Inspector) checkKernel(i *Inspection) {

@@ -16,6 +16,7 @@ const (
 	unplug    = "unplug the wedged port"
 	writeFile = "write the port file"
 	post      = "post the port"
+	repoint   = "map the host ports again"
 )
 
 const (
@@ -37,6 +38,9 @@ func (i Inspection) evidence() Evidence {
 func plan(i Inspection) (repairs []string) {
 	if i.Stored != nil || !i.Record.IsStored() || i.Port.VLAN != 0 {
 		return nil
+	}
+	if i.moved { // which shows only when all else is sound
+		return []string{repoint}
 	}
 	if i.missing && i.evidence().showsWedge() {
 		return []string{unplug, writeFile, post}
@@ -109,6 +113,14 @@ func (m *mender) post(ctx context.Context) error {
 		}
 		return err
 	})
+}
+
+// repoint may hold the locks for longer than a DEL waits. Since it writes the record last, gc then finds the rules.
+func (m *mender) repoint(ctx context.Context, moved Inspection) error {
+	n := moved.node
+	ctx, cancel := context.WithTimeout(ctx, n.Config.Timeout)
+	defer cancel()
+	return m.repair(ctx, repoint, func(context.Context) error { return n.Repoint(ctx, moved.Record, moved.entry.activity.LinkLocal) })
 }
 
 func (m *mender) fileIsGone() bool {

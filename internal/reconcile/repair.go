@@ -104,10 +104,17 @@ func (r *Repair) Run(ctx context.Context, nodes []*port.Node) ([]Outcome, error)
 // repair mends one port, and watches it. The Outcome is zero if the pod has ended meanwhile.
 func (r *Repair) repair(ctx context.Context, found Inspection, planned []string) Outcome {
 	m := mender{found: found}
-	err := m.mend(ctx, planned)
 	last := found
-	if err == nil {
-		last = r.settle(ctx, found)
+	var err error
+	if !found.moved {
+		if err = m.mend(ctx, planned); err == nil {
+			last = r.settle(ctx, found)
+		}
+	}
+	if last.moved { // a port that has just been posted may have moved too
+		if err = m.repoint(ctx, last); err == nil {
+			last = r.inspector.Inspect(ctx, last.node, last.Record, last.Port)
+		}
 	}
 	if !found.node.IsRunning(found.Record, found.Port) {
 		return Outcome{}

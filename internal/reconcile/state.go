@@ -24,6 +24,7 @@ type Inspection struct {
 	fileState port.FileState
 	missing   bool // the agent lacks the port, or its config
 	inactive  bool
+	moved     bool // its host ports lead to a link-local address that it no longer has
 	entry     entry
 }
 

@@ -10,6 +10,24 @@ import (
 type HostPorts struct {
 	Backend  Backend   `json:"backend"`
 	Mappings []Mapping `json:"mappings"`
+	// Relay is set where the rules lead to the port's link-local address, and not to the container's own.
+	Relay *Relay `json:"relay,omitempty"`
+}
+
+// Relay is the way from the node to a container that it has no route to. See package hostport.
+type Relay struct {
+	Address netip.Addr `json:"address"` // the port's link-local one
+	// Source is the address from which vRouter hands the container the node's packets, if the agent says so.
+	Source netip.Addr `json:"source,omitzero"`
+	Ports  []int      `json:"ports"` // one for each mapping
+}
+
+// Relay returns that of the record's host ports, or nil.
+func (r *Record) Relay() *Relay {
+	if r.HostPorts == nil {
+		return nil
+	}
+	return r.HostPorts.Relay
 }
 
 // Backend is where portmap keeps its rules.

@@ -33,6 +33,9 @@ type Activity struct {
 	// Reasons are the agent's words for why it does not, such as "vrf-null" (no
 	// routing instance) or "os-state-down" (the link has no carrier).
 	Reasons []string
+	// LinkLocal is the address at which the node itself reaches the port, past its security groups.
+	// It follows the port's index, so it changes when the agent restarts. A layer 2 port has none.
+	LinkLocal netip.Addr
 }
 
 // Unconfigured reports whether the agent has not applied the port's config. It
@@ -46,8 +49,9 @@ func (i *Introspect) Activity(ctx context.Context, id string) (Activity, error) 
 		return Activity{}, err
 	}
 	type entry struct {
-		ID     string `xml:"uuid"`
-		Active string `xml:"active"` // "Active", or "Inactive < reasons >"
+		ID        string `xml:"uuid"`
+		Active    string `xml:"active"` // "Active", or "Inactive < reasons >"
+		LinkLocal string `xml:"mdata_ip_addr"`
 	}
 	page := "/Snh_ItfReq?uuid=" + id
 	entries, err := readPage[entry](ctx, i, page, "ItfResp", "ItfSandeshData")
@@ -61,7 +65,11 @@ func (i *Introspect) Activity(ctx context.Context, id string) (Activity, error) 
 	}
 	// Words such as "ipv4_inactive" follow every reason, and only repeat the verdict.
 	reasons := slices.DeleteFunc(words[1:], func(word string) bool { return strings.HasSuffix(word, "_inactive") })
-	return Activity{words[0] == "Active", reasons}, nil
+	activity := Activity{Active: words[0] == "Active", Reasons: reasons}
+	if addr, _ := netip.ParseAddr(entries[at].LinkLocal); addr.Is4() && addr.IsLinkLocalUnicast() {
+		activity.LinkLocal = addr
+	}
+	return activity, nil
 }
 
 // InKernel reports whether vRouter is the kernel's module, and does not run in DPDK or on a

@@ -5,12 +5,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
@@ -36,12 +38,12 @@ func TestActivityOfRecordedPorts(t *testing.T) {
 		id   string
 		want vrouter.Activity
 	}{
-		"active":   {"0349addc-fef4-42db-82b2-761ec3a637a3", vrouter.Activity{Active: true, Reasons: []string{}}},
+		"active":   {"0349addc-fef4-42db-82b2-761ec3a637a3", vrouter.Activity{Active: true, Reasons: []string{}, LinkLocal: netip.MustParseAddr("169.254.0.3")}},
 		"inactive": {"0923a8ee-8423-49f5-b5d8-36e5dd82036b", vrouter.Activity{Reasons: []string{"os-state-down"}}},
-		"wedged":   {"7509d36f-1785-4c5d-8e53-ca13b600eb62", vrouter.Activity{Reasons: []string{"vn-null", "vrf-null"}}},
+		"wedged":   {"7509d36f-1785-4c5d-8e53-ca13b600eb62", vrouter.Activity{Reasons: []string{"vn-null", "vrf-null"}, LinkLocal: netip.MustParseAddr("169.254.0.7")}},
 	} {
 		got, err := pages(t, recorded(t, "interface-"+name)).Activity(t.Context(), c.id)
-		if diff := cmp.Diff(c.want, got); err != nil || diff != "" || got.Unconfigured() != (name == "wedged") {
+		if diff := cmp.Diff(c.want, got, cmpopts.EquateComparable(netip.Addr{})); err != nil || diff != "" || got.Unconfigured() != (name == "wedged") {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
 	}

@@ -25,7 +25,7 @@ func add(ctx context.Context, c *call) error {
 		return err
 	}
 	defer pod.Close()
-	hostPorts, err := c.hostPorts(ctx)
+	hostPorts, err := c.hostPorts(ctx, pod)
 	if err != nil {
 		return err
 	}

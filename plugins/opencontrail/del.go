@@ -19,6 +19,7 @@ func del(ctx context.Context, c *call) error {
 			return err
 		}
 	}
-	c.unmapUnrecorded(ctx)
+	mappings, _ := c.readMappings() // ADD has refused bad ones
+	c.unmapUnrecorded(ctx, mappings)
 	return attach.Del(ctx, n, key, netns)
 }

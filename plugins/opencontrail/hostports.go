@@ -11,16 +11,16 @@ import (
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/hostport"
+	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/store"
 )
 
-// readMappings returns the host ports that the call asks for. A node cannot reach
-// a standalone container's address, so such a config leaves them to a later plugin.
+// readMappings returns the host ports that the call asks for.
 func (c *call) readMappings() ([]store.Mapping, error) {
 	var asked struct{ PortMappings json.RawMessage }
 	_ = c.decode("runtimeConfig", &asked) // readFixedAddress refuses what is no object
-	if asked.PortMappings == nil || c.node.Config.Network != nil {
+	if asked.PortMappings == nil {
 		return nil, nil
 	}
 	mappings, err := hostport.ParseMappings(asked.PortMappings)
@@ -32,8 +32,11 @@ func (c *call) readMappings() ([]store.Mapping, error) {
 
 // hostPorts returns nil if there are none to map. It refuses those that this call may
 // not have, or that the node cannot map, before anything changes.
-func (c *call) hostPorts(ctx context.Context) (*hostport.Request, error) {
+func (c *call) hostPorts(ctx context.Context, pod *link.Namespace) (*hostport.Request, error) {
 	mappings, err := c.readMappings()
+	if c.isStandaloneContainer() {
+		return c.publishedPorts(ctx, pod, mappings, err)
+	}
 	if len(mappings) == 0 {
 		return nil, err
 	}
@@ -57,6 +60,11 @@ func (c *call) hostPorts(ctx context.Context) (*hostport.Request, error) {
 	return request, nil
 }
 
+// isStandaloneContainer is false for a Kubernetes pod, even on a network that its config names.
+func (c *call) isStandaloneContainer() bool {
+	return c.node.Config.Network != nil && c.request.Pod.Namespace == ""
+}
+
 // chainedPortmap returns the portmap that follows this call, or nil. It goes by what root
 // installed, and so refuses an attachment definition on a node whose config allows no host ports.
 func (c *call) chainedPortmap() (*confdir.ChainedPortmap, error) {
@@ -78,9 +86,8 @@ func (c *call) chainedPortmap() (*confdir.ChainedPortmap, error) {
 
 // unmapUnrecorded goes by the mappings that a runtime repeats in DEL, where the record has
 // been lost. It fails no DEL, which may follow an ADD that was refused for want of portmap.
-func (c *call) unmapUnrecorded(ctx context.Context) {
-	mappings, _ := c.readMappings()
-	if len(mappings) == 0 || c.request.Key.IfName != contrail.PrimaryInterface {
+func (c *call) unmapUnrecorded(ctx context.Context, mappings []store.Mapping) {
+	if len(mappings) == 0 {
 		return
 	}
 	if _, err := c.node.Store.Read(c.request.Key); err == nil {

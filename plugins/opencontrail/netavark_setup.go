@@ -72,19 +72,20 @@ func (c *netavarkCall) read() (err error) {
 }
 
 func teardown(ctx context.Context, c netavarkCall) error {
+	mappings, _ := c.readPublished() // setup has refused bad ones
+	c.unmapUnrecorded(ctx, mappings)
 	return attach.Del(ctx, c.node, c.request.Key, c.netns)
 }
 
 // setupInput is the rest of the input, which only setup reads.
 type setupInput struct {
-	Network   networkFlags     `json:"network"`
-	Published []struct{}       `json:"port_mappings"`
-	Options   containerOptions `json:"network_options"`
+	Network networkFlags     `json:"network"`
+	Options containerOptions `json:"network_options"`
 }
 
 func setup(ctx context.Context, c netavarkCall) error {
 	var input setupInput
-	if err := cmp.Or(decodeNetavark(c.stdin, &input), checkNotRootless(), input.check()); err != nil {
+	if err := cmp.Or(decodeNetavark(c.stdin, &input), checkNotRootless(), input.Network.check()); err != nil {
 		return err
 	}
 	if err := input.Options.addTo(&c.request); err != nil {
@@ -99,8 +100,13 @@ func setup(ctx context.Context, c netavarkCall) error {
 		return err
 	}
 	defer pod.Close()
+	mappings, err := c.readPublished()
+	hostPorts, err := c.publishedPorts(ctx, pod, mappings, err)
+	if err != nil {
+		return err
+	}
 
-	ports, err := attach.Add(ctx, c.node, c.request, nil, pod, official.HandOverPort)
+	ports, err := attach.Add(ctx, c.node, c.request, hostPorts, pod, official.HandOverPort)
 	if err != nil {
 		return err
 	}
@@ -115,12 +121,4 @@ func setup(ctx context.Context, c netavarkCall) error {
 		return fault.Join(err, attach.Del(ctx, c.node, c.request.Key, pod.Path))
 	}
 	return nil
-}
-
-func (in *setupInput) check() error {
-	if len(in.Published) > 0 {
-		return fault.Advise(fault.New(fault.BadConfig, "--publish cannot work, because the host is not on the virtual network"),
-			"leave it out, and give the container a floating IP in Contrail")
-	}
-	return in.Network.check()
 }

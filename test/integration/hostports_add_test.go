@@ -60,10 +60,6 @@ func TestPodWithoutHostPortsRunsNoPortmap(t *testing.T) {
 				mustRun(t, n.mapping(verb, plain, mappings))
 			}
 		}
-		standalone := newContainer(t, n.Node)
-		for _, verb := range []string{"ADD", "DEL", "DEL"} {
-			mustRun(t, with(n.mapping(verb, standalone, webPorts), "network", "default-domain:default-project:pods"))
-		}
 		testbed.AssertSame(t, "portmap has run", false, exists(ran))
 		_ = run(n.mapping("ADD", n.MustPod(t, "other"), webPorts))
 		testbed.AssertSame(t, "portmap has run for host ports", true, exists(ran))

@@ -58,14 +58,22 @@ func onHostPortNode(t *testing.T, backend string, body func(*hostPortNode), subn
 	if subnets == nil {
 		subnets = []string{"10.1.0.0/24"}
 	}
+	pods := contrailsim.Network{Name: "pods", Subnets: contrailsim.Subnets(subnets...), Forwarding: contrailsim.L2L3, DualStackPods: true}
+	onNodeWithBackend(t, backend, withNetworks(pods), func(n *hostPortNode) {
+		n.wireVHost()
+		body(n)
+	})
+}
+
+func onNodeWithBackend(t *testing.T, backend string, opts testbed.Options, body func(*hostPortNode)) {
+	t.Helper()
 	for _, tool := range []string{"iptables", "ip6tables", "iptables-save", "nft"} {
 		toolPath(t, tool)
 	}
-	pods := contrailsim.Network{Name: "pods", Subnets: contrailsim.Subnets(subnets...), Forwarding: contrailsim.L2L3, DualStackPods: true}
-	onNodeWith(t, withNetworks(pods), func(node *testbed.Node) {
+	onNodeWith(t, opts, func(node *testbed.Node) {
 		n := &hostPortNode{Node: node, t: t, backend: backend, outside: newContainer(t, node)}
 		testbed.Must(t, os.Setenv("PATH", sbinPath)) // for a portmap that libcni runs
-		n.wire()
+		n.wireOutside()
 		if backend == "nftables" {
 			hideTool(t, "iptables")
 		}
@@ -100,7 +108,8 @@ func setSysctl(t *testing.T, name, value string) {
 	testbed.Must(t, os.WriteFile("/proc/sys/net/"+name, []byte(value), 0o644))
 }
 
-func (n *hostPortNode) wire() {
+// wireOutside connects the other machine.
+func (n *hostPortNode) wireOutside() {
 	t := n.t
 	// The simulator's bridge is in the node's namespace, and must not show the node's rules its frames.
 	for _, name := range []string{"bridge/bridge-nf-call-iptables", "bridge/bridge-nf-call-ip6tables"} {
@@ -110,7 +119,21 @@ func (n *hostPortNode) wire() {
 	}
 	setSysctl(t, "ipv4/ip_forward", "0") // a namespace inherits the machine's
 	setSysctl(t, "ipv6/conf/default/accept_dad", "0")
-	// The simulator's own vhost0 carries nothing.
+
+	host := &netlink.Handle{}
+	namespace, err := os.Open(n.outside.Netns)
+	testbed.Must(t, err)
+	defer namespace.Close()
+	testbed.Must(t, netlink.LinkAdd(&netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "fabric", TxQLen: -1}, PeerName: "wire", PeerNamespace: netlink.NsFd(namespace.Fd())}))
+	raise(t, host, "fabric", "198.51.100.1/24", "198.51.100.3/24", "fd00:f::1/64")
+	raise(t, n.outside.Netlink, "wire", "198.51.100.2/24", "fd00:f::2/64")
+	testbed.Must(t, linkup.Await(host, "fabric"))
+	testbed.Must(t, linkup.Await(n.outside.Netlink, "wire"))
+}
+
+// wireVHost puts vhost0 on the pods' network, in place of the simulator's own, which carries nothing.
+func (n *hostPortNode) wireVHost() {
+	t := n.t
 	testbed.Must(t, netlink.LinkDel(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: contrailsim.VHost}}))
 	links, err := netlinksafe.LinkList()
 	testbed.Must(t, err)
@@ -122,15 +145,7 @@ func (n *hostPortNode) wire() {
 	port := raise(t, host, "simvhost")
 	testbed.Must(t, netlink.LinkSetMaster(port, bridge))
 	raise(t, host, "vhost0", "10.1.0.100/24", "fd00:1::100/64")
-
-	namespace, err := os.Open(n.outside.Netns)
-	testbed.Must(t, err)
-	defer namespace.Close()
-	testbed.Must(t, netlink.LinkAdd(&netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "fabric", TxQLen: -1}, PeerName: "wire", PeerNamespace: netlink.NsFd(namespace.Fd())}))
-	raise(t, host, "fabric", "198.51.100.1/24", "198.51.100.3/24", "fd00:f::1/64")
-	raise(t, n.outside.Netlink, "wire", "198.51.100.2/24", "fd00:f::2/64")
-	testbed.Must(t, linkup.Await(host, "simvhost", "vhost0", "fabric"))
-	testbed.Must(t, linkup.Await(n.outside.Netlink, "wire"))
+	testbed.Must(t, linkup.Await(host, "simvhost", "vhost0"))
 }
 
 func raise(t *testing.T, handle *netlink.Handle, name string, addresses ...string) netlink.Link {

@@ -83,7 +83,6 @@ func TestSetupRefusesByNameAndLeavesNothing(t *testing.T) {
 		holder.setUp(t)
 		c := newPodmanContainer(t, node, podmanNetwork("blue"))
 		for patch, says := range map[string]string{
-			`{"port_mappings": [{"container_port": 80, "host_ip": "", "host_port": 8080, "protocol": "tcp", "range": 1}]}`: "--publish cannot work",
 
 			`{"network_options": {"options": {"host_interface_name": "x"}}}`: `no option "host_interface_name"`,
 			`{"network_options": {"static_ips": ["10.1.0.77"]}}`:             "10.1.0.77",

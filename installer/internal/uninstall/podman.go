@@ -9,12 +9,13 @@ import (
 	"github.com/opencontrail/cni/installer/internal/config"
 	"github.com/opencontrail/cni/installer/internal/node"
 	"github.com/opencontrail/cni/installer/internal/plan"
+	"github.com/opencontrail/cni/installer/internal/source"
 	"github.com/opencontrail/cni/internal/confdir"
 	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
-// planDriver removes podman's driver, also from a folder where podman no longer looks first.
+// planDriver removes podman's driver and its portmap, also from a folder where podman no longer looks first.
 func (r *Request) planDriver(p *plan.Plan) (*plan.Plan, error) {
 	dirs := []*plan.Folder{p.Folder(p.Node.BinDir)}
 	for _, folder := range p.ListedFolders() {
@@ -31,6 +32,9 @@ func (r *Request) planDriver(p *plan.Plan) (*plan.Plan, error) {
 			p.Warnf("%s stays, because this installer did not place it", dir.Join(netconf.Type))
 		}
 		dir.Forget(netconf.Type)
+		if dir.Listed.Placed[source.Portmap] != nil {
+			dir.Withdraw(source.Portmap)
+		}
 	}
 	if removes {
 		objections, err := findDriverUses(p)

@@ -8,7 +8,7 @@ serve_contrail() {
   await contrailsim ports
 }
 
-start_contrail() { serve_contrail --network $network=10.20.0.0/24; }
+start_contrail() { serve_contrail --link-local --network $network=10.20.0.0/24; }
 
 # start_contrail_for_kubernetes DELAY [FLAG...]: the manager watches the API server, and is that late with each pod.
 start_contrail_for_kubernetes() {

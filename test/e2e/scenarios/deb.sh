@@ -2,7 +2,7 @@
 # Installed from the deb, the plugin attaches containers, and the monitor's service repairs them.
 . test/e2e/lib/common.sh
 . test/e2e/lib/cnitool.sh
-unit=opencontrail-monitor.service
+. test/e2e/lib/monitor-unit.sh
 enabled=/etc/systemd/system/multi-user.target.wants/$unit
 
 # The node has no systemd. Debian's own helpers run, and this notes what they would have it do.
@@ -21,24 +21,6 @@ chmod +x /usr/bin/systemctl
 
 # asked prints what systemd was asked since the last time.
 asked() { xargs < /run/asked && : > /run/asked; }
-setting() { sed -n "s/^$1=//p" /usr/lib/systemd/system/$unit; }
-
-# with_the_units_mounts COMMAND...: as systemd 219 sets them up for each of a unit's commands.
-# It knows only these two directives, and passes over a folder that does not exist.
-# shellcheck disable=SC2016 # the inner shell expands them
-with_the_units_mounts() {
-  READ_ONLY=$(setting ReadOnlyDirectories) WRITABLE=$(setting ReadWriteDirectories) unshare --mount bash -ec '
-    for dir in $READ_ONLY; do
-      for point in $(findmnt --submounts --list --noheadings --output TARGET "$dir"); do mount -o remount,bind,ro "$point"; done
-    done
-    for dir in $WRITABLE; do
-      dir=${dir#-}
-      [ -d "$dir" ] || continue
-      mount --bind "$dir" "$dir"
-      mount -o remount,bind,rw "$dir"
-    done
-    exec "$@"' bash "$@"
-}
 
 # 219 takes no prefix but "-" and "@", so a command with any other is not found here either.
 run_the_units_first_commands() {
@@ -55,16 +37,12 @@ unit_makes_its_folders_and_can_write_no_others() {
   for dir in /etc /opt /run /usr/bin /var/lib; do refuses "Read-only file system" with_the_units_mounts touch $dir; done
 }
 
-# The unit's command with the unit's mounts and capabilities, in a state folder as Contrail's packages leave it.
+# The state folder is as Contrail's packages leave it.
 monitor_repairs_a_port_file() {
-  local capabilities command
   attach c
   chown -R 999:999 /var/lib/contrail
   find /var/lib/contrail/ports -type f -delete
-  capabilities=$(setting CapabilityBoundingSet | sed 's/ *CAP_/,+/g')
-  command=$(setting ExecStart)
-  start monitor with_the_units_mounts setpriv --no-new-privs --bounding-set "-all${capabilities,,}" \
-    env OPTIONS='--interval 1s' sh -c "exec $command"
+  start_the_unit
   await ports_are 1
   await prints ok busybox wget -qO- http://127.0.0.1:9746/readyz
   pkill --parent $!

@@ -20,7 +20,6 @@ for flag in --subnet=10.20.0.0/24 --internal --ipv6 --route=10.9.0.0/24,10.20.0.
   refuses "takes no ${flag%=*}:" create -o network="$network" $flag bad
 done
 refuses 'limit of 65536 bytes' create -o network="$network" --label "note=$(printf %70000s x | tr ' ' x)" bad
-refuses '--publish cannot work' once --network blue --publish 8080:80 true
 refuses 'no option "colour"' once --network blue:colour=red true
 objects_are 0
 

@@ -45,6 +45,10 @@ job "demo" {
   group "web" {
     network {
       mode = "cni/blue"
+      port "http" {
+        static = 8080
+        to     = 80
+      }
       cni {
         args = { IP = "$fixed_ip" }
       }
@@ -89,9 +93,13 @@ step "one reaches the other, at the address that Nomad advertises"
 advertised() { api /v1/service/web | jq -er '.[].Address'; }
 await prints $fixed_ip advertised
 await prints hello inside client busybox wget -qO- "http://$fixed_ip/"
+
+step "the node reaches it at its mapped port"
+prints hello busybox wget -qO- http://127.0.0.1:8080/
 opencontrail doctor --conf-dir /opt/cni/config
 
 step "stopping the job empties Contrail"
 nomad job stop -detach demo
 await node_is_clean
 objects_are 0
+prints "" sed -n /CNI-DN-/p <(iptables-save)

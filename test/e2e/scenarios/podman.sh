@@ -38,6 +38,12 @@ podman restart b
 prints $fixed_ip address_of b
 pings a b
 
+step "a published port leads to its container"
+podman run --detach --network blue --name web --publish 8080:80 "$busybox_image" sh -c 'echo hello > /index.html; exec httpd -f -h /'
+await prints hello busybox wget -qO- http://127.0.0.1:8080/
+podman rm --force --time 0 web
+prints "" sed -n /CNI-DN-/p <(iptables-save)
+
 step "removing them empties Contrail"
 objects_are 6 # a VM, a VMI and an instance-ip for a and for b
 podman rm --force a b c
