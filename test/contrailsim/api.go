@@ -85,6 +85,8 @@ func (s *Sim) routeAPI(who caller, req Request) reply {
 		return s.readObject(who, o, query)
 	case req.Method == http.MethodDelete:
 		return s.deleteObject(who, o)
+	case req.Method == http.MethodPut && kind == kindFloatingIP:
+		return s.updateFloatingIP(who, o, req.Body)
 	}
 	return apiError(http.StatusMethodNotAllowed, "The simulator does not serve %s", req.Method)
 }
@@ -140,6 +142,8 @@ func (s *Sim) updateRef(who caller, body []byte) reply {
 		return unknownID(req.RefUUID)
 	case !who.mayWrite(from):
 		return who.denied("write", from)
+	case to != nil && !who.mayLink(to):
+		return who.denied("link", to)
 	case req.Operation == "ADD":
 		s.store.link(from, to, req.Attr)
 	case to != nil:

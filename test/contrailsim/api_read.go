@@ -65,7 +65,7 @@ func (s *Sim) listObjects(who caller, kind string, query url.Values) reply {
 	// The order is unspecified, and a map's is as unkind as any.
 	for o := range found {
 		switch {
-		case o.kind != kind || !who.mayRead(o):
+		case o.kind != kind || !who.mayRead(o) || !passesFilters(o, query):
 		case v.own:
 			items = append(items, map[string]properties{kind: v.render(o)})
 		default:
@@ -73,6 +73,21 @@ func (s *Sim) listObjects(who caller, kind string, query url.Values) reply {
 		}
 	}
 	return jsonReply(http.StatusOK, map[string][]any{kind + "s": items})
+}
+
+// passesFilters compares text properties. A filter is NAME==VALUE, and the value may be in JSON's quotes.
+func passesFilters(o *object, query url.Values) bool {
+	allowed := map[string][]string{}
+	for _, filter := range commaList(query, "filters") {
+		name, value, _ := strings.Cut(filter, "==")
+		allowed[name] = append(allowed[name], strings.Trim(value, `"`))
+	}
+	for name, values := range allowed {
+		if !slices.Contains(values, property[string](o, name)) {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *Sim) known(ids []string) []*object {

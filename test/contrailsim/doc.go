@@ -98,8 +98,9 @@
 //     release, which is no real manager's name for it.
 //   - There is one node and no DPDK. A network holds at most 1,022 ports, the limit of a
 //     Linux bridge.
-//   - The config API has no PUT, and clients cannot create networks or projects. A user
-//     is an admin, a member, or a member with the global read-only role.
+//   - The config API has no PUT but that of a floating IP's fixed address, which like a list's
+//     filters follows the source. Clients cannot create networks, projects or floating IPs.
+//     A user is an admin, a member, or a member with the global read-only role.
 //   - The agent's delays are fixed settings, in Timing, and do not grow with load.
 //
 // # The command
@@ -123,6 +124,7 @@
 //	  - ports, objects, pods: Print one line for each item, and nothing if there is none.
 //	    They take --json.
 //	  - add-pod NAMESPACE/NAME[=NETWORK,...], remove-pod: Act as the manager.
+//	  - add-floating-ip NAME ADDRESS, ref link, ref unlink: Act as an admin.
 //	  - agent stop, start, restart: A stopped agent's ports go on carrying traffic until it
 //	    starts again.
 //

@@ -22,6 +22,7 @@ const (
 	kindVMI             = "virtual-machine-interface"
 	kindInstanceIP      = "instance-ip"
 	kindFloatingIP      = "floating-ip"
+	kindFloatingIPPool  = "floating-ip-pool"
 	kindSecurityGroup   = "security-group"
 	kindACL             = "access-control-list"
 
@@ -33,7 +34,7 @@ const (
 
 var kinds = []string{
 	kindDomain, kindProject, kindNetwork, kindIPAM, kindRoutingInstance, kindRouter,
-	kindVM, kindVMI, kindInstanceIP, kindFloatingIP, kindSecurityGroup, kindACL, kindVirtualDNS,
+	kindVM, kindVMI, kindInstanceIP, kindFloatingIP, kindFloatingIPPool, kindSecurityGroup, kindACL, kindVirtualDNS,
 	"alias-ip", "bgp-as-a-service", "bgp-router", "customer-attachment", "link-aggregation-group", "loadbalancer",
 	"loadbalancer-pool", "logical-interface", "logical-router", "port-tuple", "service-instance", "virtual-ip", "virtual-port-group",
 }
@@ -56,7 +57,7 @@ type Object struct {
 	Creator Creator    `json:"creator"`
 	Owner   string     `json:"owner"`            // a project's uuid without dashes, "cloud-admin" or "None"
 	Refs    []string   `json:"refs,omitempty"`   // uuids
-	Address netip.Addr `json:"address,omitzero"` // of an instance-ip
+	Address netip.Addr `json:"address,omitzero"` // of an instance-ip or a floating-ip
 }
 
 // Objects lists every config object, by type and name.

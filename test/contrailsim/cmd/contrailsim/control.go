@@ -51,6 +51,23 @@ func controlHandler(sim *contrailsim.Sim) http.Handler {
 		}
 		return nil, nil
 	})
+	handle("POST /floating-ips", func(r *http.Request) (any, error) {
+		var floating contrailsim.FloatingIP
+		if err := json.NewDecoder(r.Body).Decode(&floating); err != nil {
+			return nil, err
+		}
+		return sim.CreateFloatingIP(floating), nil
+	})
+	handle("POST /refs", func(r *http.Request) (any, error) {
+		var ref refCmd
+		if err := json.NewDecoder(r.Body).Decode(&ref); err != nil {
+			return nil, err
+		}
+		if ref.Action == "unlink" {
+			return nil, sim.DropRef(ref.From, ref.To)
+		}
+		return nil, sim.SetRef(ref.From, ref.To)
+	})
 	handle("POST /agent/start", func(*http.Request) (any, error) { return nil, sim.Agent.Start() })
 	handle("POST /agent/restart", func(*http.Request) (any, error) { return nil, sim.Agent.Restart() })
 	handle("POST /agent/stop", func(*http.Request) (any, error) {

@@ -23,6 +23,9 @@ type cli struct {
 	AddPod    addPodCmd    `cmd:"" help:"Have the manager create a pod's objects, and print the pod."`
 	RemovePod removePodCmd `cmd:"" help:"Have the manager delete a pod's objects."`
 	Agent     agentCmd     `cmd:"" help:"Stop, start or restart the agent."`
+
+	AddFloatingIP addFloatingIPCmd `cmd:"" name:"add-floating-ip" help:"Have an admin create a floating IP, and print its uuid."`
+	Ref           refCmd           `cmd:"" help:"Have an admin link one object to another, or unlink it."`
 }
 
 func main() {

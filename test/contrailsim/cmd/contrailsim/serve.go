@@ -35,11 +35,12 @@ type serveCmd struct {
 	DeleteDelay    time.Duration `group:"Timing" help:"How long a DELETE stays queued."`
 	Linger         time.Duration `group:"Timing" default:"100ms" help:"For how long after a DELETE a POST wedges the port."`
 
-	TLSCAFile        string `name:"tls-ca-file" group:"Security" placeholder:"FILE" help:"Serve the config API and Keystone over TLS, and write the generated CA here."`
-	KeystoneUser     string `group:"Security" and:"keystone" help:"Demand tokens, and serve Keystone v2 and v3 for this user."`
-	KeystonePassword string `group:"Security" and:"keystone" help:"The user's password."`
-	KeystoneProject  string `group:"Security" default:"admin" help:"The user's project."`
-	KeystonePort     string `group:"Security" default:"5000" help:"Keystone's port, on the config API's first address."`
+	TLSCAFile        string            `name:"tls-ca-file" group:"Security" placeholder:"FILE" help:"Serve the config API and Keystone over TLS, and write the generated CA here."`
+	KeystoneUser     string            `group:"Security" and:"keystone" help:"Demand tokens, and serve Keystone v2 and v3 for this user."`
+	KeystonePassword string            `group:"Security" and:"keystone" help:"The user's password."`
+	KeystoneProject  string            `group:"Security" default:"admin" help:"The user's project."`
+	KeystonePort     string            `group:"Security" default:"5000" help:"Keystone's port, on the config API's first address."`
+	KeystoneRules    contrailsim.Rules `group:"Security" mapsep:"," placeholder:"TYPE=CRUD,..." help:"Make the user a member of its project, under these RBAC rules."`
 
 	Kube kubeWatcher `embed:"" prefix:"kube-" group:"Kubernetes"`
 }
@@ -52,6 +53,7 @@ func (c *serveCmd) options() (contrailsim.Options, error) {
 	}
 	if c.KeystoneUser != "" {
 		opts.Keystone = &contrailsim.Credentials{User: c.KeystoneUser, Password: c.KeystonePassword, Project: c.KeystoneProject, Port: c.KeystonePort}
+		opts.Keystone.Member = len(c.KeystoneRules) > 0
 	}
 	for _, text := range c.Network {
 		name, prefixes, _ := strings.Cut(text, "=")
@@ -94,6 +96,9 @@ func (c *serveCmd) Run(ctx context.Context, socket control) error {
 }
 
 func (c *serveCmd) serve(ctx context.Context, sim *contrailsim.Sim, socket control) error {
+	if sim.Keystone != nil && len(c.KeystoneRules) > 0 {
+		sim.Keystone.SetRules(c.KeystoneRules)
+	}
 	for _, text := range c.Pod {
 		pod, err := parsePod(text)
 		if err != nil {
