@@ -2,23 +2,23 @@ package configapi
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
 // DeleteWith deletes an object; one that is already gone is no error. Of the objects
 // that refer to it, those that alsoDelete picks are deleted likewise, and the others
-// only lose that ref. An object that has children gives ErrConflict.
+// only lose that ref. One that keeps its ref, or a child, gives a HeldError.
 //
 // It succeeds only once Contrail has said that the object does not exist. Contrail
 // accepts a DELETE with an empty 200, which a proxy might send too, so the DELETE is
 // then repeated. Unlike a GET, that needs no further rights. The referrers need no
 // such proof, because Contrail keeps an object for as long as anything refers to it.
 func (c *Client) DeleteWith(ctx context.Context, kind Kind, id string, alsoDelete func(Kind, string) bool) error {
-	gone, err := c.deletePastReferrers(ctx, kind, id, alsoDelete)
+	gone, err := c.deletePastReferrers(ctx, Handle{kind, id}, alsoDelete)
 	if gone || err != nil {
 		return err
 	}
@@ -29,30 +29,69 @@ func (c *Client) DeleteWith(ctx context.Context, kind Kind, id string, alsoDelet
 	return c.badReply(http.MethodDelete, objectPath(kind, id), errors.New("it was accepted twice, and Contrail would have answered the second with a 404"))
 }
 
+// HeldError means that an object stays because of somebody else's: a referrer
+// that cannot be unlinked, or a child.
+type HeldError struct {
+	Object, By Handle
+	IsChild    bool
+	Cause      error
+}
+
+// Problem is the error without the server's reply.
+func (e *HeldError) Problem() string {
+	if e.IsChild {
+		return fmt.Sprintf("cannot delete %s while it has the child %s", e.Object, e.By)
+	}
+	return fmt.Sprintf("cannot unlink %s from %s", e.By, e.Object)
+}
+
+func (e *HeldError) Error() string { return e.Problem() + ": " + e.Cause.Error() }
+func (e *HeldError) Unwrap() error { return e.Cause }
+
 // deletePastReferrers repeats sendDelete for as long as its refusals name new referrers to clear away.
-func (c *Client) deletePastReferrers(ctx context.Context, kind Kind, id string, alsoDelete func(Kind, string) bool) (gone bool, err error) {
+func (c *Client) deletePastReferrers(ctx context.Context, object Handle, alsoDelete func(Kind, string) bool) (gone bool, err error) {
 	// Each refusal names the referrers of one kind, even those that lists hide from this user.
-	cleared := map[referrer]bool{}
+	cleared := map[Handle]bool{}
 	for {
-		gone, err := c.sendDelete(ctx, kind, id)
+		gone, refused := c.sendDelete(ctx, object.Kind, object.UUID)
+		if children := namedIn(refused, "children still present"); len(children) > 0 {
+			return false, &HeldError{Object: object, By: children[0], IsChild: true, Cause: refused}
+		}
 		before := len(cleared)
-		for _, from := range referrersIn(err) {
-			if cleared[from] {
-				continue // its controller has put the ref back
+		for _, from := range namedIn(refused, "still referred") {
+			var err error
+			switch ours := alsoDelete(from.Kind, from.UUID); {
+			case cleared[from] && ours:
+				continue
+			case cleared[from]: // its controller has put the ref back
+				err = &HeldError{Object: object, By: from, Cause: refused}
+			case ours:
+				_, err = c.deletePastReferrers(ctx, from, alsoDelete)
+			default:
+				err = c.unlinkReferrer(ctx, from, object)
+			}
+			if err != nil {
+				return false, err
 			}
 			cleared[from] = true
-			if alsoDelete(from.kind, from.id) {
-				if _, err := c.deletePastReferrers(ctx, from.kind, from.id, alsoDelete); err != nil {
-					return false, err
-				}
-			} else if err := c.dropRef(ctx, from, kind, id); err != nil {
-				return false, fmt.Errorf("unlink %s %s from %s %s: %w", from.kind, from.id, kind, id, err)
-			}
 		}
 		if len(cleared) == before {
-			return gone, err
+			return gone, refused
 		}
 	}
+}
+
+// unlinkReferrer tells a refusal, which asking again will not change, from other failures.
+func (c *Client) unlinkReferrer(ctx context.Context, from, object Handle) error {
+	err := c.Unlink(ctx, from, object)
+	if err == nil {
+		return nil
+	}
+	reply, answered := errors.AsType[*refusal](err)
+	if answered && slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusConflict}, reply.status) {
+		return &HeldError{Object: object, By: from, Cause: err}
+	}
+	return fmt.Errorf("unlink %s from %s: %w", from, object, err)
 }
 
 // sendDelete makes one request, and reports whether Contrail said that the object
@@ -73,47 +112,17 @@ func (c *Client) sendDelete(ctx context.Context, kind Kind, id string) (gone boo
 	return false, c.badReply(http.MethodDelete, path, reply)
 }
 
-type referrer struct {
-	kind Kind
-	id   string
-}
-
 var objectURL = pattern(`/([\w-]+)/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\b`)
 
-// referrersIn lists the objects whose refs made a delete fail.
-func referrersIn(err error) []referrer {
+// namedIn lists the objects that made a delete fail, if Contrail gave this reason.
+func namedIn(err error, reason string) []Handle {
 	reply, ok := errors.AsType[*refusal](err)
-	if !ok || !errors.Is(err, ErrConflict) || !strings.Contains(reply.body, "still referred") {
+	if !ok || !errors.Is(err, ErrConflict) || !strings.Contains(reply.body, reason) {
 		return nil
 	}
-	var found []referrer
+	var found []Handle
 	for _, match := range objectURL().FindAllStringSubmatch(reply.body, -1) {
-		found = append(found, referrer{Kind(match[1]), match[2]})
+		found = append(found, Handle{Kind(match[1]), match[2]})
 	}
 	return found
-}
-
-func (c *Client) dropRef(ctx context.Context, from referrer, kind Kind, id string) error {
-	update := struct {
-		Operation string `json:"operation"`
-		Kind      Kind   `json:"type"`
-		UUID      string `json:"uuid"`
-		RefKind   Kind   `json:"ref-type"`
-		RefUUID   string `json:"ref-uuid"`
-	}{"DELETE", from.kind, from.id, kind, id}
-	var updated struct {
-		UUID json.RawMessage `json:"uuid"` // an old release passes on what its store returns, so null counts too
-	}
-	err := c.call(ctx, http.MethodPost, "/ref-update", update, &updated)
-	if reply, answered := errors.AsType[*refusal](err); answered && errors.Is(err, ErrNotFound) {
-		// Contrail names the referrer that is gone, in words that differ by release.
-		if strings.Contains(reply.body, from.id) {
-			return nil
-		}
-		return c.badReply(http.MethodPost, "/ref-update", reply)
-	}
-	if err == nil && updated.UUID == nil {
-		return c.badReply(http.MethodPost, "/ref-update", errors.New("it has no uuid"))
-	}
-	return err
 }

@@ -20,6 +20,9 @@ const (
 	KindNetwork       Kind = "virtual-network"
 	KindSecurityGroup Kind = "security-group"
 	KindProject       Kind = "project"
+
+	KindFloatingIP     Kind = "floating-ip"
+	KindFloatingIPPool Kind = "floating-ip-pool"
 )
 
 // Ref points at an object. A write needs both fields.
