@@ -37,6 +37,8 @@ type Record struct {
 	Ports      []Port    `json:"ports"`
 	// HostPorts is set before the first of their rules is made.
 	HostPorts *HostPorts `json:"hostPorts,omitempty"`
+	// Hold is set only in a pending delete.
+	Hold *Hold `json:"hold,omitempty"`
 
 	stored bool
 }
