@@ -77,6 +77,9 @@ func (a *addition) leavingTimeToUndo(ctx context.Context) (context.Context, cont
 
 func (a *addition) attach(ctx context.Context, source contrail.Source) error {
 	for _, p := range a.ports {
+		if err := p.DropInherited(); err != nil {
+			return err
+		}
 		if err := a.create(ctx, source, p); err != nil {
 			return err
 		}

@@ -100,13 +100,13 @@ func (a *addition) checkOwner(vmi string) error {
 	return nil
 }
 
-// finishEarlierDeletes returns once no delete is pending that could cut the pod off later.
-func (a *addition) finishEarlierDeletes(ctx context.Context) (err error) {
+// finishEarlierDeletes returns once each pending delete that could cut the pod off later is done, or left to this ADD.
+func (a *addition) finishEarlierDeletes(ctx context.Context) error {
 	for _, p := range a.ports {
 		if err := a.handOver(ctx, a.node, &a.locks, a.request.Pod, p.Stored); err != nil {
 			return err
 		}
-		if p.InheritsCreate, err = a.node.AwaitPending(ctx, p.Stored.VMI); err != nil {
+		if err := p.AwaitPending(ctx); err != nil {
 			return err
 		}
 	}

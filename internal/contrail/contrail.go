@@ -97,8 +97,10 @@ type Interface struct {
 	Attachment string // the name of the network that the pod asked for; empty if not known
 	IfName     string // the name that the pod asked for, until choose sets the final one
 
-	Addresses  []link.Address // unset if the agent reports them after the plug
-	VirtualDNS []string       // the full names of those that serve its subnets; likewise
+	// Addresses are unset if the agent reports them after the plug. Before Create, they are those of a held port.
+	Addresses  []link.Address
+	VirtualDNS []string // the full names of those that serve its subnets, if the addresses are set
+	NeedsIPv6  bool     // an IPv6 floating IP leads to it
 	// Creating means that a request to create its objects is yet to be sent, or got no answer.
 	Creating bool
 }

@@ -16,18 +16,13 @@ import (
 // errLeftover means that an earlier ADD of this attachment made the object.
 var errLeftover = fault.New(fault.Unsatisfied, "an object from an earlier ADD is in the way")
 
-// Create makes the VM, the VMI and the instance-ips. It replaces any that an
-// earlier ADD left behind, since that may have asked for something else.
+// Create makes the VM, the VMI and the instance-ips, and links the floating IPs.
 func (s *standaloneSource) Create(ctx context.Context, found *Interface) error {
 	defer func() { found.Creating = s.unanswered }()
 	id := found.Port.ID
 	err := s.createObjects(ctx, id)
 	if errors.Is(err, errLeftover) || errors.Is(err, configapi.ErrConflict) {
-		s.Log.Warn("replacing objects from an earlier ADD", "vmi", id, "reason", err)
-		if deleteErr := poll.Until(ctx, poll.Shared, func() error { return s.deleteObjects(ctx, id) }); deleteErr != nil {
-			return fault.Join(err, deleteErr)
-		}
-		err = s.createObjects(ctx, id)
+		err = s.replaceObjects(ctx, *found, err)
 	}
 	if err != nil {
 		return err
@@ -35,49 +30,94 @@ func (s *standaloneSource) Create(ctx context.Context, found *Interface) error {
 	s.Log.Info("created", "vmi", id, "vm", found.Port.VMID)
 
 	// A create's reply has neither the MAC nor the address.
-	return poll.Until(ctx, poll.Shared, func() error {
+	described, err := poll.For(ctx, poll.Shared, func() (Interface, error) {
 		stored, err := configapi.Get[configapi.Interface](ctx, s.api, id)
 		if err != nil {
-			return err
+			return Interface{}, err
 		}
-		described, err := describe(ctx, s.api, stored)
-		if err == nil {
-			described.IfName, described.Port.Type, described.Port.DisplayName = found.IfName, found.Port.Type, found.Port.DisplayName
-			*found = described
-		}
-		return err
+		return describe(ctx, s.api, stored)
 	})
+	if err != nil {
+		return err
+	}
+	described.IfName, described.Port.Type, described.Port.DisplayName = found.IfName, found.Port.Type, found.Port.DisplayName
+	described.NeedsIPv6 = slices.ContainsFunc(s.floating, func(f configapi.FloatingIP) bool { return f.Addr().Is6() })
+	*found = described
+	return s.linkFloatingIPs(ctx, described)
+}
+
+// replaceObjects replaces those that an earlier ADD left behind, since that may
+// have asked for something else. Only what is held is kept.
+func (s *standaloneSource) replaceObjects(ctx context.Context, found Interface, inTheWay error) error {
+	id := found.Port.ID
+	err := poll.Until(ctx, poll.Shared, func() error { return s.deleteObjects(ctx, id) })
+	if hold := HoldOf(err); hold != nil {
+		return s.keepObjects(ctx, id, hold, found.Addresses)
+	} else if err != nil {
+		return fault.Join(inTheWay, err)
+	}
+	s.Log.Warn("replacing objects from an earlier ADD", "vmi", id, "reason", inTheWay)
+	return s.createObjects(ctx, id)
 }
 
 func (s *standaloneSource) createObjects(ctx context.Context, id string) error {
-	vm := configapi.VM{Meta: newMeta(derive(id, "vm")), Ownership: s.ownership}
-	vmi := configapi.Interface{
-		Meta: newMeta(id, s.Config.Project...), ParentType: string(configapi.KindProject),
-		Networks: []configapi.Ref{s.network}, VMs: []configapi.Ref{vm.Ref()}, SecurityGroups: s.groups,
-	}
-	if s.request.MAC != nil {
-		vmi.MACs.Addresses = []string{s.request.MAC.String()}
-	}
+	vm := s.newVM(id)
 	// Only the VM can be created late. Contrail refuses the others once it is gone.
 	unanswered, err := create(ctx, s.api, vm, vm.UUID, anyWillDo)
 	s.unanswered = s.unanswered || unanswered
 	if err != nil {
 		return fmt.Errorf("create the VM: %w", err)
 	}
-	if _, err := create(ctx, s.api, vmi, id, sameVMI); err != nil {
-		return s.adviseProject(fmt.Errorf("create a VMI in project %s: %w", s.projectName(), err))
+	vmi := s.newVMI(id)
+	if err := s.createVMI(ctx, vmi); err != nil {
+		return err
 	}
-	for _, family := range slices.Sorted(maps.Keys(s.wanted)) {
-		address := s.wanted[family]
-		ip := configapi.InstanceIP{
-			Meta: newMeta(newInstanceIP(id)), Ownership: s.ownership, Family: family, Address: address,
-			Networks: vmi.Networks, Interfaces: []configapi.Ref{vmi.Ref()},
-		}
-		if _, err := create(ctx, s.api, ip, ip.UUID, anyWillDo); err != nil {
-			return fmt.Errorf("get %s on network %s: %w", strings.TrimSpace("the IP"+family+" address "+address), s.networkName(), err)
+	for _, family := range s.families() {
+		if err := s.createInstanceIP(ctx, vmi, family, s.wanted[family]); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (s *standaloneSource) createVMI(ctx context.Context, vmi configapi.Interface) error {
+	if _, err := create(ctx, s.api, vmi, vmi.UUID, sameVMI); err != nil {
+		return s.adviseProject(fmt.Errorf("create a VMI in project %s: %w", s.projectName(), err))
+	}
+	return nil
+}
+
+// createInstanceIP lets Contrail pick the address if that is "".
+func (s *standaloneSource) createInstanceIP(ctx context.Context, vmi configapi.Interface, family, address string) error {
+	ip := configapi.InstanceIP{
+		Meta: newMeta(newInstanceIP(vmi.UUID)), Ownership: s.ownership, Family: family, Address: address,
+		Networks: vmi.Networks, Interfaces: []configapi.Ref{vmi.Ref()},
+	}
+	if _, err := create(ctx, s.api, ip, ip.UUID, anyWillDo); err != nil {
+		return fmt.Errorf("get %s on network %s: %w", strings.TrimSpace("the IP"+family+" address "+address), s.networkName(), err)
+	}
+	return nil
+}
+
+func (s *standaloneSource) families() []string { return slices.Sorted(maps.Keys(s.wanted)) }
+
+func (s *standaloneSource) newVM(vmi string) configapi.VM {
+	return configapi.VM{Meta: newMeta(derive(vmi, "vm")), Ownership: s.ownership}
+}
+
+func (s *standaloneSource) newVMI(id string) configapi.Interface {
+	vmi := configapi.Interface{
+		Meta: newMeta(id, s.Config.Project...), ParentType: string(configapi.KindProject),
+		Networks: []configapi.Ref{s.network}, VMs: []configapi.Ref{s.newVM(id).Ref()}, SecurityGroups: s.groups,
+	}
+	if s.request.MAC != nil {
+		vmi.MACs.Addresses = []string{s.request.MAC.String()}
+	}
+	return vmi
+}
+
+func interfaceHandle(vmi string) configapi.Handle {
+	return configapi.Handle{Kind: configapi.KindInterface, UUID: vmi}
 }
 
 // newMeta gives a name that is unique across the cluster, as those of VMs and instance-ips must be.

@@ -81,6 +81,7 @@ func (c *Contrail) DeleteObjects(ctx context.Context, site store.Site, vmi strin
 }
 
 // deleteObjects deletes those that exist. Objects of others that refer to them only lose that ref.
+// For one that cannot be made to, see HoldOf.
 func (c *Contrail) deleteObjects(ctx context.Context, vmi string) error {
 	api, err := c.API()
 	if !CanDelete(c.Config, vmi) {
@@ -90,11 +91,23 @@ func (c *Contrail) deleteObjects(ctx context.Context, vmi string) error {
 	}
 	// Deleting the VMI comes first, and its refusal names the instance-ips.
 	// So each attempt deletes something, and short retries still finish.
-	ours := func(kind configapi.Kind, id string) bool {
-		return kind == configapi.KindInstanceIP && isInstanceIPOf(vmi, id)
+	err = api.DeleteWith(ctx, configapi.KindInterface, vmi, madeFor(vmi))
+	if err == nil {
+		err = api.DeleteWith(ctx, configapi.KindVM, derive(vmi, "vm"), madeFor(vmi))
 	}
-	if err := api.DeleteWith(ctx, configapi.KindInterface, vmi, ours); err != nil {
+	hold := HoldOf(err)
+	if hold == nil {
 		return err
 	}
-	return api.DeleteWith(ctx, configapi.KindVM, derive(vmi, "vm"), ours)
+	if err := freeAddresses(ctx, api, vmi); err != nil {
+		return err
+	}
+	return fault.Advise(err, "%s", hold.Advice)
+}
+
+// madeFor picks the referrers that an ADD has made for a VMI.
+func madeFor(vmi string) func(configapi.Kind, string) bool {
+	return func(kind configapi.Kind, id string) bool {
+		return kind == configapi.KindInstanceIP && isInstanceIPOf(vmi, id)
+	}
 }

@@ -26,8 +26,9 @@ type Request struct {
 	NodesNetwork bool
 
 	// What is asked for the interface Key.IfName. Only the standalone source has a say in it.
-	IPs []netip.Addr
-	MAC net.HardwareAddr
+	IPs         []netip.Addr
+	MAC         net.HardwareAddr
+	FloatingIPs []FloatingIP
 }
 
 // CheckGiven refuses an interface that has another MAC or address than was asked

@@ -33,6 +33,7 @@ type standaloneSource struct {
 	groups    []configapi.Ref
 	ownership configapi.Ownership
 	wanted    map[string]string // a fixed address or "", by family
+	floating  []configapi.FloatingIP
 
 	unanswered bool // a request to create the VM was given up on, and may still be served
 }
@@ -58,6 +59,9 @@ func (s *standaloneSource) Look(ctx context.Context) (_ []Interface, err error) 
 		return nil, err
 	}
 	if err := s.planAddresses(network.Subnets); err != nil {
+		return nil, err
+	}
+	if s.floating, err = s.findFloatingIPs(ctx); err != nil {
 		return nil, err
 	}
 	vmi, err := standaloneVMI(s.request.Key)

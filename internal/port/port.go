@@ -26,8 +26,9 @@ type Port struct {
 	MTU       int
 	Domains   []string // in which the container is to look names up
 	NeedsIPv6 bool     // an IPv6 address was asked for, so IPv4 alone will not do
-	// InheritsCreate means that an earlier ADD's request to create the same objects may still be served.
-	InheritsCreate bool
+
+	inheritsDelete bool // an earlier ADD's pending delete is left to this one
+	inheritsCreate bool // that ADD's request to create the same objects may still be served
 
 	node    *Node
 	key     store.Key
@@ -50,7 +51,8 @@ func (n *Node) NewPort(found contrail.Interface, key store.Key, pod *link.Namesp
 func (p *Port) Create(ctx context.Context, source contrail.Source) error {
 	err := source.Create(ctx, &p.found)
 	p.Stored = p.found.Stored()
-	p.Stored.Creating = p.Stored.Creating || p.InheritsCreate
+	p.Stored.Creating = p.Stored.Creating || p.inheritsCreate
+	p.NeedsIPv6 = p.NeedsIPv6 || p.found.NeedsIPv6
 	return err
 }
 

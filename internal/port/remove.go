@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/poll"
@@ -163,29 +164,55 @@ func (n *Node) FinishPending(ctx context.Context, vmi string) error {
 
 // AwaitPending is FinishPending for an ADD, whose pod a later delete would cut
 // off. A delete that goes to other servers than ADD's cannot, and gets one try.
-// One that only waits for a late create is left to this ADD, which creates the same objects.
-func (n *Node) AwaitPending(ctx context.Context, vmi string) (inheritsCreate bool, err error) {
+//
+// A delete that is held, or only waits for a late create, is left to this ADD, which
+// needs the same objects. Then it is returned, and ADD drops it once it has a record.
+func (n *Node) AwaitPending(ctx context.Context, vmi string) (inherited *store.Record, err error) {
 	record := n.Pending(vmi)
 	if record == nil {
-		return false, nil
+		return nil, nil
 	}
 	if !n.Contrail.Shares(record.Site, vmi) {
 		ctx, cancel := context.WithTimeout(ctx, n.Contrail.RemovalTime())
 		defer cancel()
-		return false, n.AllowPending(n.FinishPending(ctx, vmi))
+		return nil, n.AllowPending(n.FinishPending(ctx, vmi))
 	}
 	err = poll.Until(ctx, poll.Local, func() error {
 		err := n.FinishPending(ctx, vmi)
-		if errors.Is(err, errLateCreate) {
-			inheritsCreate = true
-			return n.Store.DropPending(vmi)
+		record.Hold = contrail.HoldOf(err)
+		if record.Hold != nil || errors.Is(err, errLateCreate) {
+			inherited = record
+			return nil
 		}
 		return err
 	})
 	if err != nil {
-		return false, fmt.Errorf("finish an earlier delete of port %s: %w", vmi, err)
+		return nil, fmt.Errorf("finish an earlier delete of port %s: %w", vmi, err)
 	}
-	return inheritsCreate, nil
+	return inherited, nil
+}
+
+// AwaitPending is the node's, and takes over what a delete that is left to this ADD knows.
+func (p *Port) AwaitPending(ctx context.Context) error {
+	inherited, err := p.node.AwaitPending(ctx, p.Stored.VMI)
+	if inherited == nil {
+		return err
+	}
+	earlier := inherited.Ports[0]
+	p.inheritsDelete = true
+	p.inheritsCreate = p.node.timeForLateCreate(inherited, earlier) > 0
+	if inherited.Hold != nil {
+		p.found.Addresses, p.Stored.Addresses = earlier.Addresses, earlier.Addresses
+	}
+	return nil
+}
+
+// DropInherited drops the pending delete that was left to this ADD, if there is one.
+func (p *Port) DropInherited() error {
+	if !p.inheritsDelete {
+		return nil
+	}
+	return p.node.Store.DropPending(p.Stored.VMI)
 }
 
 // finish removes a port from the node, unplugs it, deletes its objects, and drops its pending
@@ -209,6 +236,11 @@ func (n *Node) finish(ctx context.Context, record *store.Record, p store.Port) (
 			pending = n.removeFromContrail(ctx, record.Site, p)
 			return nil
 		})
+	if hold := contrail.HoldOf(pending); hold != nil {
+		if err := n.Store.NoteHold(p.VMI, *hold); err != nil {
+			n.Log.Warn("could not note what holds the port", "port", p.VMI, "reason", err)
+		}
+	}
 	if err != nil || pending != nil {
 		return pending, err
 	}
@@ -219,15 +251,18 @@ func (n *Node) finish(ctx context.Context, record *store.Record, p store.Port) (
 	return nil, n.Store.DropPending(p.VMI)
 }
 
+// removeFromContrail reports a hold only when nothing else is left to do.
 func (n *Node) removeFromContrail(ctx context.Context, site store.Site, p store.Port) error {
-	unplug := func() error {
-		err := n.At(site).kind.unplug(ctx, p)
-		if errors.Is(err, syscall.ECONNREFUSED) && site.Agent != store.Agent(n.Config.VRouter) {
-			return nil // the agent has moved, and forgot the port when it restarted
-		}
-		return err
+	deleted := poll.Background(func() (struct{}, error) { return struct{}{}, n.Contrail.DeleteObjects(ctx, site, p.VMI) })
+	unplugErr := n.At(site).kind.unplug(ctx, p)
+	if errors.Is(unplugErr, syscall.ECONNREFUSED) && site.Agent != store.Agent(n.Config.VRouter) {
+		unplugErr = nil // the agent has moved, and forgot the port when it restarted
 	}
-	return poll.Together(unplug, func() error { return n.Contrail.DeleteObjects(ctx, site, p.VMI) })
+	_, deleteErr := deleted()
+	if unplugErr != nil && contrail.HoldOf(deleteErr) != nil {
+		return unplugErr
+	}
+	return fault.Join(unplugErr, deleteErr)
 }
 
 // timeForLateCreate counts from the end of the ADD or, if that is not known, from the start of the removal.

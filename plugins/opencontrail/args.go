@@ -23,7 +23,7 @@ func parseArgs(text string) (args, error) {
 		switch {
 		case !ok && key != "":
 			err = fault.New(fault.BadEnvironment, "CNI_ARGS: %.80q is not KEY=VALUE", pair)
-		case value != "" && pairs[key] != "" && (key == "IP" || key == "MAC"):
+		case value != "" && pairs[key] != "" && (key == "IP" || key == "MAC" || key == "FLOATING_IP"):
 			pairs[key] += "," + value // a second request does not cancel the first
 		case value != "":
 			pairs[key] = value

@@ -13,7 +13,7 @@ import (
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
-// readFixedAddress collects the addresses and the MAC that the caller asks for, in
+// readFixedAddress collects the addresses, the floating IPs and the MAC that the caller asks for, in
 // the three places that the CNI conventions have for them.
 func (c *call) readFixedAddress() error {
 	var args struct{ CNI json.RawMessage }
@@ -32,6 +32,9 @@ func (c *call) readFixedAddress() error {
 	c.request.IPs = append(c.request.IPs, slices.DeleteFunc(fromArgs.IPs, func(addr netip.Addr) bool {
 		return slices.ContainsFunc(c.request.IPs, func(other netip.Addr) bool { return other.Is4() == addr.Is4() })
 	})...)
+	if err := c.readFloatingIPs(); err != nil {
+		return err
+	}
 	if c.request.MAC != nil {
 		return nil
 	}
@@ -43,18 +46,38 @@ func (c *call) readFixedAddress() error {
 	return nil
 }
 
+// readFloatingIPs adds those of CNI_ARGS to the config's. A pod may have none: the authors of its
+// annotations and attachment definitions would take them with the node's credentials.
+func (c *call) readFloatingIPs() error {
+	if err := addFloatingIPs(&c.request, "FLOATING_IP", c.args["FLOATING_IP"]); err != nil {
+		return fault.New(fault.BadEnvironment, "CNI_ARGS: %w", err)
+	}
+	standalone := c.node.Config.Network != nil && c.request.Pod.Namespace == ""
+	if len(c.request.FloatingIPs) > 0 && !standalone {
+		return fault.Advise(fault.New(fault.BadConfig, `floating IP %s is requested, but only a container outside Kubernetes, whose config has "network", can ask for one`, c.request.FloatingIPs[0]),
+			`drop "floating-ip" or FLOATING_IP=; a pod gets a floating IP through a Service of type LoadBalancer`)
+	}
+	return nil
+}
+
 func readFixedInConfig(request *contrail.Request, key string, object json.RawMessage) error {
 	if object == nil {
 		return nil
 	}
 	var asked struct {
-		IPs []string `json:"ips"`
-		MAC string   `json:"mac"`
+		IPs        []string `json:"ips"`
+		MAC        string   `json:"mac"`
+		FloatingIP string   `json:"floating-ip"`
 	}
 	if err := json.Unmarshal(object, &asked); err != nil {
 		return fault.New(fault.BadConfig, "%s: %w", key, err)
 	}
-	if err := cmp.Or(addIPs(request, key+".ips", asked.IPs), setMAC(request, key+".mac", asked.MAC)); err != nil {
+	err := cmp.Or(
+		addIPs(request, key+".ips", asked.IPs),
+		setMAC(request, key+".mac", asked.MAC),
+		addFloatingIPs(request, key+".floating-ip", asked.FloatingIP),
+	)
+	if err != nil {
 		return fault.New(fault.BadConfig, "%w", err)
 	}
 	return nil
@@ -68,6 +91,21 @@ func addIPs(request *contrail.Request, key string, texts []string) error {
 			return fmt.Errorf("%s %.80q is not an IP address", key, text)
 		}
 		request.IPs = append(request.IPs, addr.Unmap())
+	}
+	return nil
+}
+
+// addFloatingIPs takes a list with commas.
+func addFloatingIPs(request *contrail.Request, key, list string) error {
+	if list == "" {
+		return nil
+	}
+	for text := range strings.SplitSeq(list, ",") {
+		floating, err := contrail.ParseFloatingIP(strings.TrimSpace(text))
+		if err != nil {
+			return fmt.Errorf("%s %w", key, err)
+		}
+		request.FloatingIPs = append(request.FloatingIPs, floating)
 	}
 	return nil
 }
