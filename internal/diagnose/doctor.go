@@ -189,7 +189,11 @@ func (c *checkup) checkStale(ctx context.Context, nodes []*port.Node) []removal 
 	found, err := runPasses(ctx, nodes, true)
 	counts := map[string]int{}
 	for _, entry := range found.Removals {
-		counts[entry.Kind]++
+		if entry.Hold != nil {
+			c.fail("leaks", fmt.Errorf("the delete of port %s is pending: %s", entry.Name, entry.Hold.Problem), entry.Hold.Advice)
+		} else {
+			counts[entry.Kind]++
+		}
 		if entry.Error != "" {
 			err = errors.New(entry.Error)
 		}
@@ -197,11 +201,11 @@ func (c *checkup) checkStale(ctx context.Context, nodes []*port.Node) []removal 
 	switch {
 	case err != nil:
 		c.fail("leaks", err, `run this as root, and check "state-dir"`)
-	case len(found.Removals) > 0:
+	case len(counts) > 0:
 		c.fail("leaks", fmt.Errorf("stale attachments: %d, stale ports: %d, pending deletes: %d",
 			counts[reconcile.StaleAttachment], counts[reconcile.StalePort], counts[reconcile.PendingDelete]),
 			"run opencontrail gc, or leave them to a later ADD or DEL")
-	default:
+	case len(found.Removals) == 0:
 		c.pass("leaks", "none, and no delete is pending")
 	}
 	return found.Removals

@@ -21,6 +21,8 @@ type Finding struct {
 	Pod    string `json:"pod,omitempty"`
 	Reason string `json:"reason"`
 	Err    error  `json:"-"` // why it could not be removed
+	// Hold is set by a dry run, for a pending delete that somebody else's object held when it was last tried.
+	Hold *store.Hold `json:"-"`
 }
 
 // The kinds of Finding, as programs read them.
@@ -134,6 +136,10 @@ func (g *GC) finishPending(ctx context.Context) error {
 				return nil
 			}
 			found.Reason, found.Pod = "an earlier call could not finish it", record.Pod
+			if g.DryRun && record.Hold != nil {
+				found.Hold = record.Hold
+				found.Reason += ": " + record.Hold.Problem + "; " + record.Hold.Advice
+			}
 			return err
 		})
 	}
