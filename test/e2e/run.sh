@@ -6,7 +6,7 @@ cd "$(dirname "$0")/../.."
 cache=$PWD/.cache/e2e
 
 # The slowest first, so that the last ones end together.
-known=(cluster-2008 kubectl-2008 selftest-2008 containerd-2008 helm-2008 mistakes-2008 archives dockershim-4.1 dockershim-3.2 manifests clone netavark-2008 names-2008 publish-2008 podman-2008 podman-3.2 nomad-2008 deb chain helpers)
+known=(cluster-2008 kubectl-2008 selftest-2008 containerd-2008 helm-2008 mistakes-2008 archives dockershim-4.1 dockershim-3.2 manifests clone netavark-2008 names-2008 floating-2008 publish-2008 podman-2008 podman-3.2 nomad-2008 deb chain helpers)
 (($#)) || set -- "${known[@]}"
 for scenario; do
   [[ " ${known[*]} " == *" $scenario "* ]] || { echo "no scenario $scenario; there are: ${known[*]}" >&2; exit 2; }
