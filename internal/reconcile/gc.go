@@ -8,37 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/store"
 )
-
-// Finding is something that no live pod needs.
-type Finding struct {
-	Kind   string `json:"kind"` // one of the constants below
-	Name   string `json:"name"` // an attachment's key, or a port's uuid
-	Pod    string `json:"pod,omitempty"`
-	Reason string `json:"reason"`
-	Err    error  `json:"-"` // why it could not be removed
-	// Hold is set by a dry run, for a pending delete that somebody else's object held when it was last tried.
-	Hold *store.Hold `json:"-"`
-}
-
-// The kinds of Finding, as programs read them.
-const (
-	StaleAttachment = "attachment"
-	StalePort       = "port"
-	PendingDelete   = "owed delete"
-)
-
-// KindForPeople is the kind in the docs' words.
-func (f Finding) KindForPeople() string {
-	if f.Kind == PendingDelete {
-		return "pending delete"
-	}
-	return f.Kind
-}
 
 // removalTime bounds one removal, so that a server that hangs leaves time for the others.
 const removalTime = 20 * time.Second
@@ -58,16 +31,16 @@ type GC struct {
 
 	Findings []Finding
 
-	doubt     func() error   // why a link that is not seen may still be there
-	origins   map[string]int // by VMI, the Finding whose removal has made its delete pending
+	netnsErr  func() error   // the result of checkNetns, which is asked only before the first change
+	origins   map[string]int // by VMI, the index of the Finding whose removal has made its delete pending
 	silences  silences
 	undecided bool // it has kept something that an ADD or a DEL might know to be stale
 }
 
 // Run goes on past failures, which are in the Findings. It fails if it could not look.
 //
-// It spares ADD and DEL their own pass for a minute, unless they might do more: a
-// monitor lacks their rights and their mounts.
+// After it, ADD and DEL make no pass of their own for a minute. That does not hold if they
+// might remove more than this pass could, since a monitor lacks their rights and their mounts.
 func (g *GC) Run(ctx context.Context) error {
 	if err := g.Node.Migrate(ctx); err != nil {
 		return err
@@ -85,7 +58,8 @@ func (g *GC) Run(ctx context.Context) error {
 }
 
 func (g *GC) begin(ctx context.Context) {
-	g.doubt, g.origins = sync.OnceValue(func() error { return g.checkSight(ctx) }), map[string]int{}
+	g.netnsErr = sync.OnceValue(func() error { return g.checkNetns(ctx) })
+	g.origins = map[string]int{}
 }
 
 // Err is every failure among the Findings.
@@ -94,67 +68,6 @@ func (g *GC) Err() (failures error) {
 		failures = fault.Join(failures, finding.Err)
 	}
 	return failures
-}
-
-// Housekeep is what ADD and DEL do for runtimes that never send GC: a pass, if
-// nobody has made one in the last minute.
-func Housekeep(ctx context.Context, n *port.Node, limit time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	var locks store.Locks
-	defer locks.Release()
-	if ctx.Err() != nil || n.Store.PassedLately() || locks.Try("gc") != nil {
-		return
-	}
-	g := GC{Node: n, ByRuntime: true}
-	if err := fault.Join(g.Run(ctx), g.Err()); err != nil {
-		n.Log.Warn("housekeeping is left to a later call", "reason", err)
-	}
-	// A pass that ran out of time while it was getting further is still due.
-	progressed := slices.ContainsFunc(g.Findings, func(f Finding) bool { return f.Err == nil })
-	if ctx.Err() == nil || !progressed {
-		n.Store.NotePass()
-	}
-}
-
-func (g *GC) finishPending(ctx context.Context) error {
-	n := g.Node
-	ids, err := n.Store.PendingPorts()
-	for _, vmi := range shuffled(ids) {
-		g.handle(ctx, Finding{Kind: PendingDelete, Name: vmi}, func(locks *store.Locks, found *Finding) error {
-			locks.Wait = g.Wait
-			if err := locks.Take(ctx, vmi); err != nil {
-				return err
-			}
-			record := n.Pending(vmi)
-			if record == nil {
-				return g.change(func() error { return n.Store.DropPending(vmi) }) // a killed call may have left half of one
-			}
-			err := g.change(func() error { return g.finish(ctx, record) })
-			if i, ours := g.origins[vmi]; ours {
-				g.Findings[i].Err = fault.Join(g.Findings[i].Err, err)
-				return nil
-			}
-			found.Reason, found.Pod = "an earlier call could not finish it", record.Pod
-			if g.DryRun && record.Hold != nil {
-				found.Hold = record.Hold
-				found.Reason += ": " + record.Hold.Problem + "; " + record.Hold.Advice
-			}
-			return err
-		})
-	}
-	return err
-}
-
-// finish leaves out Contrail's part of a pending delete if its servers have been silent in this pass.
-func (g *GC) finish(ctx context.Context, pending *store.Record) error {
-	n, vmi := g.Node, pending.Ports[0].VMI
-	if err := n.RemoveFromNode(pending); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, removalTime)
-	defer cancel()
-	return g.silences.ask(contrail.ServersOf(pending.Site, vmi), func() error { return n.FinishPending(ctx, vmi) }, nil)
 }
 
 // handle gives work an empty set of locks, and notes the finding if work gives it a reason or fails.
@@ -184,9 +97,9 @@ func (g *GC) remove(ctx context.Context, found Finding, record *store.Record) er
 	return n.RemoveFromNode(record)
 }
 
-// change makes a change, unless this is a dry run or the pass may be blind to the links.
+// change makes a change, unless this is a dry run or the pass may be outside the host's network namespace.
 func (g *GC) change(do func() error) error {
-	if err := g.doubt(); err != nil {
+	if err := g.netnsErr(); err != nil {
 		g.undecided = true
 		return err
 	}
@@ -196,7 +109,9 @@ func (g *GC) change(do func() error) error {
 	return do()
 }
 
-func (g *GC) checkSight(ctx context.Context) error {
+// checkNetns fails if a link that is not seen may still be there. A runtime's call is
+// taken to be in the host's network namespace, unless it is shown not to be.
+func (g *GC) checkNetns(ctx context.Context) error {
 	err := CheckInHostNetns(ctx, []*port.Node{g.Node})
 	if g.ByRuntime && !errors.Is(err, ErrElsewhere) {
 		return nil
