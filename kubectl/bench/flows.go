@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
-	"strings"
 
 	"github.com/opencontrail/cni/internal/flows"
 	"github.com/opencontrail/cni/kubectl/internal/standin"
+	"github.com/opencontrail/cni/test/testbed"
 )
 
 const fewFlows, manyFlows = 1_000, 500_000
@@ -31,7 +31,8 @@ func benchFlows(binary string) error {
 	return nil
 }
 
-// peakOfFlows is in MB. The node keeps its stream open, so that the process is still there to be read.
+// peakOfFlows returns the command's peak memory in MB. The node keeps its stream open, so that the process is
+// still there to be measured.
 func peakOfFlows(binary string, count int) (float64, error) {
 	c, err := startCluster(binary, 1, func(ctx context.Context, p standin.Process) int {
 		buffered := bufio.NewWriter(p.Stdout)
@@ -63,17 +64,6 @@ func peakOfFlows(binary string, count int) (float64, error) {
 			return 0, fmt.Errorf("it ended after %d of %d: %w", row, count, cmd.Wait())
 		}
 	}
-	peak, err := peakOf(cmd.Process.Pid)
+	peak, err := testbed.PeakMemory(cmd.Process.Pid)
 	return peak, cmp.Or(err, cmd.Process.Signal(os.Interrupt), cmd.Wait())
-}
-
-func peakOf(pid int) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		return 0, err
-	}
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, err = fmt.Sscan(line, &kibibytes)
-	return kibibytes * 1024 / 1e6, err
 }

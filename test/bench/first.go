@@ -26,8 +26,8 @@ func (b *bench) firstPackets(r *results) error {
 			{Name: b.plugins[ptp].name, Binary: b.plugins[ptp].binary, Config: func() testbed.Config { return b.config(ptp) }, Target: ptpGateway, Unmanaged: true},
 		},
 	}
-	if len(b.plugins) > other {
-		r.first.Plugins = append(r.first.Plugins, firstpacket.Official(b.plugins[other].binary)...)
+	if len(b.plugins) > peerPlugin {
+		r.first.Plugins = append(r.first.Plugins, firstpacket.Official(b.plugins[peerPlugin].binary)...)
 	}
 	sample, err := b.newPod(ours)
 	if err != nil {

@@ -67,7 +67,7 @@ func (b *bench) listFlows(size int) (flowCost, error) {
 	if cost.flows != size {
 		return cost, fmt.Errorf("opencontrail flows printed %d of %d flows", cost.flows, size)
 	}
-	cost.peak, err = peakOf(command.Process.Pid)
+	cost.peak, err = testbed.PeakMemory(command.Process.Pid)
 	return cost, err
 }
 

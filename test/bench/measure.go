@@ -62,7 +62,7 @@ func (b *bench) burst(r *results) error {
 // lateConfig publishes each pod's config up to a second after its ADD starts.
 func (b *bench) lateConfig(r *results) error {
 	progress("%d pods with late config", *late)
-	for which, count := range map[int]int{ours: *late, other: max(*late/10, 1)} {
+	for which, count := range map[int]int{ours: *late, peerPlugin: max(*late/10, 1)} {
 		for i := 0; i < count && which < len(b.plugins); i++ {
 			if err := b.oneLatePod(r, which, time.Second*time.Duration(2*i+1)/time.Duration(2*count)); err != nil {
 				return fmt.Errorf("%s: %w", b.plugins[which].name, err)
@@ -122,19 +122,21 @@ func (b *bench) fullNode(r *results) error {
 			}
 		}
 		pods = append(pods, more...)
-		if err = b.collect(r, i); err == nil && i == 0 {
-			err = b.watch(r, size)
-		}
-		if err != nil {
+		if err := b.timeGC(r, i); err != nil {
 			return err
+		}
+		if i == 0 {
+			if err := b.measureMonitor(r, size); err != nil {
+				return err
+			}
 		}
 	}
 	progress("%d single ADDs and DELs each, on the full node", *rounds)
 	return errors.Join(b.addAndDelete(ptp+1, &r.fullAdd, &r.fullDel), verify(ours, pods[0]))
 }
 
-// collect times a GC with no list, which has to examine every attachment.
-func (b *bench) collect(r *results, size int) error {
+// timeGC times a GC with no list, which has to examine every attachment.
+func (b *bench) timeGC(r *results, size int) error {
 	call := b.node.Call("GC", nil)
 	call.Config = testbed.FlatConfig.Version("1.1.0")
 	for range 9 {

@@ -42,7 +42,7 @@ func followToExit(pid int) (peak float64, err error) {
 		case !status.Stopped():
 			return 0, fmt.Errorf("the call has failed, with wait status %#x", status)
 		}
-		if peak, err = peakOf(pid); err != nil {
+		if peak, err = testbed.PeakMemory(pid); err != nil {
 			return 0, err
 		}
 		if first {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -26,8 +25,8 @@ type monitorCost struct {
 // the Prometheus Operator's 30 s. Each period is a multiple of that of /readyz.
 var askEvery = map[string]time.Duration{"/readyz": 5 * time.Second, "/healthz": 10 * time.Second, "/metrics": 10 * time.Second}
 
-// watch runs the monitor for two passes, with per-pod metrics.
-func (b *bench) watch(r *results, pods int) error {
+// measureMonitor runs the monitor for two passes, with per-pod metrics.
+func (b *bench) measureMonitor(r *results, pods int) error {
 	progress("the monitor beside %d pods, for %v", pods, 2*monitorInterval)
 	b.node.Sim.Agent.ClearRequests()
 	b.node.Sim.Agent.Introspect.ClearRequests()
@@ -47,10 +46,11 @@ func (b *bench) watch(r *results, pods int) error {
 	perSecond := map[int64]int{}
 	for _, request := range slices.Concat(b.node.Sim.Agent.Requests(), b.node.Sim.Agent.Introspect.Requests()) {
 		perSecond[request.Time.Unix()]++
-		r.monitor.requests, r.monitor.atMost = r.monitor.requests+1, max(r.monitor.atMost, perSecond[request.Time.Unix()])
+		r.monitor.requests = r.monitor.requests + 1
+		r.monitor.atMost = max(r.monitor.atMost, perSecond[request.Time.Unix()])
 	}
 	r.monitor.requests /= 2
-	r.monitor.peak, err = peakOf(monitor.Process.Pid)
+	r.monitor.peak, err = testbed.PeakMemory(monitor.Process.Pid)
 	return err
 }
 
@@ -87,13 +87,4 @@ func verifyMetrics(monitor *testbed.RunningMonitor, pods int) error {
 		}
 	}
 	return nil
-}
-
-// peakOf returns a process's peak resident size in MB.
-func peakOf(pid int) (float64, error) {
-	status, readErr := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, scanErr := fmt.Sscan(line, &kibibytes)
-	return kibibytes * 1024 / 1e6, errors.Join(readErr, scanErr)
 }

@@ -17,7 +17,7 @@ import (
 const (
 	ours = iota
 	ptp
-	other
+	peerPlugin
 )
 
 var ptpGateway = netip.MustParseAddr("10.200.0.1")

@@ -25,7 +25,7 @@ func (s samples) quantile(q float64) float64 {
 
 func (s samples) median() float64 { return s.quantile(0.5) }
 
-type byPlugin [other + 1]samples
+type byPlugin [peerPlugin + 1]samples
 
 type results struct {
 	first                                   *firstpacket.Bench

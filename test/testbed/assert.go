@@ -8,15 +8,12 @@ import (
 	"time"
 
 	"github.com/containernetworking/cni/pkg/types"
-	types100 "github.com/containernetworking/cni/pkg/types/100"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-
-	"github.com/opencontrail/cni/test/contrailsim"
 )
 
 const (
-	// patience is for what should happen, and only costs time when it does not.
+	// patience is how long a test waits for what should happen. Only a test that fails waits it out.
 	patience = 20 * time.Second
 	// silence is how long a ping that should fail is tried.
 	silence = 300 * time.Millisecond
@@ -58,53 +55,6 @@ func Eventually(t testing.TB, what string, condition func() bool) {
 	}
 }
 
-// EachRelease calls Run in a parallel subtest for each of the releases, or for all.
-func EachRelease(t *testing.T, opts Options, body func(*testing.T, *Node), releases ...contrailsim.Release) {
-	t.Helper()
-	if len(releases) == 0 {
-		releases = contrailsim.Releases
-	}
-	for _, release := range releases {
-		t.Run(string(release), func(t *testing.T) {
-			t.Parallel()
-			opts := opts
-			opts.Release = release
-			Run(t, opts, func(node *Node) { body(t, node) })
-		})
-	}
-}
-
-// MustPod is AddPod for a pod in the namespace "demo", with an interface on
-// each of the networks, or on the default one.
-func (n *Node) MustPod(t testing.TB, name string, networks ...string) *Sandbox {
-	t.Helper()
-	pod := contrailsim.Pod{Namespace: "demo", Name: name}
-	for _, network := range networks {
-		pod.Interfaces = append(pod.Interfaces, contrailsim.Interface{Network: network})
-	}
-	s, err := n.AddPod(pod)
-	Must(t, err)
-	return s
-}
-
-// MustSandbox is NewSandbox for a test.
-func (n *Node) MustSandbox(t testing.TB, pod contrailsim.Pod) *Sandbox {
-	t.Helper()
-	s, err := n.NewSandbox(pod)
-	Must(t, err)
-	return s
-}
-
-// MustAdd is Add for a test.
-func (n *Node) MustAdd(t testing.TB, s *Sandbox) *types100.Result {
-	t.Helper()
-	result, err := n.Add(s)
-	if err != nil {
-		t.Fatalf("ADD %s: %v", s, err)
-	}
-	return result
-}
-
 // AssertClean fails the test if the node has any Leftovers.
 func (n *Node) AssertClean(t testing.TB) {
 	t.Helper()
@@ -142,38 +92,6 @@ func (s *Sandbox) AssertCannotReach(t testing.TB, addrs ...netip.Addr) {
 			t.Fatal(err)
 		}
 	}
-}
-
-// AddressesIn returns the addresses that a result reports.
-func AddressesIn(result *types100.Result) []netip.Addr {
-	var addrs []netip.Addr
-	for _, ip := range result.IPs {
-		addrs = append(addrs, netip.MustParseAddr(ip.Address.IP.String()))
-	}
-	return addrs
-}
-
-// VMI returns the uuid of the first interface that the manager gave the sandbox's pod.
-func (s *Sandbox) VMI() string { return s.Pod.Interfaces[0].VMI }
-
-// IPs returns the addresses that the manager gave the sandbox's pod.
-func (s *Sandbox) IPs() []netip.Addr {
-	return s.each(func(a contrailsim.Address) netip.Addr { return a.Prefix.Addr() })
-}
-
-// Gateways returns the gateway of each of the pod's addresses.
-func (s *Sandbox) Gateways() []netip.Addr {
-	return s.each(func(a contrailsim.Address) netip.Addr { return a.Gateway })
-}
-
-func (s *Sandbox) each(pick func(contrailsim.Address) netip.Addr) []netip.Addr {
-	var addrs []netip.Addr
-	for _, iface := range s.Pod.Interfaces {
-		for _, address := range iface.Addresses {
-			addrs = append(addrs, pick(address))
-		}
-	}
-	return addrs
 }
 
 // AssertCNIError ends the test unless err is a CNI error with this code, whose

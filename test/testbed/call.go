@@ -34,7 +34,10 @@ type Call struct {
 func (n *Node) Call(verb string, s *Sandbox) *Call {
 	c := &Call{Binary: n.Plugin(), Verb: verb, Path: strings.Join(n.cniPath(), ":"), Config: n.Config}
 	if s != nil {
-		c.ContainerID, c.Netns, c.IfName, c.Args = s.ContainerID, s.Netns, "eth0", s.Args()
+		c.ContainerID = s.ContainerID
+		c.Netns = s.Netns
+		c.IfName = "eth0"
+		c.Args = s.Args()
 	}
 	return c
 }

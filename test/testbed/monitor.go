@@ -1,43 +1,22 @@
 package testbed
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"math"
 	"net/http"
 	"os"
 	"os/exec"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 const monitorLog = "/run/testbed/monitor.log"
 
 // RunningMonitor is the real monitor, on its default address.
 type RunningMonitor struct{ Process *os.Process }
-
-// StartWithoutCapabilities starts a command as root with none, as a container that drops them all does.
-func StartWithoutCapabilities(cmd *exec.Cmd) error {
-	started := make(chan error)
-	go func() {
-		runtime.LockOSThread() // for good, so that the thread ends with the goroutine
-		var err error
-		for capability := uintptr(0); err == nil; capability++ {
-			err = unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0)
-		}
-		if errors.Is(err, unix.EINVAL) { // past the last one
-			err = cmd.Start()
-		}
-		started <- err
-	}()
-	return <-started
-}
 
 // StartMonitor returns once the monitor serves. It has no capabilities.
 func StartMonitor(interval time.Duration, flags ...string) (*RunningMonitor, error) {

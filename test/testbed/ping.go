@@ -75,9 +75,14 @@ func (s *Sandbox) NewPinger(to netip.Addr) (*Pinger, error) {
 	p := &Pinger{from: s, to: to, token: []byte(rand.Text()), request: 8, reply: 0}
 	network := "ip4:1"
 	if to.Is6() {
-		network, p.request, p.reply = "ip6:58", 128, 129
+		network = "ip6:58"
+		p.request = 128
+		p.reply = 129
 	}
-	return p, s.Do(func() (err error) { p.conn, err = net.ListenIP(network, nil); return err })
+	return p, s.Do(func() (err error) {
+		p.conn, err = net.ListenIP(network, nil)
+		return err
+	})
 }
 
 // Close releases the socket.

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 // Command prepares a program with an empty environment.
@@ -69,4 +72,21 @@ func (o Outcome) Fails(t testing.TB, texts ...string) {
 	t.Helper()
 	o.AssertStatus(t, 1)
 	AssertSays(t, o.Output(), texts...)
+}
+
+// StartWithoutCapabilities starts a command as root with none, as a container that drops them all does.
+func StartWithoutCapabilities(cmd *exec.Cmd) error {
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread() // for good, so that the thread ends with the goroutine
+		var err error
+		for capability := uintptr(0); err == nil; capability++ {
+			err = unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0)
+		}
+		if errors.Is(err, unix.EINVAL) { // past the last one
+			err = cmd.Start()
+		}
+		started <- err
+	}()
+	return <-started
 }

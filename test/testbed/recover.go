@@ -2,8 +2,6 @@ package testbed
 
 import (
 	"net/netip"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -14,8 +12,8 @@ import (
 	"github.com/opencontrail/cni/test/contrailsim"
 )
 
-// recovery bounds the waits in this file. They are only for a gap in traffic
-// that is not the plugin's doing. After the plugin's own ADD, they would hide a fault.
+// recovery bounds the waits in this file. Use them only for a gap in traffic that is not the
+// plugin's doing, such as the agent's restart. After the plugin's own ADD, they would hide a fault.
 const recovery = 5 * time.Second
 
 // AssertRecovers ends the test unless each of the addresses answers within 5 s
@@ -30,7 +28,7 @@ func (s *Sandbox) AssertRecovers(t testing.TB, addrs ...netip.Addr) {
 	}
 }
 
-// RestartAgent restarts the simulated agent, and then is AwaitPorts.
+// RestartAgent restarts the simulated agent, and then calls AwaitPorts.
 func (n *Node) RestartAgent(t testing.TB) {
 	t.Helper()
 	Must(t, n.Sim.Agent.Restart())
@@ -57,23 +55,4 @@ func (n *Node) activating(port contrailsim.Port) bool {
 		return false
 	}
 	return slices.ContainsFunc(n.Sim.Objects(), func(o contrailsim.Object) bool { return o.UUID == port.VMI })
-}
-
-// AgeLastPass makes it a minute since the last gc pass, so that the next ADD or DEL runs one.
-func (n *Node) AgeLastPass(t testing.TB) {
-	t.Helper()
-	if SetAge(t, PassMarks, 61*time.Second) == 0 {
-		t.Fatal("no gc pass has left its mark")
-	}
-}
-
-// SetAge gives the files that match a pattern an age, and counts them.
-func SetAge(t testing.TB, pattern string, age time.Duration) int {
-	t.Helper()
-	paths, err := filepath.Glob(pattern)
-	Must(t, err)
-	for _, path := range paths {
-		Must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
-	}
-	return len(paths)
 }

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/opencontrail/cni/test/confine"
+	"github.com/opencontrail/cni/test/contrailsim"
 )
 
 const (
@@ -161,4 +162,20 @@ func runMain(opts Options, body func(*Node) error) error {
 func tail(text string, n int) string {
 	lines := strings.SplitAfter(text, "\n")
 	return strings.Join(lines[max(0, len(lines)-n):], "")
+}
+
+// EachRelease calls Run in a parallel subtest for each of the releases, or for all.
+func EachRelease(t *testing.T, opts Options, body func(*testing.T, *Node), releases ...contrailsim.Release) {
+	t.Helper()
+	if len(releases) == 0 {
+		releases = contrailsim.Releases
+	}
+	for _, release := range releases {
+		t.Run(string(release), func(t *testing.T) {
+			t.Parallel()
+			opts := opts
+			opts.Release = release
+			Run(t, opts, func(node *Node) { body(t, node) })
+		})
+	}
 }

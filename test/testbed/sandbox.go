@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"slices"
 	"strings"
@@ -101,25 +100,6 @@ func (s *Sandbox) remove() error {
 // Do calls f on a thread that is inside the namespace. Sockets that f opens stay there.
 func (s *Sandbox) Do(f func() error) error {
 	return ns.WithNetNSPath(s.Netns, func(ns.NetNS) error { return f() })
-}
-
-// Addresses returns the global addresses of one link, or with "" of all, IPv4 first.
-func (s *Sandbox) Addresses(ifName string) ([]netip.Prefix, error) {
-	var link netlink.Link
-	if ifName != "" {
-		var err error
-		if link, err = s.Netlink.LinkByName(ifName); err != nil {
-			return nil, fmt.Errorf("%s in %s: %w", ifName, s, err)
-		}
-	}
-	addrs, err := netlinksafe.Handle{Handle: s.Netlink}.AddrList(link, netlink.FAMILY_ALL)
-	var prefixes []netip.Prefix
-	for _, addr := range addrs {
-		if addr.IP.IsGlobalUnicast() {
-			prefixes = append(prefixes, netip.MustParsePrefix(addr.IPNet.String()))
-		}
-	}
-	return prefixes, err
 }
 
 // HostLink returns the host's end of the sandbox's veth of this name.

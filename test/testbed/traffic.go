@@ -18,7 +18,10 @@ func (s *Sandbox) KeepPinging(t testing.TB, addrs ...netip.Addr) (stop func()) {
 	s.AssertReaches(t, addrs...)
 	ctx, cancel := context.WithCancel(t.Context())
 	var wg sync.WaitGroup
-	stop = func() { cancel(); wg.Wait() }
+	stop = func() {
+		cancel()
+		wg.Wait()
+	}
 	t.Cleanup(stop)
 	for _, addr := range addrs {
 		p, err := s.NewPinger(addr)

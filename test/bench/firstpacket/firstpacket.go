@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
 
@@ -49,7 +48,7 @@ type Plugin struct {
 	Config       func() testbed.Config // for the next pod
 	Target       netip.Addr            // if unset, the one that Round is given
 
-	Sleeps    bool // for seconds between its polls
+	Sleeps    bool // it sleeps for seconds between its polls, so it runs in fewer rounds
 	Once      bool // it runs only in the first round of a case
 	Unmanaged bool // it waits for no config, so none is late
 }
@@ -187,67 +186,6 @@ func (b *Bench) publish(sandboxes []*testbed.Sandbox) (failures error) {
 		failures = errors.Join(failures, b.Node.Sim.PublishPod(s.Pod.UID))
 	}
 	return failures
-}
-
-// pod has its calls and its socket prepared, so that its times cover only the process and the packet.
-type pod struct {
-	run
-	sandbox  *testbed.Sandbox
-	add, del *testbed.Call
-	pinger   *testbed.Pinger
-}
-
-func (b *Bench) newPod(p Plugin) (*pod, error) {
-	b.serial++
-	planned, err := b.Node.Sim.PlanPod(contrailsim.Pod{
-		Namespace: "demo", Name: fmt.Sprint("timed-", b.serial), Interfaces: []contrailsim.Interface{{Network: b.Network}},
-	})
-	if err != nil {
-		return nil, err
-	}
-	s, err := b.Node.NewSandbox(planned)
-	if err != nil {
-		return nil, err
-	}
-	add, del, config := b.Node.Call("ADD", s), b.Node.Call("DEL", s), p.Config()
-	add.Binary, add.Config, del.Binary, del.Config = p.Binary, config, p.Binary, config
-	pinger, err := s.NewPinger(p.Target)
-	return &pod{sandbox: s, add: add, del: del, pinger: pinger}, err
-}
-
-// start sends no second ping before the goal is missed. Without one, a lost ping would have no time.
-func (p *pod) start() error {
-	start := time.Now()
-	if _, err := p.add.Run(); err != nil {
-		return err
-	}
-	p.returned = time.Since(start)
-	for {
-		_, err := p.pinger.Ping(goal)
-		p.answered = time.Since(start)
-		if err == nil {
-			return p.seeIfLost()
-		}
-		if silence, ok := errors.AsType[*testbed.NoReplyError](err); !ok || silence.Cause != nil || p.answered-p.returned > 12*time.Second {
-			return err
-		}
-	}
-}
-
-// seeIfLost allows for vRouter holding a new flow's first packets, so that a later one can overtake them.
-func (p *pod) seeIfLost() error {
-	err := p.pinger.AwaitFirst(overtakenBy)
-	_, p.lost = errors.AsType[*testbed.NoReplyError](err)
-	if p.lost {
-		return nil
-	}
-	return err
-}
-
-func (p *pod) stop() error {
-	p.pinger.Close()
-	_, err := p.del.Run()
-	return err
 }
 
 // AtOnce does the same to every pod, side by side.
