@@ -98,7 +98,3 @@ func numberIn(query url.Values, key string) int {
 	value, _ := strconv.Atoi(query.Get(key))
 	return value
 }
-
-func record(name, kind, content string) string {
-	return element(name, "struct", "<"+kind+">"+content+"</"+kind+">")
-}

@@ -65,8 +65,8 @@ func (s *Sim) attachmentNetwork(namespace, name string, annotations map[string]s
 	return network, err
 }
 
-// requestedInterfaces returns what the pod's annotation gets it. The manager
-// gives up at an attachment with no network, and unserved counts from there on.
+// requestedInterfaces returns the interfaces that the pod's annotation asks for. The manager gives
+// up at an attachment with no network. unserved counts that one, and all that follow it.
 func (s *Sim) requestedInterfaces(pod Pod) (interfaces []Interface, unserved int) {
 	for request := range strings.SplitSeq(pod.Networks, ",") {
 		key, ifName, _ := strings.Cut(strings.TrimSpace(request), "@")

@@ -57,9 +57,6 @@ func (s *Sim) SetForwarding(networkID string, mode Forwarding) error {
 	return s.datapath.SetMode(networkID, mode.datapathMode())
 }
 
-// MakeLayer2 is SetForwarding with L2.
-func (s *Sim) MakeLayer2(networkID string) error { return s.SetForwarding(networkID, L2) }
-
 // SilenceGateway is a fault: the gateway of the network with this uuid stops
 // answering and routing, while the config and the agent say that it does both.
 func (s *Sim) SilenceGateway(networkID string) error { return s.datapath.RemoveGateway(networkID) }

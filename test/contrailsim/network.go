@@ -117,12 +117,15 @@ func (s *Sim) storeNetwork(n Network) (*object, error) {
 		}
 		entry := p.entry()
 		if n.Flat {
-			p.id, p.flat, entry.UUID = stub, true, ""
+			p.id = stub
+			p.flat = true
+			entry.UUID = ""
 		}
 		if n.byKubeManager {
 			entry.EnableDHCP, entry.AllocUnit = true, 1
 		}
-		pools, entries = append(pools, p), append(entries, entry)
+		pools = append(pools, p)
+		entries = append(entries, entry)
 	}
 
 	var owner string
@@ -178,60 +181,11 @@ func (s *Sim) addUserDefined(network *object, subnets []Subnet) error {
 		if err != nil {
 			return err
 		}
-		network.pools, entries = append(network.pools, p), append(entries, p.entry())
+		network.pools = append(network.pools, p)
+		entries = append(entries, p.entry())
 	}
 	name := network.fqName
 	ipam := s.store.ensure(kindIPAM, network.parent, name[0], name[1], name[2]+"-user-defined")
 	s.store.link(network, ipam, encode(ipamAttr{entries, nil}))
 	return nil
-}
-
-// AddProject creates a project in the default domain, and returns its uuid.
-// Every project but default-project starts with a security group "default".
-func (s *Sim) AddProject(name string) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.store.ensureProject(defaultDomain, name).id
-}
-
-// AddFloatingIP is AddReferrer for a floating-ip.
-func (s *Sim) AddFloatingIP(vmi string) (string, error) { return s.AddReferrer(kindFloatingIP, vmi) }
-
-// AddReferrer points a new object of some type at the one with the given uuid,
-// as another controller might, and returns its uuid. The target cannot be
-// deleted while that ref stands. A virtual-router belongs to the admin, and any
-// other referrer to the target's owner.
-func (s *Sim) AddReferrer(kind, target string) (string, error) {
-	return s.addBlocker(kind, target, func(o, target *object) {
-		if kind != kindRouter {
-			o.owner = target.owner
-		}
-		s.store.add(o, target)
-	})
-}
-
-// AddChild is AddReferrer for a child, such as an instance-ip's floating-ip.
-func (s *Sim) AddChild(kind, parent string) (string, error) {
-	return s.addBlocker(kind, parent, func(o, parent *object) {
-		o.parent = parent
-		s.store.add(o)
-	})
-}
-
-func (s *Sim) addBlocker(kind, blocked string, add func(o, blocked *object)) (string, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.store.byID[blocked] == nil || !slices.Contains(kinds, kind) {
-		return "", fmt.Errorf("no object %s, or no type %s", blocked, kind)
-	}
-	id := uuid.NewString()
-	add(&object{kind: kind, id: id, fqName: qualify(id), creator: ByAdmin}, s.store.byID[blocked])
-	return id, nil
-}
-
-// SetQuota limits the number of VMIs that clients can bring a project to.
-func (s *Sim) SetQuota(domain, project string, vmis int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.store.ensureProject(domain, project).quota = &vmis
 }

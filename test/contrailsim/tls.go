@@ -58,8 +58,9 @@ func sign(template *x509.Certificate, signer *tls.Certificate) (*tls.Certificate
 // NodeCertificate is a node's own certificate and its key, in PEM.
 type NodeCertificate struct{ Cert, Key []byte }
 
-// SecureIntrospect restarts introspect behind TLS, with a new certificate that names the node and
-// none of its addresses. With clientCert, a client has to show one from the same CA, as the result is.
+// SecureIntrospect restarts introspect behind TLS, with a new certificate that names the node and none of its
+// addresses. With clientCert, a client has to show a certificate from the same CA. The one that is returned
+// will do.
 func (a *Agent) SecureIntrospect(clientCert bool) (NodeCertificate, error) {
 	ca, err := newCA()
 	if err != nil {

@@ -61,7 +61,9 @@ func (k *kubeWatcher) start(ctx context.Context, sim *contrailsim.Sim) error {
 		}
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
-	k.client, k.sim, k.known = &http.Client{Transport: transport}, sim, map[string]bool{}
+	k.client = &http.Client{Transport: transport}
+	k.sim = sim
+	k.known = map[string]bool{}
 	go func() {
 		for ctx.Err() == nil {
 			if err := k.follow(ctx); err != nil && ctx.Err() == nil {
