@@ -7,7 +7,7 @@ ldflags      = -s -w -X main.version=$(VERSION)
 build_static = CGO_ENABLED=0 go build -trimpath -ldflags '$(ldflags)'
 # A call's peak memory follows the plugin's size. So the plugin is built without HTTP/2, which it
 # never speaks, with little padding, and with inlining only in Go's runtime, where that saves time.
-# Inlining in os and nl keeps netlink's 64 KiB buffer on the stack. Without, each answer takes a new one.
+# Inlining in os and nl keeps netlink's 64 KiB buffer on the stack. Without it, each answer allocates a new one.
 # For its size too, the plugin sorts structs with sort.Slice: slices.SortFunc adds about 25 KB for each type.
 small        = -tags nethttpomithttp2 -ldflags '$(ldflags) -funcalign=8' \
                -gcflags=all=-l -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...= \
@@ -24,7 +24,7 @@ help: ## List the targets
 .PHONY: build-node build-kubectl
 build: build-node build-kubectl ## Build every program into bin/
 
-build-node: ## Build only a node's: the plugin, the installer, the monitor, loopback and portmap
+build-node: ## Build only a node's programs: the plugin, the installer, the monitor, loopback and portmap
 	$(build_static) $(small) -o $(BIN)/opencontrail ./plugins/opencontrail
 	$(build_static) -o $(BIN)/opencontrail-installer ./installer
 	$(build_static) -o $(BIN)/opencontrail-monitor ./monitor

@@ -51,8 +51,9 @@ mount_dev() {
   ln -s fd/2 "$new/dev/stderr"
 }
 
-# kubelet rewrites kernel settings that no namespace covers, unless they already have the values
-# that it wants. So all but the network's are read-only, and those few are files that say so.
+# kubelet rewrites some kernel settings that no namespace covers, unless they already have the values
+# that it wants. So all settings but the network's are read-only, and over each of kubelet's is
+# mounted a plain file with the value that it wants.
 mount_proc() {
   local entry setting
   mount_at /proc -t proc proc

@@ -31,7 +31,8 @@ func (l leakList) assertNames(t *testing.T, want ...string) {
 	}
 }
 
-// litter leaves a leak of each kind, and damaged pods that are still alive.
+// litter leaves something stale of each kind, and damaged pods that still run. leaks names what gc should
+// list.
 func litter(t *testing.T, node *testbed.Node) (alive []*testbed.Sandbox, leaks []string) {
 	t.Helper()
 	var pods []*testbed.Sandbox

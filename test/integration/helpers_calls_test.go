@@ -92,7 +92,7 @@ func housekeep(t *testing.T, node *testbed.Node) {
 // lateCreateOver is more than a delete waits for a create that got no answer.
 const lateCreateOver = 5*time.Minute + time.Second
 
-// outlastLateCreates lets that time pass, and sends GC.
+// outlastLateCreates makes the pending deletes older than lateCreateOver, and sends GC.
 func outlastLateCreates(t *testing.T, node *testbed.Node) {
 	t.Helper()
 	testbed.SetAge(t, pendingDir+"/*", lateCreateOver)

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/opencontrail/cni/test/testbed"
 )
 
@@ -98,13 +96,8 @@ func filesUnder(t *testing.T, dir string) map[string]string {
 	return files
 }
 
-// setMachineID never writes through the node's file, which is a mount of the real machine's.
+// setMachineID replaces the node's own file, which package confine has made.
 func setMachineID(t *testing.T, id string) {
 	t.Helper()
-	const path = "/etc/machine-id"
-	_ = unix.Unmount(path, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW) // Remove fails if it is still mounted
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		testbed.Must(t, err)
-	}
-	testbed.Must(t, os.WriteFile(path, []byte(id+"\n"), 0o444))
+	writeFile(t, "/etc/machine-id", id+"\n")
 }

@@ -30,7 +30,7 @@ func TestInstallKeepsTheAgentThatAnswers(t *testing.T) {
 		assertInstallRefused(t, node, "127.0.0.1:9099", "--vrouter-port=9099")
 		assertInstallRefused(t, node, "127.0.0.1:9099", "--vrouter-port=9099", "--conf-name=05-first.conf")
 
-		// A DaemonSet does not take an outage for its chance.
+		// A DaemonSet refuses them even while the present servers fail too.
 		node.Sim.Agent.Stop()
 		assertInstallRefused(t, node, "127.0.0.1:9099", "--vrouter-port=9099", "--node-view=/")
 		_, err = node.Install("--vrouter-port=9099")

@@ -13,6 +13,7 @@
 //   - monitor: the monitor, with no capabilities, beside the plugin.
 //   - netavark: the plugin as podman and netavark run it, on a node with no CNI config.
 //   - names: a container's name, in the virtual DNS and in the commands.
+//   - unaided: what the plugin finds out for itself, so that no key has to be set.
 //   - sandboxes: pods and kernels that are unlike the usual ones.
 //   - model: a random sequence of calls and accidents, compared with a model.
 //   - helpers: what several topics use, by job.

@@ -1,13 +1,10 @@
 package integration
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
-	"time"
 
 	"github.com/containernetworking/cni/pkg/types"
 	types100 "github.com/containernetworking/cni/pkg/types/100"
@@ -30,15 +27,18 @@ type modelCall struct {
 
 // hurry gives the call so little time that it may leave a request behind.
 func (c *modelCall) hurry() {
-	c.Config, c.hurried = c.Config.With("timeout", "60ms"), true
+	c.Config = c.Config.With("timeout", "60ms")
+	c.hurried = true
 }
 
 func (m *model) prepare(verb string, s *modelSandbox, with modelSettings) *modelCall {
 	c := &modelCall{Call: m.node.Call(verb, nil), what: verb, allowed: []uint{codeSuccess}, then: func(*types100.Result) {}}
 	if s != nil {
-		c.Call, c.what = m.node.Call(verb, s.Sandbox), fmt.Sprint(verb, " ", s)
+		c.Call = m.node.Call(verb, s.Sandbox)
+		c.what = fmt.Sprint(verb, " ", s)
 	}
-	c.Config, c.what = with.apply(c.Config), fmt.Sprint(c.what, " ", with)
+	c.Config = with.apply(c.Config)
+	c.what = fmt.Sprint(c.what, " ", with)
 	if verb == "ADD" || verb == "GC" {
 		m.node.ReplaceInstalled(m.t, c.Config) // the runtime has just read it there
 		m.installedFolder = with.stateDir
@@ -102,13 +102,16 @@ func (m *model) delWith(s *modelSandbox, with modelSettings) *modelCall {
 	c := m.prepare("DEL", s, with)
 	if m.oneIn(4) {
 		edit := pick(m, invalidModelEdits)
-		c.Config, c.what = c.Config.Patch(edit), c.what+" with "+edit
+		c.Config = c.Config.Patch(edit)
+		c.what = c.what + " with " + edit
 	}
 	if m.oneIn(3) && with.stateDir == s.folder { // without its record, DEL goes by the namespace
-		c.Netns, c.what = "", c.what+" without netns"
+		c.Netns = ""
+		c.what = c.what + " without netns"
 	}
 	if m.oneIn(3) {
-		c.Args, c.what = "", c.what+" without args"
+		c.Args = ""
+		c.what = c.what + " without args"
 	}
 	c.then = func(*types100.Result) {
 		renamed := with.name != s.cached.name
@@ -190,89 +193,4 @@ func (m *model) gc(with modelSettings, withList bool) *modelCall {
 func (m *model) mayLookLinked(s *modelSandbox) bool {
 	elsewhere := func(other *modelSandbox) bool { return other.pod == s.pod && other.folder != s.folder && !other.lost }
 	return !m.standalone && (s.result == nil || hasSandbox(elsewhere)(m))
-}
-
-// run starts the calls in order, so that they overlap, and then judges each.
-func (m *model) run(calls ...*modelCall) {
-	started := time.Now()
-	var processes []*testbed.Process
-	for _, c := range calls {
-		processes = append(processes, m.start(c))
-	}
-	for _, p := range processes {
-		<-p.Done()
-	}
-	if len(calls) == 1 && !m.agentDown {
-		m.took[calls[0].Verb] = time.Since(started)
-	}
-	if slices.ContainsFunc(calls, func(c *modelCall) bool { return c.hurried }) {
-		m.node.AwaitAbandoned(m.t)
-	}
-	for i, c := range calls {
-		result, err := processes[i].Wait()
-		m.judge(c, err)
-		c.then(result)
-	}
-}
-
-// overtake starts slow, and keeps its config from it until fast is done.
-func (m *model) overtake(slow, fast *modelCall) {
-	var output bytes.Buffer
-	cmd := slow.Command()
-	cmd.Stdin, cmd.Stdout = nil, &output
-	stdin, err := cmd.StdinPipe()
-	testbed.Must(m.t, err)
-	testbed.Must(m.t, cmd.Start())
-	m.calls++
-	m.note("%s stalls", slow.what)
-	m.run(fast)
-	_, err = stdin.Write(slow.Config)
-	testbed.Must(m.t, errors.Join(err, stdin.Close()))
-	if err = cmd.Wait(); err != nil {
-		var failure types.Error
-		testbed.Must(m.t, json.Unmarshal(output.Bytes(), &failure))
-		err = &failure
-	}
-	m.judge(slow, err)
-}
-
-// kill ends a call at a random moment, more often an early one: most of a call's
-// changes precede its long waits. The runtime counts the call as failed even if it was done.
-func (m *model) kill(c *modelCall) {
-	p := m.start(c)
-	fraction := m.rand.Float64()
-	after := time.Duration(fraction * fraction * float64(m.took[c.Verb]))
-	select {
-	case <-time.After(after):
-	case <-p.Done():
-	}
-	killed := p.Kill()
-	m.node.AwaitAbandoned(m.t)
-	if killed {
-		m.kills++
-		m.note("%s killed after %s", c.what, after.Round(time.Microsecond))
-		return
-	}
-	_, err := p.Wait()
-	m.judge(c, err)
-}
-
-func (m *model) start(c *modelCall) *testbed.Process {
-	p, err := c.Start()
-	testbed.Must(m.t, err)
-	m.calls++
-	return p
-}
-
-func (m *model) judge(c *modelCall, err error) {
-	outcome := codeSuccess
-	if cniErr, ok := errors.AsType[*types.Error](err); ok {
-		outcome = cniErr.Code
-	} else if err != nil {
-		m.t.Fatalf("%s: %v", c.what, err)
-	}
-	m.note("%s -> %d", c.what, outcome)
-	if !slices.Contains(c.allowed, outcome) {
-		m.t.Fatalf("%s ended with code %d (%v), and the model allows %v", c.what, outcome, err, c.allowed)
-	}
 }

@@ -27,11 +27,11 @@ const (
 var slowAgent = contrailsim.Timing{Subscribe: 5 * time.Millisecond, Activate: 5 * time.Millisecond, Delete: 25 * time.Millisecond, Linger: 60 * time.Millisecond}
 
 var modelNodes = []struct {
-	name       string
-	release    contrailsim.Release
-	timing     contrailsim.Timing
-	standalone bool
-	blind      bool // there is no introspect
+	name         string
+	release      contrailsim.Release
+	timing       contrailsim.Timing
+	standalone   bool
+	noIntrospect bool
 }{
 	{name: "4.1-slow", release: contrailsim.R41, timing: slowAgent},
 	{name: "2008-slow", release: contrailsim.R2008, timing: slowAgent},
@@ -40,8 +40,8 @@ var modelNodes = []struct {
 	{name: "5.1", release: contrailsim.R51},
 	{name: "2008", release: contrailsim.R2008},
 	{name: "standalone-3.2", release: contrailsim.R32, standalone: true},
-	{name: "2008-slow-no-introspect", release: contrailsim.R2008, timing: slowAgent, blind: true},
-	{name: "standalone-2008-slow-no-introspect", release: contrailsim.R2008, timing: slowAgent, standalone: true, blind: true},
+	{name: "2008-slow-no-introspect", release: contrailsim.R2008, timing: slowAgent, noIntrospect: true},
+	{name: "standalone-2008-slow-no-introspect", release: contrailsim.R2008, timing: slowAgent, standalone: true, noIntrospect: true},
 }
 
 // TestModel plays a container runtime on a bad day: it sends the real plugin a seeded
@@ -64,7 +64,7 @@ func TestModel(t *testing.T) {
 				if kind.standalone {
 					node.Configure(t, node.Config.With("network", modelNetwork))
 				}
-				if kind.blind {
+				if kind.noIntrospect {
 					node.Configure(t, node.Config.With("vrouter.introspect", "off"))
 				}
 				stop := shortenLinger()

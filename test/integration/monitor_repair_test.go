@@ -41,7 +41,10 @@ func TestLostPortsComeBackWhicheverConfigMadeThem(t *testing.T) {
 			s, file := attachWith(t, node, name, config)
 			link, err := s.HostLink("eth0")
 			testbed.Must(t, err)
-			pods, files, contents, links = append(pods, s), append(files, file), append(contents, readFile(t, file)), append(links, link.Attrs().Index)
+			pods = append(pods, s)
+			files = append(files, file)
+			contents = append(contents, readFile(t, file))
+			links = append(links, link.Attrs().Index)
 		}
 		loseEverything(t, node, files...)
 		pods[0].AssertCannotReach(t, podGateway)

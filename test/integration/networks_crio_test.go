@@ -99,7 +99,8 @@ func TestCRIORestartsUnderMultus(t *testing.T) {
 				for i, request := range []string{`"ips": ["10.20.0.77/24"]`, `"mac": "` + otherMAC + `"`, `"cni-args": {"ips": ["10.20.0.77"]}`} {
 					s := pod(fmt.Sprint("asking-", i))
 					s.Pod.Networks = `[{"name": "blue", ` + request + `}]`
-					requests[s], pods = request, append(pods, s.Pod)
+					requests[s] = request
+					pods = append(pods, s.Pod)
 				}
 				k := serveKubernetes(t, blue, pods...)
 				restartMultus := func() {}

@@ -16,7 +16,9 @@ func TestOneAddAttachesEveryNetwork(t *testing.T) {
 	onMultiNetworkNodes(t, func(t *testing.T, node *testbed.Node) {
 		pod, names := backwards("pods", "blue", "red"), []string{"first", "eth1", "eth2"}
 		if node.Sim.Release == contrailsim.R2008 {
-			pod.Interfaces[0].Name, pod.Interfaces[1].Name, names[1] = "overruled", "storage", "storage"
+			pod.Interfaces[0].Name = "overruled"
+			pod.Interfaces[1].Name = "storage"
+			names[1] = "storage"
 		}
 		web := addPod(t, node, pod)
 		call := func(verb string) *testbed.Call {

@@ -23,7 +23,9 @@ var (
 
 func (a attachment) call(node *testbed.Node, verb string, s *testbed.Sandbox) *testbed.Call {
 	c := node.Call(verb, s)
-	c.Binary, c.IfName, c.Config = node.Tool(genie), a.ifName, c.Config.Set("name", a.network)
+	c.Binary = node.Tool(genie)
+	c.IfName = a.ifName
+	c.Config = c.Config.Set("name", a.network)
 	return c
 }
 

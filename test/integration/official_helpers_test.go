@@ -52,7 +52,9 @@ func (s officialSite) call(verb string, sandbox *testbed.Sandbox) *testbed.Call 
 // delegated is a meta-plugin's call for one attachment.
 func (s officialSite) delegated(verb string, sandbox *testbed.Sandbox, network, ifName string) *testbed.Call {
 	call := s.call(verb, sandbox)
-	call.Binary, call.IfName, call.Config = s.Tool(genie), ifName, call.Config.Set("name", network)
+	call.Binary = s.Tool(genie)
+	call.IfName = ifName
+	call.Config = call.Config.Set("name", network)
 	return call
 }
 

@@ -98,7 +98,9 @@ func (s officialSite) attachInterface(t *testing.T, pod *oldPod, ifName string) 
 	writeFile(t, file, body)
 	s.askAgent(t, http.MethodPost, "/vm", body)
 	pod.AssertRecovers(t, vmi.Addresses[0].Gateway) // the official ADD does not wait for its port
-	pod.files, pod.links, pod.results = append(pod.files, file), append(pod.links, post.HostLink), append(pod.results, result)
+	pod.files = append(pod.files, file)
+	pod.links = append(pod.links, post.HostLink)
+	pod.results = append(pod.results, result)
 }
 
 // resultFor has no sandbox, no host link and no IPv6, and routes only through eth0.

@@ -162,7 +162,8 @@ func TestLinksAreBornWithTheirNamesAndMACs(t *testing.T) {
 			for _, end := range added.Interfaces {
 				list := inPod
 				if end.Sandbox == "" {
-					list, hostMACs = onHost, append(hostMACs, end.Mac)
+					list = onHost
+					hostMACs = append(hostMACs, end.Mac)
 				}
 				heard, err := list()
 				testbed.Must(t, err)

@@ -86,7 +86,8 @@ func TestAllFourBinariesWorkWithOnlyWhatLinux310Has(t *testing.T) {
 			mustRun(t, loopback)
 			add, err := node.Call("ADD", pod).Start()
 			testbed.Must(t, err)
-			pods, adds = append(pods, pod), append(adds, add)
+			pods = append(pods, pod)
+			adds = append(adds, add)
 		}
 		for i, add := range adds {
 			added, err := add.Wait()

@@ -19,7 +19,7 @@ type upgradeKind struct {
 	delegated  bool // a meta-plugin makes one call for each of the networks
 }
 
-// onNodes is onNodesOf each of our releases.
+// onNodes calls onNodesOf for each of our releases.
 func (k upgradeKind) onNodes(t *testing.T, body func(*testing.T, *testbed.Node)) {
 	t.Helper()
 	t.Parallel()

@@ -58,4 +58,7 @@ print_the_version() {
   done
 }
 
+# nat_rules TEXT prints the rules of iptables' nat table that hold the text.
+nat_rules() { iptables-save -t nat | awk -v text="$1" 'index($0, text)'; }
+
 install_deb() { dpkg --install /src/dist/opencontrail-cni_"$VERSION"_"$native_arch".deb; }

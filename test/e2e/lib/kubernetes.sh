@@ -76,8 +76,6 @@ run_pods_on() {
   kubectl wait --for condition=Ready --timeout 120s pod "${@:2}"
 }
 
-nat_rules() { iptables-save -t nat | awk -v text="$1" 'index($0, text)'; }
-
 # host_port_comes_and_goes: the runtime passes a pod's hostPort to the plugin. The simulator's
 # vhost0 carries nothing, so this goes by the rules.
 host_port_comes_and_goes() {

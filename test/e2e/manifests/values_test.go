@@ -6,12 +6,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -131,5 +133,72 @@ func TestPresetsSetWhatTheirDistributionNeeds(t *testing.T) {
 	manager := daemonSet(t, render(t, "{preset: microk8s, kubeManager: {enabled: true, image: manager}}"), "kube-manager")
 	if env := manager.Spec.Template.Spec.Containers[0].Env; !slices.Contains(env, corev1.EnvVar{Name: "KUBERNETES_API_SECURE_PORT", Value: "16443"}) {
 		t.Errorf("kube-manager is not told MicroK8s's port: %v", env)
+	}
+}
+
+func TestValuesStayText(t *testing.T) {
+	for _, text := range []string{"007", "true", "1e3", "null", "a: b", "a #b", `"'\`, "{{ .Chart }}", "$(HOME)", "a\n      hostPID: true", "é\t"} {
+		quoted, err := json.Marshal(text)
+		must(t, err)
+		values := fmt.Sprintf(`{
+			"config": {"cluster-name": %[1]s},
+			"image": {"tag": %[1]s},
+			"podAnnotations": {"note": %[1]s},
+			"priorityClassName": %[1]s,
+			"kubeManager": {"enabled": true, "image": %[1]s, "env": {"NOTE": %[1]s}}
+		}`, quoted)
+		sets := all[*appsv1.DaemonSet](render(t, values))
+		ours, manager := sets[0].Spec.Template, sets[1].Spec.Template.Spec.Containers[0]
+		escaped := strings.ReplaceAll(text, "$", "$$")
+		same(t, "the values",
+			[]string{escaped, "opencontrail-cni:" + text, text, text, text, escaped, escaped},
+			[]string{ours.Spec.Containers[0].Env[0].Value, ours.Spec.Containers[1].Image, ours.Annotations["note"], ours.Spec.PriorityClassName,
+				manager.Image, manager.Env[1].Value, manager.Env[2].Value})
+	}
+}
+
+func TestBadValuesAreRefused(t *testing.T) {
+	bad := map[string]string{
+		"config: {cluster-name: [a]}":              "cluster-name",
+		"config: {cluster-name: 007}":              "cluster-name",
+		"image: {tag: 1.10}":                       "tag",
+		"config: {vrouter_ip: a}":                  "vrouter_ip",
+		"config: {config-dir: /srv/ports}":         "config-dir must end in /vm",
+		"config: {log-file: /srv/cni.log}":         "log-file must end in /opencontrail.log",
+		"config: {meta-plugin: danm}":              "set config.interfaces",
+		"config: {poll-timeout: soon}":             "poll-timeout",
+		"workersOnly: maybe":                       "workersOnly",
+		"monitor: {port: http}":                    "port",
+		"maxUnavailable: '0'":                      "maxUnavailable",
+		"imagePullSecrets: [{secret: a}]":          "secret",
+		"affinity: {nodeAffinity: {required: {}}}": "required",
+		"config: {mtu: jumbo}":                     "mtu",
+		"config: {gateway-wait: on}":               "gateway-wait",
+		"config: {vrouter: {prot: 1}}":             "prot",
+		"config: {apiserver: {host: a}}":           "host",
+		"config: {log: {file: /a}}":                "file",
+		"preset: k8s":                              "preset",
+		"binDir: opt/cni":                          "binDir",
+		"workerOnly: true":                         "workerOnly",
+		"kubeManager: {enabled: true}":             "kubeManager.image is required",
+		"kubeManager: {enabled: true, image: a, env: {KUBERNETES_CLUSTER_NAME: prod}}\nconfig: {cluster-name: east}": "differs from config.cluster-name",
+		"ca: {secretName: a}\nconfig: {apiserver: {ca-file: /a/b}}":                                                  "not both",
+		"monitor: {enabled: false}\npodMonitor: {enabled: true}":                                                     "need monitor.enabled",
+		"monitor: {enabled: false}\ngrafanaDashboard: {enabled: true}":                                               "needs monitor.enabled",
+	}
+	var schema schemaNode
+	must(t, json.Unmarshal(read(t, chart+"/values.schema.json"), &schema))
+	for _, group := range []string{"credentials", "ca"} {
+		bad[group+": {misspelt: a}"] = "misspelt"
+	}
+	for group, node := range schema.Properties {
+		if node.Properties != nil {
+			bad[group+": {misspelt: a}"] = "misspelt"
+		}
+	}
+	for _, values := range slices.Sorted(maps.Keys(bad)) {
+		if said, err := helmTemplate(t, values).CombinedOutput(); err == nil || !bytes.Contains(said, []byte(bad[values])) {
+			t.Errorf("%s: got %v, want a refusal that says %q:\n%.300s", values, err, bad[values], said)
+		}
 	}
 }

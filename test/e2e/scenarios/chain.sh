@@ -13,7 +13,6 @@ capabilities=$(jq -n --argjson in $ingress_rate --argjson out $egress_rate --arg
 rate_on() { tc -json qdisc show dev "$1" | jq '.[] | select(.kind == "tbf") | .options.rate * 8'; }
 packets_shaped_on() { tc -json -statistics qdisc show dev "$1" | satisfies 'any(.kind == "tbf" and .packets >= 20)'; }
 ifb_links() { ip -json link show type ifb | jq -r '.[].ifname // empty | select(startswith("bwp"))'; }
-mappings() { iptables-save -t nat | awk -v text="$1" 'index($0, text)'; }
 mtu_of() { ip -json -netns "$1" link show eth0 | jq '.[0].mtu'; }
 
 step "install a chain"
@@ -44,7 +43,7 @@ packets_shaped_on "$host_link"
 packets_shaped_on "$ifb_link"
 
 step "portmap found the container's address"
-mappings "--dport 8080 -j DNAT --to-destination $(address_of a):80" | grep .
+nat_rules "--dport 8080 -j DNAT --to-destination $(address_of a):80" | grep .
 
 step "CHECK"
 CAP_ARGS=$capabilities cni check a
@@ -53,7 +52,7 @@ cni check b
 step "DEL"
 CAP_ARGS=$capabilities cni del a
 cni del b
-prints "" mappings CNI-DN-
+prints "" nat_rules CNI-DN-
 prints "" ifb_links
 node_is_clean
 objects_are 0

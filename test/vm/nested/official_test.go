@@ -39,7 +39,9 @@ func attachAsOfficial(t *testing.T, node *testbed.Node, sandbox *testbed.Sandbox
 	suffix, entry := "eth0-"+pod.UID, filepath.Join(pod.UID, vmi.VMI)
 	switch node.Sim.Release {
 	case contrailsim.R41:
-		suffix, entry, file.VMI = pod.UID, pod.UID, ""
+		suffix = pod.UID
+		entry = pod.UID
+		file.VMI = ""
 	case contrailsim.R2008:
 		file.VMName = "k8s__" + pod.Namespace + "__" + pod.Name
 		entry = filepath.Join(file.VMName, vmi.VMI)

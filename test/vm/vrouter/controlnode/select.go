@@ -54,7 +54,8 @@ func (all documents) visibleTo(subscribed subscriptions) documents {
 	neighbours := map[string][]string{}
 	for id, d := range all {
 		for _, other := range linkedFrom(d) {
-			neighbours[id], neighbours[other] = append(neighbours[id], other), append(neighbours[other], id)
+			neighbours[id] = append(neighbours[id], other)
+			neighbours[other] = append(neighbours[other], id)
 		}
 	}
 	visible := documents{}
