@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
@@ -133,8 +134,8 @@ func (a *addition) clearHostPorts(ctx context.Context) error {
 			return err
 		}
 		if n.Store.Has(key) {
-			return fault.Advise(fault.New(fault.TryLater, "host port %s is taken by pod %s, in container %s", a.mapped.Mappings[i], other.Pod, key.ContainerID),
-				"delete that pod, or choose another port")
+			holder := strings.TrimSpace(other.Pod + " (container " + key.ContainerID + ")")
+			return fault.Advise(fault.New(fault.TryLater, "host port %s is taken by %s", a.mapped.Mappings[i], holder), "stop that one, or choose another port")
 		}
 	}
 	return nil

@@ -62,7 +62,7 @@ func (c *call) hostPorts(ctx context.Context, pod *link.Namespace) (*hostport.Re
 
 // isStandaloneContainer is false for a Kubernetes pod, even on a network that its config names.
 func (c *call) isStandaloneContainer() bool {
-	return c.node.Config.Network != nil && c.request.Pod.Namespace == ""
+	return c.node.Config.Network != nil && !c.request.Pod.InKubernetes()
 }
 
 // chainedPortmap returns the portmap that follows this call, or nil. It goes by what root

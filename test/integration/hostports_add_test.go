@@ -106,7 +106,7 @@ func TestPodsShareAHostPortOnDifferentAddresses(t *testing.T) {
 		serveID(t, second)
 		before := n.rules()
 		for _, ip := range []string{"", "0.0.0.0", "198.51.100.3"} {
-			testbed.AssertCNIError(t, run(n.mapping("ADD", third, on(ip))), testbed.CodeTryLater, "host port 8080/tcp", "is taken by pod demo/")
+			testbed.AssertCNIError(t, run(n.mapping("ADD", third, on(ip))), testbed.CodeTryLater, "host port 8080/tcp", "is taken by demo/")
 		}
 		testbed.AssertSame(t, "the rules", before, n.rules())
 		assertAnswers(t, first, n.outside, "tcp", webPort4)
