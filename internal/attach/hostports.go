@@ -3,6 +3,7 @@ package attach
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -16,6 +17,9 @@ import (
 	"github.com/opencontrail/cni/internal/reconcile"
 	"github.com/opencontrail/cni/internal/store"
 )
+
+// ErrNoRelay means that the node has no way to a standalone container on this network.
+var ErrNoRelay = errors.New("cannot be published")
 
 // relayLock is held from the choice of relay ports until the record shows it.
 const relayLock = "relay-ports"
@@ -54,10 +58,13 @@ func (a *addition) mapThroughRelay(ctx context.Context) error {
 	key, p := a.request.Key, a.ports[0]
 	relay, err := p.FindRelay(ctx)
 	err = cmp.Or(err, a.hostPorts.CheckRelayable())
-	if err != nil && a.hostPorts.Optional && fault.CodeOf(err) == fault.Unsatisfied {
+	switch {
+	case fault.CodeOf(err) == fault.Unsatisfied && a.hostPorts.Optional:
 		LeaveHostPorts(a.node, err)
 		return nil
-	} else if err != nil {
+	case fault.CodeOf(err) == fault.Unsatisfied:
+		return fmt.Errorf("host port %s %w: %w", a.hostPorts.Mappings[0], ErrNoRelay, err)
+	case err != nil:
 		return fmt.Errorf("host port %s: %w", a.hostPorts.Mappings[0], err)
 	}
 	if err := a.recordRelay(ctx, relay); err != nil {

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"errors"
 	"net/netip"
 	"strings"
 
+	"github.com/opencontrail/cni/internal/attach"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/hostport"
 	"github.com/opencontrail/cni/internal/store"
@@ -44,4 +46,12 @@ func (c netavarkCall) readPublished() ([]store.Mapping, error) {
 		return nil, fault.New(fault.BadConfig, "--publish: %w", err)
 	}
 	return mappings, nil
+}
+
+// adviseOtherNetwork is needed since netavark does not tell a driver which networks are still to come.
+func adviseOtherNetwork(err error) error {
+	if !errors.Is(err, attach.ErrNoRelay) {
+		return err
+	}
+	return fault.Advise(err, "%s; if another of the container's networks is to serve the port, give this one the option interface_name=eth1", fault.AdviceOf(err))
 }

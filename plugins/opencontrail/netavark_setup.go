@@ -108,7 +108,7 @@ func setup(ctx context.Context, c netavarkCall) error {
 
 	ports, err := attach.Add(ctx, c.node, c.request, hostPorts, pod, official.HandOverPort)
 	if err != nil {
-		return err
+		return adviseOtherNetwork(err)
 	}
 	status := newStatusBlock(ports)
 	if !input.Network.DNS || len(servers) > 0 { // podman network create --disable-dns, or --dns

@@ -196,10 +196,10 @@ func TestPublishIsRefusedByNameUnlessAnotherNetworkServesIt(t *testing.T) {
 		ranges  string
 		says    string
 	}{
-		"layer 2":         {podmanNetwork("bridged"), publishedWeb, "host port 8080/tcp: network default-domain:demo:bridged forwards only at layer 2"},
-		"IPv6 alone":      {podmanNetwork("six"), publishedWeb, "the container has no IPv4 address"},
+		"layer 2":         {podmanNetwork("bridged"), publishedWeb, "network default-domain:demo:bridged forwards only at layer 2"},
+		"IPv6 alone":      {podmanNetwork("six"), publishedWeb, "host port 8080/tcp cannot be published: the container has no IPv4 address"},
 		"no introspect":   {withOption(podmanNetwork("blue"), "vrouter.introspect", "off"), publishedWeb, `"vrouter.introspect" is off`},
-		"an IPv6 host IP": {podmanNetwork("blue"), tcpRange("fd00:f::1", 8080, 80, 1), "fd00:f::1 is an IPv6 address"},
+		"an IPv6 host IP": {podmanNetwork("blue"), tcpRange("fd00:f::1", 8080, 80, 1), "name an IPv4 address of the node, or none; if another of the container's networks is to serve the port"},
 		"a bad host IP":   {podmanNetwork("blue"), tcpRange("web", 8080, 80, 1), `--publish: "web" is not an IP address`},
 		"past port 65535": {podmanNetwork("blue"), tcpRange("", 65535, 80, 2), "hostPort 65536 is not between 1 and 65535"},
 		"too many":        {podmanNetwork("blue"), tcpRange("", 1, 1, 65535), "--publish: there are more than the limit of 4096"},

@@ -45,7 +45,7 @@ prints both get 9081
 prints both get "$(podman port both 80 | sed -n 's/^127.0.0.1://p')"
 
 step "where it cannot work, it is refused by name"
-refuses "host port 8090/tcp: the container has no IPv4 address" once --network six --publish 8090:80 true
+refuses "host port 8090/tcp cannot be published: the container has no IPv4 address" once --network six --publish 8090:80 true
 
 step "beside podman's own network it works, in whichever order netavark sets them up"
 for _ in 1 2 3; do
