@@ -81,6 +81,8 @@
 //   - tuning, in the node's own list: An MTU and a sysctl take effect. Another MAC cuts the
 //     pod off.
 //   - bandwidth: The limit holds in both directions.
+//   - A standalone container's name: The agent registers it in the virtual DNS, also after its
+//     restart, and tells the domain. No DNS server runs.
 //
 // # What the tests show between the nodes
 //
@@ -115,6 +117,14 @@
 //     nodes forward, and have no route but their default one through vhost0.
 //   - A host port of the guarded pod: Nobody gets through, not even a pod that the policy
 //     allows, since every connection comes from the node.
+//
+// These use a standalone container in its project's default security group:
+//
+//   - A published port, in l3 and l2_l3: The first SYN and the first datagram from either node
+//     arrive. The container's other ports stay shut, and on a layer 2 network ADD is refused.
+//   - The agent's restart swaps two containers' link-local addresses. Their published ports then
+//     refuse clients, and lead to the right containers again after opencontrail repair.
+//   - Although portmap sets route_localnet, a datagram from the fabric for 127.0.0.1 does not arrive.
 //
 // # What the tests show of trace and flows
 //
