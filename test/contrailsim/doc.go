@@ -9,36 +9,54 @@
 // Unless Options.NoDatapath is set, it makes links and changes sysctls. Run it
 // only in a network namespace of its own; package testbed provides one.
 //
-// # What it reproduces
+// # The agent
 //
-//   - Agent: Each release's routes and reply shapes, /vm included. Two kinds of 404. A 200
-//     that did nothing. A second POST keeps the first name. A port becomes active after GET
-//     /port says 200, and only with carrier. DELETE is queued, the entry lingers after the
-//     404, and a POST meanwhile wedges the port. Introspect has the true state. Only type 0
-//     subscribes to config. A port outlives its config. A restart replays the port files
-//     whose link exists. Introspect lists a network, with its forwarding mode, only while
-//     the agent knows a VM on it. It may be behind TLS, and ask for a client certificate.
-//     With DPDK, a type 0 port is never attached. Introspect has a route for each active port,
-//     and a table of flows that only a probe and Agent.AddFlows fill.
-//   - Managers: Each release's names and annotations. Late config, interfaces that arrive
-//     one by one, a pod recreated under its old name, static pods, a pod not linked to its
-//     vRouter, the 3.x addr-alloc helper. One instance-ip for each VMI, unless a network
-//     sets DualStackPods. kube-manager's rule for network attachments, and with StepPod its
-//     order of writes, in which a VMI briefly has no index. From release 4.1, an l3 pod
-//     network, and security groups for each namespace that let everything through.
-//   - Config API: Lookups, reads, lists, creates, deletes and ref-update on the objects
-//     that the agent sees too. Flat-subnet IPAMs, allocation modes, host routes, DHCP
-//     options, taken addresses, full pools and a quota of interfaces. A freed address is reused at once. A
-//     bad ref gives 400, 404 or 500. A 409 names one type of referrer at a time. Each project
-//     but default-project has a security group "default", and each group has the ACLs that
-//     the schema transformer derives. AddForeignVM makes an OpenStack VM beside the pods.
-//   - Access: TLS. Keystone v3, and v2 on request. cloud-admin mode, whose 403 has its body
-//     cut off. RBAC rules, owners and shared objects, with unreadable refs and list items
-//     left out. Members do not see kube-manager's VMIs; admins and the global read-only
-//     role do. GET /obj-perms.
-//   - Datapath: One Linux bridge for each virtual network. A link is on it only while its
-//     port is plugged and has config, and hears answers only at the interface's MAC. The
-//     node has a link vhost0, which carries nothing and has the MTU of a usual fabric.
+//   - It has each release's routes and shapes of reply, /vm included. It gives two kinds of 404,
+//     and sometimes a 200 for a request that did nothing.
+//   - A second POST for a port keeps the link's name from the first.
+//   - A port becomes active some time after GET /port says 200, and only if its link has carrier.
+//   - A DELETE is queued. The port's entry lingers after GET says 404, and a POST in that time
+//     wedges the port.
+//   - Only a port of type 0 subscribes to config. With Options.DPDK, such a port is never attached.
+//   - A port outlives its config. A restart replays the port files whose link exists.
+//   - Introspect has the true state of each port, and a route for each active one. It lists a
+//     network, with its forwarding mode and its virtual DNS, only while the agent knows a VM on it.
+//     Only a probe and Agent.AddFlows fill its table of flows. It may be behind TLS, and ask for a
+//     client certificate.
+//
+// # The managers
+//
+//   - Each release's manager gives its own names and annotations. That of 3.x also makes its
+//     helper objects in the network addr-alloc.
+//   - A pod's config can be late, and its interfaces can arrive one by one. A pod can be made again
+//     under its old name, be a static pod, or lack the link to its vRouter.
+//   - Each VMI gets one instance-ip, unless its network sets DualStackPods.
+//   - Network attachments follow kube-manager's rule. StepPod follows its order of writes, in which
+//     a VMI briefly has no index.
+//   - From release 4.1, the pod network is l3, and each namespace has security groups that let
+//     everything through.
+//
+// # The config API
+//
+//   - It serves lookups, reads, lists, creates, deletes and ref-update, on the same objects that
+//     the agent sees. A client can also make a network, an IPAM and a virtual DNS.
+//   - It knows flat-subnet IPAMs, allocation modes, host routes, DHCP options, taken addresses,
+//     full pools and a quota of interfaces. A freed address is reused at once.
+//   - A bad ref gives 400, 404 or 500. A 409 names one type of referrer at a time.
+//   - Each project but default-project has a security group "default", and each group has the ACLs
+//     that the schema transformer derives. AddForeignVM makes an OpenStack VM beside the pods.
+//   - It can be behind TLS, and demand a token of Keystone v3, or of v2 on request. In cloud-admin
+//     mode, the body of its 403 is cut off.
+//   - It applies RBAC's rules, owners and shared objects, and serves GET /obj-perms. It leaves out
+//     the refs and list items that a user may not read. Members do not see kube-manager's VMIs.
+//     Admins and the global read-only role do.
+//
+// # The datapath
+//
+// Each virtual network is one Linux bridge. A link is on it only while its port is plugged and has
+// config, and hears answers only at the interface's MAC. The node has a link vhost0, with the MTU of
+// a usual fabric. That carries nothing, unless Options.LinkLocal lets the node reach each port at
+// its link-local address.
 //
 // # Forwarding modes
 //
@@ -96,10 +114,10 @@
 //     reaches a pod.
 //   - The default pod network is default-domain:default-project:pod-network in every
 //     release, which is no real manager's name for it.
-//   - There is one node and no DPDK. A network holds at most 1,022 ports, the limit of a
-//     Linux bridge.
+//   - There is one node, and no datapath of DPDK's. A network holds at most 1,022 ports, the
+//     limit of a Linux bridge.
 //   - The config API has no PUT but that of a floating IP's fixed address, which like a list's
-//     filters follows the source. Clients cannot create networks, projects or floating IPs.
+//     filters follows the source. Clients cannot create projects or floating IPs.
 //     A user is an admin, a member, or a member with the global read-only role.
 //   - The agent's delays are fixed settings, in Timing, and do not grow with load.
 //
@@ -107,26 +125,28 @@
 //
 // From the checkout, in a shell that has its own network namespace:
 //
-//		go build -o bin/ ./test/contrailsim/cmd/contrailsim
-//		unshare --user --map-root-user --net bash
+//	go build -o bin/ ./test/contrailsim/cmd/contrailsim
+//	unshare --user --map-root-user --net bash
 //
-//		ip link set lo up
-//		dir=$(mktemp -d)
-//		export CONTRAILSIM_CONTROL=$dir/control
-//		bin/contrailsim serve --release 5.1 --ports-dir "$dir/ports" --network blue=10.20.0.0/24,fd20::/64 &
-//		until [ -S "$CONTRAILSIM_CONTROL" ]; do sleep 0.1; done
-//		bin/contrailsim add-pod demo/web
-//		bin/contrailsim objects --creator manager
-//		kill $!
+//	ip link set lo up
+//	dir=$(mktemp -d)
+//	export CONTRAILSIM_CONTROL=$dir/control
+//	bin/contrailsim serve --release 5.1 --ports-dir "$dir/ports" --network blue=10.20.0.0/24,fd20::/64 &
+//	until [ -S "$CONTRAILSIM_CONTROL" ]; do sleep 0.1; done
+//	bin/contrailsim add-pod demo/web
+//	bin/contrailsim objects --creator manager
+//	kill $!
 //
-//	  - serve: Runs until a signal. The control socket appears once it is ready. --help lists
-//	    the flags for addresses, networks, pods, delays, TLS and Keystone.
-//	  - ports, objects, pods: Print one line for each item, and nothing if there is none.
-//	    They take --json.
-//	  - add-pod NAMESPACE/NAME[=NETWORK,...], remove-pod: Act as the manager.
-//	  - add-floating-ip NAME ADDRESS, ref link, ref unlink: Act as an admin.
-//	  - agent stop, start, restart: A stopped agent's ports go on carrying traffic until it
-//	    starts again.
+// It has these commands:
+//
+//   - serve: Runs until a signal. The control socket appears once it is ready. --help lists
+//     the flags for addresses, networks, pods, delays, TLS and Keystone.
+//   - ports, objects, pods: Print one line for each item, and nothing if there is none.
+//     They take --json.
+//   - add-pod NAMESPACE/NAME[=NETWORK,...], remove-pod: Act as the manager.
+//   - add-floating-ip NAME ADDRESS, ref link, ref unlink: Act as an admin.
+//   - agent stop, start, restart: A stopped agent's ports go on carrying traffic until it
+//     starts again.
 //
 // With --kube-url, --kube-ca-file and --kube-token-file, serve learns of pods by watching a
 // Kubernetes API server, so their config races the kubelet. Each scheduled pod that is not
@@ -135,10 +155,9 @@
 //
 // # In tests
 //
-// test/testbed runs the test binary again for one test, in fresh network and mount
-// namespaces (and a user namespace, unless it is root). There it has a private /etc/cni,
-// /opt, /run, /var/lib and /var/log, a running simulator with its config API on 192.0.2.10,
-// and the plugin as the real installer places it. Binaries are built into .cache/testbed.
+// test/testbed runs the test binary again for one test, in the namespaces that test/confine
+// makes. There it has a running simulator with its config API on 192.0.2.10, and the plugin
+// as the real installer places it. Binaries are built into .cache/testbed.
 //
 //	testbed.Run(t, testbed.Options{Release: contrailsim.R51}, func(node *testbed.Node) {
 //		web, db := node.MustPod(t, "web"), node.MustPod(t, "db")
