@@ -46,7 +46,7 @@ func (b *bench) measureMonitor(r *results, pods int) error {
 	perSecond := map[int64]int{}
 	for _, request := range slices.Concat(b.node.Sim.Agent.Requests(), b.node.Sim.Agent.Introspect.Requests()) {
 		perSecond[request.Time.Unix()]++
-		r.monitor.requests = r.monitor.requests + 1
+		r.monitor.requests++
 		r.monitor.atMost = max(r.monitor.atMost, perSecond[request.Time.Unix()])
 	}
 	r.monitor.requests /= 2

@@ -103,15 +103,15 @@ func (m *model) delWith(s *modelSandbox, with modelSettings) *modelCall {
 	if m.oneIn(4) {
 		edit := pick(m, invalidModelEdits)
 		c.Config = c.Config.Patch(edit)
-		c.what = c.what + " with " + edit
+		c.what += " with " + edit
 	}
 	if m.oneIn(3) && with.stateDir == s.folder { // without its record, DEL goes by the namespace
 		c.Netns = ""
-		c.what = c.what + " without netns"
+		c.what += " without netns"
 	}
 	if m.oneIn(3) {
 		c.Args = ""
-		c.what = c.what + " without args"
+		c.what += " without args"
 	}
 	c.then = func(*types100.Result) {
 		renamed := with.name != s.cached.name
