@@ -1,20 +1,13 @@
 package diagnose
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/opencontrail/cni/internal/confdir"
-	"github.com/opencontrail/cni/internal/contrail"
-	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/port"
-	"github.com/opencontrail/cni/internal/reconcile"
-	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
 // Doctor checks what a pod depends on, in the order in which it is needed.
@@ -92,83 +85,6 @@ func (c *checkup) checkNode(ctx context.Context, nodes []*port.Node, o Options, 
 	}
 }
 
-func (c *checkup) checkAgent(ctx context.Context, nodes []*port.Node) (vrouter.Generation, bool) {
-	n := nodes[0]
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	generation, err := n.Contrail.Agent.Generation(ctx)
-	if err != nil {
-		if count := countRunning(nodes); count > 0 {
-			err = fmt.Errorf("%w. Running pods are hurt too, since vRouter sets up no new flow without it: %d on this node", err, count)
-		}
-		c.fail("agent", err, "check that the vRouter agent runs")
-	} else {
-		c.pass("agent", "%s is release %s", n.Contrail.Agent.Address(), generation)
-	}
-	return generation, err == nil
-}
-
-// countRunning counts the containers that have a link, the official plugin's too.
-func countRunning(nodes []*port.Node) int {
-	containers := map[string]bool{}
-	for _, a := range listAttached(nodes) {
-		if a.running {
-			containers[a.record.ContainerID] = true
-		}
-	}
-	return len(containers)
-}
-
-func (c *checkup) checkControlNode(ctx context.Context, n *port.Node, generation vrouter.Generation) {
-	switch address, err := n.Contrail.ControlNode(ctx); {
-	case errors.Is(err, contrail.ErrNoIntrospect):
-		c.warn("control", "neither the control node nor whether ports are active was checked: "+err.Error(),
-			cmp.Or(fault.AdviceOf(err), `if the pages are served elsewhere, set "vrouter.introspect"`))
-		c.warnUnknown(n, generation)
-	case err != nil:
-		c.fail("control", fmt.Errorf("%w, so new pods get no network", err), "")
-	default:
-		c.pass("control", "the agent is connected to control node %.80q", address)
-	}
-}
-
-// warnUnknown says what ADD has to do without, on a node whose introspect cannot be read.
-func (c *checkup) warnUnknown(n *port.Node, generation vrouter.Generation) {
-	if n.Config.ClusterName == "" && n.Config.Network == nil && generation == vrouter.LookupByName {
-		name, _ := n.Contrail.LikelyCluster()
-		c.warn("unknown", fmt.Sprintf("the cluster's name: ADD takes it to be %.80q", name), `set "cluster-name" if kube-manager has another`)
-	}
-	if len(n.Config.APIServer.Addresses) == 0 {
-		c.warn("unknown", "which networks are layer 2: a pod starts even if its gateway is silent", `mend introspect, or set "apiserver.address"`)
-	}
-	if n.Contrail.UsesAPI(generation) {
-		c.warn("unknown", "whether vRouter runs in DPDK, where this config's containers would get no network", "mend introspect")
-	}
-}
-
-// checkAPI reports whether a lookup can go on.
-func (c *checkup) checkAPI(ctx context.Context, n *port.Node, generation vrouter.Generation, agentUp bool) bool {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	server := n.Config.APIServer
-	if agentUp && !n.Contrail.UsesAPI(generation) {
-		c.pass("config API", "not needed: pods are looked up in the agent")
-		return true
-	} else if !agentUp && len(server.Addresses) == 0 {
-		return true
-	}
-	err := n.Contrail.CheckAPI(ctx)
-	switch {
-	case err != nil:
-		c.fail("config API", err, `correct the "apiserver" settings, or the file that they name`)
-	case server.CredentialsFile != "":
-		c.pass("config API", "%s accepts the credentials in %s", strings.Join(server.Addresses, " or "), server.CredentialsFile)
-	default:
-		c.pass("config API", "%s answers", strings.Join(server.Addresses, " or "))
-	}
-	return err == nil
-}
-
 // checkFolders reports whether the state folder is writable.
 func (c *checkup) checkFolders(n *port.Node) bool {
 	const advice = "free some space, remount the disk read-write, or run this as root"
@@ -183,68 +99,4 @@ func (c *checkup) checkFolders(n *port.Node) bool {
 		c.warn("folder", err.Error()+"; pods still start, but leave no log", advice)
 	}
 	return port.CheckWritable(n.Config.StateDir) == nil
-}
-
-func (c *checkup) checkStale(ctx context.Context, nodes []*port.Node) []removal {
-	found, err := runPasses(ctx, nodes, true)
-	counts := map[string]int{}
-	for _, entry := range found.Removals {
-		if entry.Hold != nil {
-			c.fail("leaks", fmt.Errorf("the delete of port %s is pending: %s", entry.Name, entry.Hold.Problem), entry.Hold.Advice)
-		} else {
-			counts[entry.Kind]++
-		}
-		if entry.Error != "" {
-			err = errors.New(entry.Error)
-		}
-	}
-	switch {
-	case err != nil:
-		c.fail("leaks", err, `run this as root, and check "state-dir"`)
-	case len(counts) > 0:
-		c.fail("leaks", fmt.Errorf("stale attachments: %d, stale ports: %d, pending deletes: %d",
-			counts[reconcile.StaleAttachment], counts[reconcile.StalePort], counts[reconcile.PendingDelete]),
-			"run opencontrail gc, or leave them to a later ADD or DEL")
-	case len(found.Removals) == 0:
-		c.pass("leaks", "none, and no delete is pending")
-	}
-	return found.Removals
-}
-
-// withoutStale drops the rows that are already reported as stale.
-func withoutStale(rows []row, stale []removal) []row {
-	return slices.DeleteFunc(slices.Clone(rows), func(r row) bool {
-		return slices.ContainsFunc(stale, func(entry removal) bool { return entry.Name == r.key.String() })
-	})
-}
-
-func (c *checkup) checkPorts(all []row) {
-	rows := slices.DeleteFunc(slices.Clone(all), func(r row) bool { return r.Unknown != "" && r.Problems == problems{} })
-	i := slices.IndexFunc(all, func(r row) bool { return r.Unknown != "" })
-	if len(rows) < len(all) {
-		c.warn("ports", fmt.Sprintf("%d of %d were not checked, such as %s: %s", len(all)-len(rows), len(all), all[i].owner(), all[i].Unknown),
-			"opencontrail ports lists them all")
-		if len(rows) == 0 {
-			return
-		}
-	}
-	unsound := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.Problems == problems{} })
-	unseen := slices.IndexFunc(rows, func(r row) bool { return r.PodUnseen != "" })
-	switch {
-	case len(unsound) > 0:
-		first := unsound[0]
-		c.fail("ports", fmt.Errorf("%d of %d differ from their record, such as %s: %s", len(unsound), len(rows), first.owner(), first.Problems.list()[0]),
-			"opencontrail ports lists them all; "+first.Problems.advice())
-	case unseen >= 0:
-		c.pass("ports", "%d attached; host links, port files and agent agree", len(rows))
-	default:
-		c.pass("ports", "%d attached; kernel, port files and agent agree", len(rows))
-	}
-	if unseen >= 0 {
-		c.warnUnseen("ports", rows[unseen])
-	}
-}
-
-func (c *checkup) warnUnseen(check string, r row) {
-	c.warn(check, "addresses and routes inside pods were not checked: "+r.PodUnseen, "to check those too, run the installed opencontrail, as in /opt/cni/bin, as root on the node itself")
 }
