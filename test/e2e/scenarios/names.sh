@@ -2,19 +2,14 @@
 # podman 5's containers have their names, on networks that are made as the guide does.
 # The simulator has no DNS server: test/vm/vrouter shows that the real agent registers a name.
 . test/e2e/lib/podman-5.sh
-PATH=$PATH:/src/.cache/e2e/curl/bin
-search_domains="sed -n 's/^search //p' /etc/resolv.conf"
-
-post() { curl --fail-with-body -H 'Content-Type: application/json' "http://$config_api:8082/$1" -d "$2"; }
+. test/e2e/lib/names.sh
 
 # registered CONTAINER: the display-name in each of its port files, which the agent reads at a restart.
 registered() {
   local id
   id=$(podman inspect --format '{{.Id}}' "$1") &&
-    jq -r --arg id "$id" 'select(."cni-owner" | contains($id)) | ."display-name"' /var/lib/contrail/ports/*
+    jq -r --arg id "$id" 'select(."cni-owner" | contains($id)) | ."display-name"' /var/lib/contrail/ports/*-*
 }
-
-listed_names() { opencontrail ports --json | jq -r '[.ports[].pod] | join(" ")'; }
 
 step "--subnet is refused, with the request that makes the network in Contrail"
 start_contrail
@@ -36,19 +31,7 @@ once --network plain 'ip -o -4 address show eth0' | grep -F 'inet 10.40.0.'
 prints "" once --network plain "$search_domains"
 
 step "and one with a virtual DNS"
-post virtual-DNSs '{"virtual-DNS": {
-  "parent_type": "domain", "fq_name": ["default-domain", "green-dns"],
-  "virtual_DNS_data": {"domain_name": "green.example", "dynamic_records_from_client": true,
-    "record_order": "random", "default_ttl_seconds": 30}}}'
-post network-ipams '{"network-ipam": {
-  "parent_type": "project", "fq_name": ["default-domain", "demo", "green-ipam"],
-  "network_ipam_mgmt": {"ipam_dns_method": "virtual-dns-server",
-    "ipam_dns_server": {"virtual_dns_server_name": "default-domain:green-dns"}},
-  "virtual_DNS_refs": [{"to": ["default-domain", "green-dns"], "attr": null}]}}'
-post virtual-networks '{"virtual-network": {
-  "parent_type": "project", "fq_name": ["default-domain", "demo", "green"],
-  "network_ipam_refs": [{"to": ["default-domain", "demo", "green-ipam"],
-    "attr": {"ipam_subnets": [{"subnet": {"ip_prefix": "10.50.0.0", "ip_prefix_len": 24}}]}}]}}'
+make_green_network
 create -o network=default-domain:demo:green green
 
 step "a container has its name in Contrail, and the domain in resolv.conf"

@@ -2,6 +2,7 @@
 # Nomad runs a job on a Contrail network, through CNI.
 . test/e2e/lib/common.sh
 . test/e2e/lib/contrail.sh
+. test/e2e/lib/names.sh
 PATH=/src/.cache/e2e/nomad/bin:$PATH
 export CHECKPOINT_DISABLE=1 NOMAD_ADDR=http://127.0.0.1:4646
 fixed_ip=10.20.0.77
@@ -97,6 +98,10 @@ await prints hello inside client busybox wget -qO- "http://$fixed_ip/"
 step "the node reaches it at its mapped port"
 prints hello busybox wget -qO- http://127.0.0.1:8080/
 opencontrail doctor --conf-dir /opt/cni/config
+
+step "each is named after its group and its job"
+prints "client.demo web.demo" listed_names --conf-dir /opt/cni/config
+prints "client.demo web.demo" display_names
 
 step "stopping the job empties Contrail"
 nomad job stop -detach demo

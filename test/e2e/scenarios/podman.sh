@@ -3,6 +3,7 @@
 . test/e2e/lib/common.sh
 . test/e2e/lib/busybox.sh
 . test/e2e/lib/contrail.sh
+. test/e2e/lib/names.sh
 fixed_ip=10.20.0.77 fixed_mac=02:00:00:00:00:77
 
 run() { podman run --detach --network blue --name "$@" "$busybox_image"; }
@@ -43,6 +44,14 @@ podman run --detach --network blue --name web --publish 8080:80 "$busybox_image"
 await prints hello busybox wget -qO- http://127.0.0.1:8080/
 podman rm --force --time 0 web
 prints "" sed -n /CNI-DN-/p <(iptables-save)
+
+step "they have their names, and a virtual DNS's domain"
+prints "a b" listed_names
+prints "a b" display_names
+make_green_network
+opencontrail-installer install --name green --conf-name 30-green.conflist --cni-version 1.0.0 \
+  --apiserver "$config_api" --network default-domain:demo:green
+prints green.example podman run --rm --network green "$busybox_image" sh -c "$search_domains"
 
 step "removing them empties Contrail"
 objects_are 6 # a VM, a VMI and an instance-ip for a and for b
