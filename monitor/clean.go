@@ -19,11 +19,8 @@ func (m *monitor) cleanPass(ctx context.Context, nodes []*port.Node) {
 	for _, n := range nodes {
 		m.clean(ctx, &reconcile.GC{Node: n})
 		m.cleaning.beat()
-		ids, _ := n.Store.PendingPorts() // the pass has reported a failure
-		for _, vmi := range ids {
-			age, _ := n.Store.PendingFor(vmi)
-			pending, oldest = pending+1, max(oldest, age)
-		}
+		count, age, _ := n.Store.CountPending() // the pass has reported a failure
+		pending, oldest = pending+count, max(oldest, age)
 	}
 	m.metrics.pendingDeletes.Set(float64(pending))
 	m.metrics.oldestPending.Set(oldest.Seconds())

@@ -72,15 +72,12 @@ func countPorts(ctx context.Context, s *nodestatus.Status, nodes []*port.Node) {
 func countPending(s *nodestatus.Status, nodes []*port.Node) {
 	var oldest time.Duration
 	for _, n := range nodes {
-		ids, err := n.Store.PendingPorts()
+		count, pendingFor, err := n.Store.CountPending()
 		if err != nil {
 			s.Problems = append(s.Problems, fault.Message(err))
 		}
-		s.PendingDeletes += len(ids)
-		for _, vmi := range ids {
-			pendingFor, _ := n.Store.PendingFor(vmi)
-			oldest = max(oldest, pendingFor)
-		}
+		s.PendingDeletes += count
+		oldest = max(oldest, pendingFor)
 	}
 	if oldest > overdue {
 		s.Problems = append(s.Problems, fmt.Sprintf("a delete has been pending for %s; run opencontrail gc there to see why", age(time.Now().Add(-oldest))))

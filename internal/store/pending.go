@@ -76,6 +76,16 @@ func (s Store) DropPending(vmi string) error { return wholefile.Remove(s.path(pe
 // PendingPorts lists the ports that have a pending delete.
 func (s Store) PendingPorts() ([]string, error) { return s.uuids(pending) }
 
+// CountPending returns the number of pending deletes, and the age of the oldest.
+func (s Store) CountPending() (count int, oldest time.Duration, err error) {
+	ids, err := s.PendingPorts()
+	for _, vmi := range ids {
+		age, _ := s.PendingFor(vmi)
+		oldest = max(oldest, age)
+	}
+	return len(ids), oldest, err
+}
+
 // uuids lists a folder, without whatever else someone has put in it.
 func (s Store) uuids(folder string) ([]string, error) {
 	all, err := names(s.path(folder, ""))
