@@ -76,6 +76,8 @@
 //   - A new pod with an earlier pod's address: A neighbour that knew the old MAC has its
 //     first ping answered, in each family, and also after a burst.
 //   - The default security group: It lets in only its members, except on a layer 2 network.
+//   - A container on a network with a virtual DNS: It gets the domain from the agent. The agent
+//     sends a record of its name, also after a restart and a rename. No DNS server takes it.
 //   - Nested mode, with a namespace as the node: Pods on VLAN sub-interfaces reach each
 //     other and an ordinary pod.
 //   - tuning, in the node's own list: An MTU and a sysctl take effect. Another MAC cuts the
