@@ -52,7 +52,7 @@ func (c *call) readFloatingIPs() error {
 	if err := addFloatingIPs(&c.request, "FLOATING_IP", c.args["FLOATING_IP"]); err != nil {
 		return fault.New(fault.BadEnvironment, "CNI_ARGS: %w", err)
 	}
-	standalone := c.node.Config.Network != nil && c.request.Pod.Namespace == ""
+	standalone := c.node.Config.Network != nil && !c.request.Pod.InKubernetes()
 	if len(c.request.FloatingIPs) > 0 && !standalone {
 		return fault.Advise(fault.New(fault.BadConfig, `floating IP %s is requested, but only a container outside Kubernetes, whose config has "network", can ask for one`, c.request.FloatingIPs[0]),
 			`drop "floating-ip" or FLOATING_IP=; a pod gets a floating IP through a Service of type LoadBalancer`)
