@@ -10,6 +10,9 @@ import (
 // Find waits until Contrail has a container's interfaces, and picks the call's. The
 // manager races the runtime, so "not yet" is the normal first answer.
 func (c *Contrail) Find(ctx context.Context, request Request) (Source, []Interface, error) {
+	if err := c.checkMayAskForFloatingIPs(request); err != nil {
+		return nil, nil, err
+	}
 	for _, exposure := range c.Exposures() {
 		c.Log.Warn(exposure.Problem, "advice", exposure.Advice)
 	}

@@ -45,6 +45,17 @@ func (f FloatingIP) String() string {
 	return f.uuid + f.name
 }
 
+// checkMayAskForFloatingIPs refuses a pod's request. The authors of its annotations and
+// attachment definitions could otherwise take any floating IP with the node's credentials.
+func (c *Contrail) checkMayAskForFloatingIPs(request Request) error {
+	standalone := c.Config.Network != nil && !request.Pod.InKubernetes()
+	if standalone || len(request.FloatingIPs) == 0 {
+		return nil
+	}
+	refused := fault.New(fault.BadConfig, `floating IP %s is requested, but only a container outside Kubernetes, whose config has "network", can ask for one`, request.FloatingIPs[0])
+	return fault.Advise(refused, `drop "floating-ip" or FLOATING_IP=; a pod gets a floating IP through a Service of type LoadBalancer`)
+}
+
 const floatingRights = `the user in "apiserver.credentials-file" needs an RBAC rule with R on floating-ip, ` +
 	`and its project has to own the floating IP or have it shared with access 7`
 

@@ -32,8 +32,8 @@ func (c *call) readFixedAddress() error {
 	c.request.IPs = append(c.request.IPs, slices.DeleteFunc(fromArgs.IPs, func(addr netip.Addr) bool {
 		return slices.ContainsFunc(c.request.IPs, func(other netip.Addr) bool { return other.Is4() == addr.Is4() })
 	})...)
-	if err := c.readFloatingIPs(); err != nil {
-		return err
+	if err := addFloatingIPs(&c.request, "FLOATING_IP", c.args["FLOATING_IP"]); err != nil {
+		return fault.New(fault.BadEnvironment, "CNI_ARGS: %w", err)
 	}
 	if c.request.MAC != nil {
 		return nil
@@ -42,20 +42,6 @@ func (c *call) readFixedAddress() error {
 		if err := setMAC(&c.request, "MAC", text); err != nil {
 			return fault.New(fault.BadEnvironment, "CNI_ARGS: %w", err)
 		}
-	}
-	return nil
-}
-
-// readFloatingIPs adds those of CNI_ARGS to the config's. A pod may have none: the authors of its
-// annotations and attachment definitions would take them with the node's credentials.
-func (c *call) readFloatingIPs() error {
-	if err := addFloatingIPs(&c.request, "FLOATING_IP", c.args["FLOATING_IP"]); err != nil {
-		return fault.New(fault.BadEnvironment, "CNI_ARGS: %w", err)
-	}
-	standalone := c.node.Config.Network != nil && !c.request.Pod.InKubernetes()
-	if len(c.request.FloatingIPs) > 0 && !standalone {
-		return fault.Advise(fault.New(fault.BadConfig, `floating IP %s is requested, but only a container outside Kubernetes, whose config has "network", can ask for one`, c.request.FloatingIPs[0]),
-			`drop "floating-ip" or FLOATING_IP=; a pod gets a floating IP through a Service of type LoadBalancer`)
 	}
 	return nil
 }
