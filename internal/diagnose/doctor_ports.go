@@ -56,22 +56,23 @@ func (c *checkup) checkPorts(all []row) {
 		}
 	}
 	unsound := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.Problems == problems{} })
-	unseen := slices.IndexFunc(rows, func(r row) bool { return r.PodUnseen != "" })
+	unseen := slices.ContainsFunc(rows, func(r row) bool { return r.PodUnseen != "" })
 	switch {
 	case len(unsound) > 0:
 		first := unsound[0]
 		c.fail("ports", fmt.Errorf("%d of %d differ from their record, such as %s: %s", len(unsound), len(rows), first.owner(), first.Problems.list()[0]),
 			"opencontrail ports lists them all; "+first.Problems.advice())
-	case unseen >= 0:
+	case unseen:
 		c.pass("ports", "%d attached; host links, port files and agent agree", len(rows))
 	default:
 		c.pass("ports", "%d attached; kernel, port files and agent agree", len(rows))
 	}
-	if unseen >= 0 {
-		c.warnUnseen("ports", rows[unseen])
+	if unseen {
+		c.warnUnseen("ports")
 	}
 }
 
-func (c *checkup) warnUnseen(check string, r row) {
-	c.warn(check, "addresses and routes inside pods were not checked: "+r.PodUnseen, "to check those too, run the installed opencontrail, as in /opt/cni/bin, as root on the node itself")
+func (c *checkup) warnUnseen(check string) {
+	c.warn(check, "addresses and routes inside pods were not checked, since their namespaces cannot be entered from here",
+		"to check those too, run the installed opencontrail, as in /opt/cni/bin, as root on the node itself")
 }

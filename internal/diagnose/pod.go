@@ -50,7 +50,7 @@ func (c *checkup) followPod(ctx context.Context, n *port.Node, generation vroute
 				r.IfName, r.addresses(), r.HostLink)
 		case r.PodUnseen != "":
 			c.pass("pod", "%s was given %s through %s; host link, port file and agent agree", r.IfName, r.addresses(), r.HostLink)
-			c.warnUnseen("pod", r)
+			c.warnUnseen("pod")
 		default:
 			c.pass("pod", "%s has %s through %s; kernel, port file and agent agree", r.IfName, r.addresses(), r.HostLink)
 		}

@@ -72,14 +72,14 @@ for arch in amd64 arm64; do
   prints "" find /tmp/rpm -name 'opencontrail*'
 done
 
-step "the rpm follows the site's presets, restarts a running monitor, and stops it at the end"
+step "the rpm starts the monitor, restarts it at an upgrade, and stops it at the end"
 [ ! -e /usr/bin/systemctl ] || fail "this node has a real systemctl, which the stand-in must not replace"
 mkdir -p /run/systemd/system
 printf '#!/bin/sh\necho "$*" | sed "s/--no-reload //; s/ %s//" >> /run/asked\n' $unit > /usr/bin/systemctl
 chmod +x /usr/bin/systemctl
 asked() { xargs < /run/asked && : > /run/asked; }
 rpm --install "opencontrail-cni_${VERSION}_$native_arch.rpm"
-prints "preset daemon-reload try-restart" asked
+prints "enable daemon-reload start" asked
 rpm --reinstall "opencontrail-cni_${VERSION}_$native_arch.rpm"
 prints "daemon-reload try-restart daemon-reload" asked
 rpm --erase opencontrail-cni

@@ -1,15 +1,15 @@
 #!/bin/sh
-# As on any rpm system, the site's presets decide whether a new service is enabled, and nothing
-# is started. An upgrade restarts a monitor that runs. $1 counts the installed versions.
+# The first install enables and starts the monitor, unless it is masked: without it nothing repairs
+# a running container. An upgrade restarts a monitor that runs. $1 counts the installed versions.
 unit=opencontrail-monitor.service
 command -v systemctl > /dev/null || exit 0
 
-if [ "$1" = 1 ]; then
-  systemctl --no-reload preset $unit > /dev/null 2>&1
-  echo "To have running pods repaired, run: systemctl enable --now opencontrail-monitor"
+action=try-restart
+if [ "$1" = 1 ] && systemctl --no-reload enable $unit > /dev/null 2>&1; then
+  action=start
 fi
 if [ -d /run/systemd/system ]; then
   systemctl daemon-reload
-  systemctl try-restart $unit
+  systemctl $action $unit
 fi
 exit 0
