@@ -77,6 +77,24 @@ func TestALateWaitGivesTheTimeOfTheWholeCallOnce(t *testing.T) {
 	})
 }
 
+func TestOnlyAWaitThatMeetsTheCallsDeadlineGivesItsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		whole, cancel := WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		time.Sleep(30 * time.Second)
+		short, cancel := context.WithTimeout(whole, time.Second)
+		defer cancel()
+		if err := Until(short, Local, func() error { return errNotYet }); err.Error() != "gave up after 1s: not yet" {
+			t.Errorf("with a deadline of its own: got %v", err)
+		}
+		work, cancel := WithReserve(whole, 5*time.Second)
+		defer cancel()
+		if err := Until(work, Local, func() error { return errNotYet }); err.Error() != "gave up after 55s: not yet" {
+			t.Errorf("with a reserve: got %v", err)
+		}
+	})
+}
+
 func TestOtherErrorsEndTheWait(t *testing.T) {
 	answers := []error{errNotYet, fault.New(fault.BadConfig, "final"), nil}
 	err := Until(t.Context(), Local, func() (err error) {
