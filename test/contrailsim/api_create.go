@@ -86,7 +86,8 @@ func (s *Sim) takeIdentity(o *object) *reply {
 		return nil
 	}
 	parentName := o.fqName[:len(o.fqName)-1]
-	if o.parent = s.store.find(parentKind, parentName...); o.parent == nil {
+	o.parent = s.store.find(parentKind, parentName...)
+	if o.parent == nil {
 		return refusal(http.StatusNotFound, "Name%s not found", pythonList(parentName))
 	}
 	return nil

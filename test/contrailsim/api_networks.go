@@ -67,7 +67,9 @@ func (o *object) addPools(attr ipamAttr) (json.RawMessage, error) {
 			return nil, err
 		}
 		o.pools = append(o.pools, p)
-		attr.Subnets[i].UUID, attr.Subnets[i].Gateway, attr.Subnets[i].DNS = p.id, p.Gateway, p.DNS
+		attr.Subnets[i].UUID = p.id
+		attr.Subnets[i].Gateway = p.Gateway
+		attr.Subnets[i].DNS = p.DNS
 	}
 	return encode(attr), nil
 }

@@ -33,8 +33,10 @@ func (s *Sim) readObject(who caller, o *object, query url.Values) reply {
 	if query.Has("fields") {
 		v.own = !s.Release.AtLeast(R51)
 	} else {
+		v.own = true
 		// The flags act by presence, whatever their value.
-		v.own, v.backRefs, v.children = true, !query.Has("exclude_back_refs"), !query.Has("exclude_children")
+		v.backRefs = !query.Has("exclude_back_refs")
+		v.children = !query.Has("exclude_children")
 	}
 	return jsonReply(http.StatusOK, map[string]properties{o.kind: v.render(o)})
 }
@@ -112,7 +114,8 @@ func (v view) render(o *object) properties {
 	out := v.identify(o)
 	out["name"] = encode(o.name())
 	if o.parent != nil {
-		out["parent_type"], out["parent_uuid"] = encode(o.parent.kind), encode(o.parent.id)
+		out["parent_type"] = encode(o.parent.kind)
+		out["parent_uuid"] = encode(o.parent.id)
 	}
 	if v.own {
 		out["perms2"] = encode(permissions{Owner: o.owner, OwnerAccess: fullAccess})
@@ -142,7 +145,8 @@ func (v view) addEdges(out properties, e edges, suffix string, all bool) {
 		if !all && !slices.Contains(v.fields, field) {
 			continue
 		}
-		ends, list := sorted(e, kind), []reference{}
+		ends := sorted(e, kind)
+		list := []reference{}
 		for _, o := range ends {
 			if !v.who.mayRead(o) {
 				continue
