@@ -40,7 +40,7 @@ func newMetrics(perPod bool, complain func(subject string, problem error)) *metr
 		controlNodeUp:  with.NewGaugeVec(gauge("control_node_up", "Whether the agent has a control node. Absent if introspect cannot be read."), nil),
 		ports:          with.NewGaugeVec(gauge("ports", "Running pods' ports."), []string{"state"}),
 		pendingDeletes: with.NewGauge(gauge("pending_deletes", "Removals that Contrail has not confirmed.")),
-		oldestPending:  with.NewGauge(gauge("oldest_pending_delete_seconds", "Age of the oldest pending delete, or 0.")),
+		oldestPending:  with.NewGauge(gauge("oldest_pending_delete_seconds", "Age of the oldest pending delete that no other object in Contrail holds up, or 0.")),
 		repairs:        with.NewCounter(counter("repairs_total", "Times that a running pod's port was repaired.")),
 		calls:          with.NewCounterVec(counter("calls_total", "The plugin's calls, by CNI error code; 0 is success."), []string{"verb", "code"}),
 		durations: with.NewHistogramVec(prometheus.HistogramOpts{

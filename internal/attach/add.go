@@ -71,8 +71,7 @@ func (a *addition) add(ctx context.Context) error {
 }
 
 func (a *addition) leavingTimeToUndo(ctx context.Context) (context.Context, context.CancelFunc) {
-	deadline, _ := ctx.Deadline()
-	return context.WithDeadline(ctx, deadline.Add(-min(a.node.Contrail.RemovalTime(), a.node.Config.Timeout/3)))
+	return poll.WithReserve(ctx, min(a.node.Contrail.RemovalTime(), a.node.Config.Timeout/3))
 }
 
 func (a *addition) attach(ctx context.Context, source contrail.Source) error {
@@ -121,6 +120,7 @@ func (a *addition) create(ctx context.Context, source contrail.Source, p *port.P
 		if ctx.Err() == nil {
 			err = p.Create(ctx, source)
 		}
+		err = a.node.Contrail.ExplainTaken(ctx, err, a.request, a.node.Store.Held())
 	}
 	if p.Stored.Creating != wasCreating { // then a DEL has no late create to wait for
 		err = fault.Join(err, a.writeRecord())

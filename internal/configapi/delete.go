@@ -3,15 +3,16 @@ package configapi
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // DeleteWith deletes an object; one that is already gone is no error. Of the objects
 // that refer to it, those that alsoDelete picks are deleted likewise, and the others
-// only lose that ref. One that keeps its ref, or a child, gives a HeldError.
+// only lose that ref. One that keeps its ref, or a child, gives a HeldError. The others
+// come first, so a VMI that is held keeps its instance-ips.
 //
 // It succeeds only once Contrail has said that the object does not exist. Contrail
 // accepts a DELETE with an empty 200, which a proxy might send too, so the DELETE is
@@ -29,69 +30,61 @@ func (c *Client) DeleteWith(ctx context.Context, kind Kind, id string, alsoDelet
 	return c.badReply(http.MethodDelete, objectPath(kind, id), errors.New("it was accepted twice, and Contrail would have answered the second with a 404"))
 }
 
-// HeldError means that an object stays because of somebody else's: a referrer
-// that cannot be unlinked, or a child.
-type HeldError struct {
-	Object, By Handle
-	IsChild    bool
-	Cause      error
-}
-
-// Problem is the error without the server's reply.
-func (e *HeldError) Problem() string {
-	if e.IsChild {
-		return fmt.Sprintf("cannot delete %s while it has the child %s", e.Object, e.By)
-	}
-	return fmt.Sprintf("cannot unlink %s from %s", e.By, e.Object)
-}
-
-func (e *HeldError) Error() string { return e.Problem() + ": " + e.Cause.Error() }
-func (e *HeldError) Unwrap() error { return e.Cause }
-
 // deletePastReferrers repeats sendDelete for as long as its refusals name new referrers to clear away.
 func (c *Client) deletePastReferrers(ctx context.Context, object Handle, alsoDelete func(Kind, string) bool) (gone bool, err error) {
-	// Each refusal names the referrers of one kind, even those that lists hide from this user.
+	isOurs := func(h Handle) bool { return alsoDelete(h.Kind, h.UUID) }
 	cleared := map[Handle]bool{}
+	// A refusal names the referrers of one kind, even those that RBAC hides. If that kind is a VMI's
+	// instance-ips, only a read shows in time what else holds it. It runs beside the DELETE, for a slow server.
+	mustRead := object.Kind == KindInterface
 	for {
+		var read referrers
+		var readErr error
+		var reading sync.WaitGroup
+		if mustRead {
+			reading.Go(func() { read, readErr = c.referrersOf(ctx, object) })
+		}
 		gone, refused := c.sendDelete(ctx, object.Kind, object.UUID)
+		reading.Wait()
 		if children := namedIn(refused, "children still present"); len(children) > 0 {
 			return false, &HeldError{Object: object, By: children[0], IsChild: true, Cause: refused}
 		}
-		before := len(cleared)
-		for _, from := range namedIn(refused, "still referred") {
-			var err error
-			switch ours := alsoDelete(from.Kind, from.UUID); {
-			case cleared[from] && ours:
-				continue
-			case cleared[from]: // its controller has put the ref back
-				err = &HeldError{Object: object, By: from, Cause: refused}
-			case ours:
-				_, err = c.deletePastReferrers(ctx, from, alsoDelete)
-			default:
-				err = c.unlinkReferrer(ctx, from, object)
-			}
-			if err != nil {
-				return false, err
-			}
-			cleared[from] = true
-		}
-		if len(cleared) == before {
+		named := namedIn(refused, "still referred")
+		if !slices.ContainsFunc(named, func(h Handle) bool { return !cleared[h] || !isOurs(h) }) {
 			return gone, refused
+		}
+		delete(read, named[0].Kind)
+		next := slices.DeleteFunc(slices.Concat(named, read.visible()), isOurs)
+		putBack := slices.IndexFunc(next, func(h Handle) bool { return cleared[h] }) // by its controller
+		switch {
+		case putBack >= 0:
+			err = &HeldError{Object: object, By: next[putBack], Cause: refused}
+		case len(next) > 0:
+			err = c.unlinkAll(ctx, next, object)
+		case readErr != nil:
+			err = readErr
+		case len(read) > 0:
+			err = &HeldError{Object: object, By: Handle{Kind: read.kinds()[0]}, Cause: errHidden}
+		default:
+			next, mustRead = named, false
+			err = c.deleteAll(ctx, next, alsoDelete)
+		}
+		if err != nil {
+			return false, err
+		}
+		for _, from := range next {
+			cleared[from] = true
 		}
 	}
 }
 
-// unlinkReferrer tells a refusal, which asking again will not change, from other failures.
-func (c *Client) unlinkReferrer(ctx context.Context, from, object Handle) error {
-	err := c.Unlink(ctx, from, object)
-	if err == nil {
-		return nil
+func (c *Client) deleteAll(ctx context.Context, objects []Handle, alsoDelete func(Kind, string) bool) error {
+	for _, object := range objects {
+		if _, err := c.deletePastReferrers(ctx, object, alsoDelete); err != nil {
+			return err
+		}
 	}
-	reply, answered := errors.AsType[*refusal](err)
-	if answered && slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusConflict}, reply.status) {
-		return &HeldError{Object: object, By: from, Cause: err}
-	}
-	return fmt.Errorf("unlink %s from %s: %w", from, object, err)
+	return nil
 }
 
 // sendDelete makes one request, and reports whether Contrail said that the object

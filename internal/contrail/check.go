@@ -22,7 +22,7 @@ func (c *Contrail) CheckAPI(ctx context.Context) error {
 		return err
 	}
 	if c.Config.Network != nil {
-		_, err := (&standaloneSource{Contrail: c, api: api}).Look(ctx)
+		_, err := (&standaloneSource{config: c.Config, log: c.Log, api: api}).Look(ctx)
 		return err
 	}
 	// "Not found" comes only after the token is accepted, and needs no role.

@@ -64,7 +64,7 @@ func (c *Contrail) Source(ctx context.Context, request Request) (Source, vrouter
 func (c *Contrail) sourceFor(ctx context.Context, request Request, generation vrouter.Generation, early earlyAnswer) (Source, error) {
 	if c.Config.Network != nil {
 		api, err := c.API()
-		return &standaloneSource{Contrail: c, api: api, request: request}, err
+		return &standaloneSource{config: c.Config, log: c.Log, api: api, request: request}, err
 	}
 	pod, uidErr := c.withUID(ctx, request, generation)
 	if c.UsesAPI(generation) {

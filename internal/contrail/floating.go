@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/poll"
+	"github.com/opencontrail/cni/internal/store"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
@@ -61,6 +63,9 @@ const floatingRights = `the user in "apiserver.credentials-file" needs an RBAC r
 
 // findFloatingIPs finds those that are asked for, once the port's addresses are planned.
 func (s *standaloneSource) findFloatingIPs(ctx context.Context) ([]configapi.FloatingIP, error) {
+	if err := s.checkNetworkRoutes(ctx); err != nil {
+		return nil, err
+	}
 	var found []configapi.FloatingIP
 	for _, asked := range s.request.FloatingIPs {
 		floating, err := s.findFloatingIP(ctx, asked)
@@ -79,6 +84,23 @@ func (s *standaloneSource) findFloatingIPs(ctx context.Context) ([]configapi.Flo
 		found = append(found, floating)
 	}
 	return found, nil
+}
+
+// checkNetworkRoutes refuses a floating IP on a layer 2 network, where the agent translates nothing.
+// A network without a mode of its own has the cluster's, which RBAC may hide. It is then taken to route.
+func (s *standaloneSource) checkNetworkRoutes(ctx context.Context) error {
+	if len(s.request.FloatingIPs) == 0 {
+		return nil
+	}
+	mode, err := s.api.ForwardingMode(ctx, s.network.UUID)
+	if err != nil && !errors.Is(err, configapi.ErrDenied) {
+		return err
+	}
+	if mode == configapi.ModeL2 {
+		return fault.Advise(fault.New(fault.Unsatisfied, "floating IP %s cannot lead to network %s, whose forwarding mode is l2", s.request.FloatingIPs[0], s.networkName()),
+			"leave the floating IP out, or use a network that routes")
+	}
+	return nil
 }
 
 func (s *standaloneSource) findFloatingIP(ctx context.Context, asked FloatingIP) (none configapi.FloatingIP, err error) {
@@ -119,6 +141,24 @@ func (s *standaloneSource) floatingIPsMatching(ctx context.Context, asked Floati
 	return []configapi.FloatingIP{floating}, err
 }
 
+// claimFloatingIPs locks them against this node's other ADDs, and refuses one that is in use before anything is created.
+func (s *standaloneSource) claimFloatingIPs(ctx context.Context, locks *store.Locks, vmi string) error {
+	var names []string
+	for _, floating := range s.floating {
+		names = append(names, "floating-ip-"+url.PathEscape(floating.UUID))
+	}
+	if err := locks.Take(ctx, names...); err != nil {
+		return err
+	}
+	for _, floating := range s.floating {
+		_, err := poll.For(ctx, poll.Shared, func() (configapi.FloatingIP, error) { return s.readIfFree(ctx, floating.UUID, vmi) })
+		if err != nil {
+			return fmt.Errorf("link floating IP %s: %w", floating.Address, err)
+		}
+	}
+	return nil
+}
+
 // linkFloatingIPs comes before the plug. So a port that has to give one up again has drawn none of its traffic.
 func (s *standaloneSource) linkFloatingIPs(ctx context.Context, vmi Interface) error {
 	for _, floating := range s.floating {
@@ -126,34 +166,41 @@ func (s *standaloneSource) linkFloatingIPs(ctx context.Context, vmi Interface) e
 		if err != nil {
 			return fmt.Errorf("link floating IP %s: %w", floating.Address, err)
 		}
-		s.Log.Info("linked a floating IP", "vmi", vmi.Port.ID, "address", floating.Address, "uuid", floating.UUID)
+		s.log.Info("linked a floating IP", "vmi", vmi.Port.ID, "address", floating.Address, "uuid", floating.UUID)
 	}
 	return nil
 }
 
+// linkFloatingIP changes the fixed address last, when the floating IP is known to be this port's alone.
 func (s *standaloneSource) linkFloatingIP(ctx context.Context, id string, vmi Interface) error {
 	floating, err := s.readIfFree(ctx, id, vmi.Port.ID)
+	if err == nil && len(floating.Interfaces) == 0 { // otherwise it is on this VMI already, perhaps by an admin's hand
+		floating, err = s.linkAlone(ctx, id, vmi.Port.ID)
+	}
 	if err != nil {
 		return err
 	}
-	if err := s.followAddress(ctx, floating, vmi.Addresses); err != nil {
-		return err
-	}
-	if len(floating.Interfaces) > 0 { // it is on this VMI already, perhaps by an admin's hand
-		return nil
-	}
-	err = s.api.Link(ctx, configapi.Handle{Kind: configapi.KindFloatingIP, UUID: id}, interfaceHandle(vmi.Port.ID))
-	if errors.Is(err, configapi.ErrDenied) {
-		return fault.Advise(err, floatingRights)
-	} else if err != nil {
-		return err
-	}
-	// Contrail lets any number of ports share a floating IP, so another may have linked it meanwhile.
-	_, err = s.readIfFree(ctx, id, vmi.Port.ID)
-	return err
+	return s.followAddress(ctx, floating, vmi.Addresses)
 }
 
-// readIfFree refuses a floating IP that any other VMI has. If that is a stale port
+// linkAlone gives a floating IP back at once if another host has linked it meanwhile, since Contrail lets
+// any number of ports share one. A port that RBAC hides cannot be seen beside ours, and then both keep it.
+func (s *standaloneSource) linkAlone(ctx context.Context, id, vmi string) (floating configapi.FloatingIP, err error) {
+	handle := configapi.Handle{Kind: configapi.KindFloatingIP, UUID: id}
+	err = s.api.Link(ctx, handle, interfaceHandle(vmi))
+	if errors.Is(err, configapi.ErrDenied) {
+		return floating, fault.Advise(err, floatingRights)
+	} else if err != nil {
+		return floating, err
+	}
+	floating, err = s.readIfFree(ctx, id, vmi)
+	if fault.CodeOf(err) == fault.Unsatisfied {
+		err = fault.Join(err, s.api.Unlink(ctx, handle, interfaceHandle(vmi)))
+	}
+	return floating, err
+}
+
+// readIfFree refuses a floating IP that another VMI is seen to have. If that is a stale port
 // of this node, ADD's answer to the refusal is to remove it, and to ask again.
 func (s *standaloneSource) readIfFree(ctx context.Context, id, vmi string) (configapi.FloatingIP, error) {
 	floating, err := configapi.Get[configapi.FloatingIP](ctx, s.api, id)
@@ -188,6 +235,6 @@ func (s *standaloneSource) followAddress(ctx context.Context, floating configapi
 	} else if err != nil {
 		return err
 	}
-	s.Log.Info("cleared a floating IP's fixed address", "address", floating.Address, "fixed", fixed)
+	s.log.Info("cleared a floating IP's fixed address", "address", floating.Address, "fixed", fixed)
 	return nil
 }

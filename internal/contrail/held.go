@@ -1,62 +1,59 @@
 package contrail
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/internal/store"
 )
 
 // Somebody else's object, such as an admin's floating IP, can keep one of a standalone port's
 // from being deleted. The port is then held. Its delete stays pending, and if its container
-// starts again, that ADD keeps what is left of its objects.
+// starts again, that ADD keeps what is left of its objects. A held VMI keeps its addresses,
+// because what holds it may lead to them, as a floating IP with a fixed address does.
 
 // HoldOf returns what holds a port, if that is why a delete failed, or else nil.
+// A runtime's DEL does not say whether the container is stopped or removed, so the advice covers both.
 func HoldOf(err error) *store.Hold {
 	held, ok := errors.AsType[*configapi.HeldError](err)
 	if !ok {
 		return nil
 	}
-	action := "unlink"
-	if held.IsChild {
-		action = "delete"
+	const ifRemoved = "if the container is only stopped, do nothing; if it is removed, have an admin of Contrail %s that %s, and the next gc finishes the delete"
+	advice := fmt.Sprintf(ifRemoved, "unlink", held.By.Kind)
+	switch {
+	case held.IsChild:
+		advice = fmt.Sprintf(ifRemoved, "delete", held.By.Kind)
+	case held.LacksRule():
+		advice = `give the user in "apiserver.credentials-file" an RBAC rule with C on ref-update`
 	}
-	return &store.Hold{
-		Problem: held.Problem(),
-		Advice:  fmt.Sprintf("an admin of Contrail has to %s that %s, and the next gc then finishes the delete", action, held.By.Kind),
-	}
+	return &store.Hold{Problem: held.Error(), Advice: advice}
 }
 
-// freeAddresses takes from a held VMI what another container may ask for: its
-// floating IPs and its instance-ips. Those that are not ours to take stay.
-func freeAddresses(ctx context.Context, api *configapi.Client, vmi string) error {
-	floating, err := configapi.ReferringTo[configapi.FloatingIP](ctx, api, vmi)
-	if err != nil && !errors.Is(err, configapi.ErrDenied) {
-		return err
+// ExplainTaken adds to the refusal of a requested address that a held port has it, if one of these has.
+func (c *Contrail) ExplainTaken(ctx context.Context, refused error, request Request, held []*store.Record) error {
+	api, err := c.API()
+	if err != nil || !errors.Is(refused, configapi.ErrAddressTaken) {
+		return refused
 	}
-	for _, f := range floating {
-		err := api.Unlink(ctx, configapi.Handle{Kind: f.Kind(), UUID: f.UUID}, interfaceHandle(vmi))
-		if err != nil && !errors.Is(err, configapi.ErrDenied) {
-			return err
+	for _, record := range held {
+		vmi := record.Ports[0].VMI
+		addresses, _ := api.PrimaryAddresses(ctx, vmi) // without them, the refusal stands as it is
+		if i := slices.IndexFunc(addresses, func(a netip.Addr) bool { return slices.Contains(request.IPs, a) }); i >= 0 {
+			return fault.Advise(fmt.Errorf("%w; port %s of the stopped or removed container %.80q keeps %s, since its delete is pending: %s",
+				refused, vmi, cmp.Or(record.Pod, record.ContainerID), addresses[i], record.Hold.Problem),
+				"ask for another address; as for that port, %s", record.Hold.Advice)
 		}
 	}
-	ips, err := instanceIPsOf(ctx, api, vmi)
-	if err != nil {
-		return err
-	}
-	for _, ip := range ips {
-		if err := api.DeleteWith(ctx, ip.Kind(), ip.UUID, madeFor(vmi)); err != nil && HoldOf(err) == nil {
-			return err
-		}
-	}
-	return nil
+	return refused
 }
 
 // instanceIPsOf reads the instance-ips that an ADD has made for a VMI.
@@ -66,9 +63,8 @@ func instanceIPsOf(ctx context.Context, api *configapi.Client, vmi string) ([]co
 }
 
 // keepObjects brings what is left of a held port's objects to what is asked now, and creates the rest.
-// The port had the earlier addresses, if those are known.
-func (s *standaloneSource) keepObjects(ctx context.Context, id string, hold *store.Hold, earlier []link.Address) error {
-	s.Log.Info("keeping objects from an earlier ADD", "vmi", id, "reason", hold.Problem)
+func (s *standaloneSource) keepObjects(ctx context.Context, id string, hold *store.Hold) error {
+	s.log.Info("keeping objects from an earlier ADD", "vmi", id, "reason", hold.Problem)
 	want := s.newVMI(id)
 	ips, err := poll.For(ctx, poll.Shared, func() ([]configapi.InstanceIP, error) { return instanceIPsOf(ctx, s.api, id) })
 	if err != nil {
@@ -81,7 +77,7 @@ func (s *standaloneSource) keepObjects(ctx context.Context, id string, hold *sto
 		if slices.ContainsFunc(ips, func(ip configapi.InstanceIP) bool { return ip.Family == family }) {
 			continue
 		}
-		if err := s.regainAddress(ctx, want, family, earlier); err != nil {
+		if err := s.createInstanceIP(ctx, want, family, s.wanted[family]); err != nil {
 			return err
 		}
 	}
@@ -97,7 +93,7 @@ func (s *standaloneSource) keepVMI(ctx context.Context, want configapi.Interface
 	}
 	if difference := s.lastingDifference(want, have, ips); difference != "" {
 		return fault.Advise(fault.New(fault.Unsatisfied, "the container's earlier port has %s, and cannot be replaced: %s", difference, hold.Problem),
-			"ask for what it has, or make a new container; otherwise %s", hold.Advice)
+			"ask for what it has, or make a new container")
 	}
 	return s.setGroups(ctx, have)
 }
@@ -122,7 +118,9 @@ func (s *standaloneSource) lastingDifference(want, have configapi.Interface, ips
 	return ""
 }
 
-// setGroups gives a VMI the security groups that are asked for now, and no others.
+// setGroups gives a VMI the security groups that are asked for now, and unlinks the others. If one
+// stays, ADD fails, since it may let in more than was asked for. But a group that the user may not
+// read is left out of the VMI's list with no trace, and so stays as the admin has linked it.
 func (s *standaloneSource) setGroups(ctx context.Context, vmi configapi.Interface) error {
 	change := func(update func(ctx context.Context, from, to configapi.Handle) error, groups, except []configapi.Ref) error {
 		for _, group := range groups {
@@ -138,19 +136,9 @@ func (s *standaloneSource) setGroups(ctx context.Context, vmi configapi.Interfac
 	if err := change(s.api.Link, s.groups, vmi.SecurityGroups); err != nil {
 		return err
 	}
-	return change(s.api.Unlink, vmi.SecurityGroups, s.groups)
-}
-
-// regainAddress prefers the port's earlier address, unless another is asked for. What
-// holds the port may depend on it, as a floating IP does that OpenStack has linked.
-func (s *standaloneSource) regainAddress(ctx context.Context, vmi configapi.Interface, family string, earlier []link.Address) error {
-	i := slices.IndexFunc(earlier, func(a link.Address) bool { return familyOf(a.Prefix.Addr()) == family })
-	if s.wanted[family] == "" && i >= 0 {
-		err := s.createInstanceIP(ctx, vmi, family, earlier[i].Prefix.Addr().String())
-		if fault.CodeOf(err) != fault.Unsatisfied {
-			return err
-		}
-		s.Log.Warn("the container gets a new address, which a floating IP with a fixed address will not follow", "vmi", vmi.UUID, "reason", err)
+	err := change(s.api.Unlink, vmi.SecurityGroups, s.groups)
+	if errors.Is(err, configapi.ErrDenied) {
+		return fault.Advise(err, "have an admin of Contrail unlink that group from port %s, or make a new container", vmi.UUID)
 	}
-	return s.createInstanceIP(ctx, vmi, family, s.wanted[family])
+	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/store"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
@@ -23,6 +24,19 @@ func (c *Contrail) Activity(ctx context.Context, vmi string) (vrouter.Activity, 
 	return introspect(ctx, c, func(ctx context.Context, pages *vrouter.Introspect) (vrouter.Activity, error) {
 		return pages.Activity(ctx, vmi)
 	})
+}
+
+// LackedFloatingIPs returns those of a port's that the agent does not have for it.
+func (c *Contrail) LackedFloatingIPs(ctx context.Context, port store.Port) ([]netip.Addr, error) {
+	entry, err := introspect(ctx, c, func(ctx context.Context, pages *vrouter.Introspect) (vrouter.PortEntry, error) {
+		return pages.PortEntry(ctx, port.VMI)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(port.FloatingIPs), func(asked netip.Addr) bool {
+		return slices.ContainsFunc(entry.FloatingIPs, func(has vrouter.FloatingIP) bool { return has.Address == asked })
+	}), nil
 }
 
 // meanings explain introspect's reasons.

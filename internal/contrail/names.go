@@ -30,7 +30,7 @@ func (s *standaloneSource) displayName() string {
 	}
 	name := hostName(pod.Name)
 	if name == "" || len(name) > maxLabel { // cut short, it could be another container's
-		s.Log.Warn("the container gets no name in DNS, which takes 1 to 63 letters, digits, hyphens and dots", "name", fmt.Sprintf("%.80s", pod.Name))
+		s.log.Warn("the container gets no name in DNS, which takes 1 to 63 letters, digits, hyphens and dots", "name", fmt.Sprintf("%.80s", pod.Name))
 		return ""
 	}
 	return name

@@ -11,6 +11,7 @@ import (
 	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/poll"
+	"github.com/opencontrail/cni/internal/store"
 )
 
 // errLeftover means that an earlier ADD of this attachment made the object.
@@ -20,14 +21,20 @@ var errLeftover = fault.New(fault.Unsatisfied, "an object from an earlier ADD is
 func (s *standaloneSource) Create(ctx context.Context, found *Interface) error {
 	defer func() { found.Creating = s.unanswered }()
 	id := found.Port.ID
+	locks := store.Locks{Wait: true}
+	defer locks.Release()
+	if err := s.claimFloatingIPs(ctx, &locks, id); err != nil {
+		return err
+	}
 	err := s.createObjects(ctx, id)
 	if errors.Is(err, errLeftover) || errors.Is(err, configapi.ErrConflict) {
-		err = s.replaceObjects(ctx, *found, err)
+		err = s.replaceObjects(ctx, id, err)
 	}
+	s.triedBefore = true
 	if err != nil {
 		return err
 	}
-	s.Log.Info("created", "vmi", id, "vm", found.Port.VMID)
+	s.log.Info("created", "vmi", id, "vm", found.Port.VMID)
 
 	// A create's reply has neither the MAC nor the address.
 	described, err := poll.For(ctx, poll.Shared, func() (Interface, error) {
@@ -41,22 +48,25 @@ func (s *standaloneSource) Create(ctx context.Context, found *Interface) error {
 		return err
 	}
 	described.IfName, described.Port.Type, described.Port.DisplayName = found.IfName, found.Port.Type, found.Port.DisplayName
-	described.NeedsIPv6 = slices.ContainsFunc(s.floating, func(f configapi.FloatingIP) bool { return f.Addr().Is6() })
+	for _, floating := range s.floating {
+		described.FloatingIPs = append(described.FloatingIPs, floating.Addr())
+	}
 	*found = described
 	return s.linkFloatingIPs(ctx, described)
 }
 
 // replaceObjects replaces those that an earlier ADD left behind, since that may
 // have asked for something else. Only what is held is kept.
-func (s *standaloneSource) replaceObjects(ctx context.Context, found Interface, inTheWay error) error {
-	id := found.Port.ID
-	err := poll.Until(ctx, poll.Shared, func() error { return s.deleteObjects(ctx, id) })
+func (s *standaloneSource) replaceObjects(ctx context.Context, id string, inTheWay error) error {
+	err := poll.Until(ctx, poll.Shared, func() error { return deleteObjectsIn(ctx, s.api, id) })
 	if hold := HoldOf(err); hold != nil {
-		return s.keepObjects(ctx, id, hold, found.Addresses)
+		return s.keepObjects(ctx, id, hold)
 	} else if err != nil {
 		return fault.Join(inTheWay, err)
 	}
-	s.Log.Warn("replacing objects from an earlier ADD", "vmi", id, "reason", inTheWay)
+	if !s.triedBefore {
+		s.log.Warn("replacing objects from an earlier ADD", "vmi", id, "reason", inTheWay)
+	}
 	return s.createObjects(ctx, id)
 }
 
@@ -107,7 +117,7 @@ func (s *standaloneSource) newVM(vmi string) configapi.VM {
 
 func (s *standaloneSource) newVMI(id string) configapi.Interface {
 	vmi := configapi.Interface{
-		Meta: newMeta(id, s.Config.Project...), ParentType: string(configapi.KindProject),
+		Meta: newMeta(id, s.config.Project...), ParentType: string(configapi.KindProject),
 		Networks: []configapi.Ref{s.network}, VMs: []configapi.Ref{s.newVM(id).Ref()}, SecurityGroups: s.groups,
 	}
 	if s.request.MAC != nil {

@@ -89,20 +89,20 @@ func (c *Contrail) deleteObjects(ctx context.Context, vmi string) error {
 	} else if err != nil {
 		return err
 	}
-	// Deleting the VMI comes first, and its refusal names the instance-ips.
-	// So each attempt deletes something, and short retries still finish.
-	err = api.DeleteWith(ctx, configapi.KindInterface, vmi, madeFor(vmi))
-	if err == nil {
-		err = api.DeleteWith(ctx, configapi.KindVM, derive(vmi, "vm"), madeFor(vmi))
+	err = deleteObjectsIn(ctx, api, vmi)
+	if hold := HoldOf(err); hold != nil {
+		return fault.Advise(err, "%s", hold.Advice)
 	}
-	hold := HoldOf(err)
-	if hold == nil {
+	return err
+}
+
+// deleteObjectsIn starts with the VMI, whose refusal names the instance-ips.
+// So each attempt deletes something, and short retries still finish.
+func deleteObjectsIn(ctx context.Context, api *configapi.Client, vmi string) error {
+	if err := api.DeleteWith(ctx, configapi.KindInterface, vmi, madeFor(vmi)); err != nil {
 		return err
 	}
-	if err := freeAddresses(ctx, api, vmi); err != nil {
-		return err
-	}
-	return fault.Advise(err, "%s", hold.Advice)
+	return api.DeleteWith(ctx, configapi.KindVM, derive(vmi, "vm"), madeFor(vmi))
 }
 
 // madeFor picks the referrers that an ADD has made for a VMI.

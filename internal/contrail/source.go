@@ -2,6 +2,7 @@ package contrail
 
 import (
 	"context"
+	"net/netip"
 
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/netconf"
@@ -20,10 +21,10 @@ type Interface struct {
 	Attachment string // the name of the network that the pod asked for; empty if not known
 	IfName     string // the name that the pod asked for, until choose sets the final one
 
-	// Addresses are unset if the agent reports them after the plug. Before Create, they are those of a held port.
-	Addresses  []link.Address
-	VirtualDNS []string // the full names of those that serve its subnets, if the addresses are set
-	NeedsIPv6  bool     // an IPv6 floating IP leads to it
+	// Addresses are unset if the agent reports them after the plug.
+	Addresses   []link.Address
+	VirtualDNS  []string     // the full names of those that serve its subnets, if the addresses are set
+	FloatingIPs []netip.Addr // those that Create has linked
 	// Creating means that a request to create its objects is yet to be sent, or got no answer.
 	Creating bool
 }
@@ -32,7 +33,7 @@ type Interface struct {
 func (i Interface) Stored() store.Port {
 	return store.Port{
 		VMI: i.Port.ID, VM: i.Port.VMID, Network: i.Network, IfName: i.IfName, HostLink: link.HostName(i.Port.ID),
-		VLAN: i.VLAN, MAC: i.Port.MAC.String(), Addresses: i.Addresses, Creating: i.Creating,
+		VLAN: i.VLAN, MAC: i.Port.MAC.String(), Addresses: i.Addresses, FloatingIPs: i.FloatingIPs, Creating: i.Creating,
 		Plug: store.Plug{NetworkID: i.Port.NetworkID, ProjectID: i.Port.ProjectID, Type: i.Port.Type, DisplayName: i.Port.DisplayName},
 	}
 }

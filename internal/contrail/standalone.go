@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/opencontrail/cni/internal/configapi"
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/netconf"
 	"github.com/opencontrail/cni/internal/poll"
 	"github.com/opencontrail/cni/pkg/vrouter"
 )
@@ -24,7 +26,8 @@ func familyOf(addr netip.Addr) string {
 
 // standaloneSource creates a container's VM, VMI and instance-ips itself.
 type standaloneSource struct {
-	*Contrail
+	config  *netconf.Config
+	log     *slog.Logger
 	api     *configapi.Client
 	request Request
 
@@ -35,17 +38,18 @@ type standaloneSource struct {
 	wanted    map[string]string // a fixed address or "", by family
 	floating  []configapi.FloatingIP
 
-	unanswered bool // a request to create the VM was given up on, and may still be served
+	unanswered  bool // a request to create the VM was given up on, and may still be served
+	triedBefore bool // what is in the way of Create may be this ADD's own work
 }
 
-func (s *standaloneSource) networkName() string { return strings.Join(s.Config.Network, ":") }
-func (s *standaloneSource) projectName() string { return strings.Join(s.Config.Project, ":") }
+func (s *standaloneSource) networkName() string { return strings.Join(s.config.Network, ":") }
+func (s *standaloneSource) projectName() string { return strings.Join(s.config.Project, ":") }
 func (s *standaloneSource) String() string      { return "standalone, on the network " + s.networkName() }
 func (s *standaloneSource) pace() poll.Pace     { return poll.Shared }
 
 // Look checks everything that Create will refer to.
 func (s *standaloneSource) Look(ctx context.Context) (_ []Interface, err error) {
-	if s.network, err = s.resolve(ctx, "network", configapi.KindNetwork, s.Config.Network); err != nil {
+	if s.network, err = s.resolve(ctx, "network", configapi.KindNetwork, s.config.Network); err != nil {
 		return nil, err
 	}
 	if err := s.findOwner(ctx); err != nil {
@@ -81,8 +85,8 @@ func (s *standaloneSource) resolve(ctx context.Context, key string, kind configa
 // findGroups returns the groups that the config names or else, as Neutron does, the
 // project's default one. A port without any is unfiltered.
 func (s *standaloneSource) findGroups(ctx context.Context, network configapi.Network) ([]configapi.Ref, error) {
-	if len(s.Config.SecurityGroups) == 0 && !s.Config.Unfiltered && network.PortSecurity {
-		group, err := s.api.Resolve(ctx, configapi.KindSecurityGroup, slices.Concat(s.Config.Project, []string{"default"}))
+	if len(s.config.SecurityGroups) == 0 && !s.config.Unfiltered && network.PortSecurity {
+		group, err := s.api.Resolve(ctx, configapi.KindSecurityGroup, slices.Concat(s.config.Project, []string{"default"}))
 		if errors.Is(err, configapi.ErrNotFound) {
 			err = fault.Advise(fault.New(fault.BadConfig, "project %s has no security group named default", s.projectName()),
 				`create it, or name other groups in "security-groups", or set that to none for a port with no filter`)
@@ -90,7 +94,7 @@ func (s *standaloneSource) findGroups(ctx context.Context, network configapi.Net
 		return []configapi.Ref{group}, s.adviseProject(err)
 	}
 	var groups []configapi.Ref
-	for _, name := range s.Config.SecurityGroups {
+	for _, name := range s.config.SecurityGroups {
 		group, err := s.resolve(ctx, "security-groups", configapi.KindSecurityGroup, name)
 		if err != nil {
 			return nil, err
@@ -103,7 +107,7 @@ func (s *standaloneSource) findGroups(ctx context.Context, network configapi.Net
 // findOwner reads the owner that a VMI inherits from the project. The VM and the
 // instance-ips have no parent, and would belong to whoever creates them.
 func (s *standaloneSource) findOwner(ctx context.Context) error {
-	ref, err := s.resolve(ctx, "project", configapi.KindProject, s.Config.Project)
+	ref, err := s.resolve(ctx, "project", configapi.KindProject, s.config.Project)
 	if err != nil {
 		return s.adviseProject(fmt.Errorf("look up project %s: %w", s.projectName(), err))
 	}

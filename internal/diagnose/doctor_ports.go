@@ -17,7 +17,7 @@ func (c *checkup) checkStale(ctx context.Context, nodes []*port.Node) []removal 
 	counts := map[string]int{}
 	for _, entry := range found.Removals {
 		if entry.Hold != nil {
-			c.fail("leaks", fmt.Errorf("the delete of port %s is pending: %s", entry.Name, entry.Hold.Problem), entry.Hold.Advice)
+			c.warn("leaks", heldDetail(entry), entry.Hold.Advice)
 		} else {
 			counts[entry.Kind]++
 		}
@@ -36,6 +36,14 @@ func (c *checkup) checkStale(ctx context.Context, nodes []*port.Node) []removal 
 		c.pass("leaks", "none, and no delete is pending")
 	}
 	return found.Removals
+}
+
+func heldDetail(entry removal) string {
+	port := entry.Name
+	if entry.Pod != "" {
+		port += " (" + entry.Pod + ")"
+	}
+	return fmt.Sprintf("the delete of port %s is pending; when last tried: %s", port, entry.Hold.Problem)
 }
 
 // withoutStale drops the rows that are already reported as stale.

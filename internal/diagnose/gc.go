@@ -59,7 +59,7 @@ func runPasses(ctx context.Context, nodes []*port.Node, dryRun bool) (list remov
 }
 
 func (l removalList) Sound() bool {
-	return !slices.ContainsFunc(l.Removals, func(entry removal) bool { return entry.Error != "" })
+	return !slices.ContainsFunc(l.Removals, removal.Failed)
 }
 
 func (l removalList) Print(w io.Writer) {
@@ -71,6 +71,10 @@ func (l removalList) Print(w io.Writer) {
 			entry.Name += " (" + entry.Pod + ")"
 		}
 		switch {
+		case entry.Hold != nil && l.DryRun:
+			terminal.PrintLine(w, "would try %s %s again; when last tried: %s; %s", entry.KindForPeople(), entry.Name, entry.Hold.Problem, entry.Hold.Advice)
+		case entry.Hold != nil:
+			terminal.PrintLine(w, "Contrail keeps the port of %s %s: %s; %s", entry.KindForPeople(), entry.Name, entry.Hold.Problem, entry.Hold.Advice)
 		case entry.Error != "":
 			terminal.PrintLine(w, "could not remove %s %s: %s", entry.KindForPeople(), entry.Name, entry.Error)
 		case l.DryRun:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -52,7 +53,7 @@ func (p *Port) Create(ctx context.Context, source contrail.Source) error {
 	err := source.Create(ctx, &p.found)
 	p.Stored = p.found.Stored()
 	p.Stored.Creating = p.Stored.Creating || p.inheritsCreate
-	p.NeedsIPv6 = p.NeedsIPv6 || p.found.NeedsIPv6
+	p.NeedsIPv6 = p.NeedsIPv6 || slices.ContainsFunc(p.found.FloatingIPs, netip.Addr.Is6)
 	return err
 }
 

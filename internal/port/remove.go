@@ -179,8 +179,7 @@ func (n *Node) AwaitPending(ctx context.Context, vmi string) (inherited *store.R
 	}
 	err = poll.Until(ctx, poll.Local, func() error {
 		err := n.FinishPending(ctx, vmi)
-		record.Hold = contrail.HoldOf(err)
-		if record.Hold != nil || errors.Is(err, errLateCreate) {
+		if contrail.HoldOf(err) != nil || errors.Is(err, errLateCreate) {
 			inherited = record
 			return nil
 		}
@@ -198,12 +197,8 @@ func (p *Port) AwaitPending(ctx context.Context) error {
 	if inherited == nil {
 		return err
 	}
-	earlier := inherited.Ports[0]
 	p.inheritsDelete = true
-	p.inheritsCreate = p.node.timeForLateCreate(inherited, earlier) > 0
-	if inherited.Hold != nil {
-		p.found.Addresses, p.Stored.Addresses = earlier.Addresses, earlier.Addresses
-	}
+	p.inheritsCreate = p.node.timeForLateCreate(inherited, inherited.Ports[0]) > 0
 	return nil
 }
 

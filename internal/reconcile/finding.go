@@ -11,8 +11,8 @@ type Finding struct {
 	Pod    string `json:"pod,omitempty"`
 	Reason string `json:"reason"`
 	Err    error  `json:"-"` // why it could not be removed
-	// Hold is set by a dry run, for a pending delete that somebody else's object held when it was last tried.
-	Hold *store.Hold `json:"-"`
+	// Hold is set if only somebody else's object keeps the port in Contrail or, in a dry run, did when it was last tried.
+	Hold *store.Hold `json:"hold,omitempty"`
 }
 
 // The kinds of Finding, as programs read them.
@@ -21,6 +21,9 @@ const (
 	StalePort       = "port"
 	PendingDelete   = "owed delete"
 )
+
+// Failed is false of a held port, whose container may only be stopped.
+func (f Finding) Failed() bool { return f.Err != nil && f.Hold == nil }
 
 // KindForPeople is the kind in the docs' words.
 func (f Finding) KindForPeople() string {

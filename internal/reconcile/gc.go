@@ -50,7 +50,7 @@ func (g *GC) Run(ctx context.Context) error {
 		return err
 	}
 	store.TidyRunDir()
-	denied := slices.ContainsFunc(g.Findings, func(f Finding) bool { return f.Err != nil && fault.CodeOf(f.Err) != fault.TryLater })
+	denied := slices.ContainsFunc(g.Findings, func(f Finding) bool { return f.Failed() && fault.CodeOf(f.Err) != fault.TryLater })
 	if !denied && !g.undecided {
 		g.Node.Store.NotePass()
 	}
@@ -65,7 +65,9 @@ func (g *GC) begin(ctx context.Context) {
 // Err is every failure among the Findings.
 func (g *GC) Err() (failures error) {
 	for _, finding := range g.Findings {
-		failures = fault.Join(failures, finding.Err)
+		if finding.Failed() {
+			failures = fault.Join(failures, finding.Err)
+		}
 	}
 	return failures
 }

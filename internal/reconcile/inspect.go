@@ -21,8 +21,8 @@ import (
 type Inspector struct {
 	// Amend adjusts what is expected of the pod's link, for what later plugins have changed.
 	Amend func(*link.Expected)
-	// ForRepair leaves out what no repair concerns: the inside of the pods, the official
-	// plugin's ports, and those whose pod does not run.
+	// ForRepair leaves out what no repair concerns: the inside of the pods, floating IPs,
+	// the official plugin's ports, and those whose pod does not run.
 	ForRepair bool
 
 	silences silences
@@ -171,6 +171,9 @@ func (in *Inspector) askIntrospect(ctx context.Context, i *Inspection) {
 		linkLocal := i.entry.activity.LinkLocal
 		i.Agent = port.CheckRelay(i.Record, linkLocal)
 		i.moved = i.Agent != nil && linkLocal.IsValid()
+		if !in.ForRepair {
+			checkFloatingIPs(ctx, i)
+		}
 	}
 }
 

@@ -23,13 +23,17 @@ func (g *GC) finishPending(ctx context.Context) error {
 			}
 			err := g.change(func() error { return g.finish(ctx, record) })
 			if i, ours := g.origins[vmi]; ours {
-				g.Findings[i].Err = fault.Join(g.Findings[i].Err, err)
+				origin := &g.Findings[i]
+				if origin.Err == nil {
+					origin.Hold = contrail.HoldOf(err)
+				}
+				origin.Err = fault.Join(origin.Err, err)
 				return nil
 			}
 			found.Reason, found.Pod = "an earlier call could not finish it", record.Pod
-			if g.DryRun && record.Hold != nil {
+			found.Hold = contrail.HoldOf(err)
+			if g.DryRun && err == nil {
 				found.Hold = record.Hold
-				found.Reason += ": " + record.Hold.Problem + "; " + record.Hold.Advice
 			}
 			return err
 		})

@@ -12,6 +12,17 @@ type Hold struct {
 	Advice  string `json:"advice"`
 }
 
+// Held returns the pending deletes that have a hold, of those that can be read.
+func (s Store) Held() (held []*Record) {
+	ids, _ := s.PendingPorts()
+	for _, vmi := range ids {
+		if record, err := s.Pending(vmi); err == nil && record.Hold != nil {
+			held = append(held, record)
+		}
+	}
+	return held
+}
+
 // NoteHold writes a hold into a port's pending delete, which keeps its age.
 func (s Store) NoteHold(vmi string, hold Hold) error {
 	record, err := s.Pending(vmi)

@@ -76,10 +76,14 @@ func (s Store) DropPending(vmi string) error { return wholefile.Remove(s.path(pe
 // PendingPorts lists the ports that have a pending delete.
 func (s Store) PendingPorts() ([]string, error) { return s.uuids(pending) }
 
-// CountPending returns the number of pending deletes, and the age of the oldest.
+// CountPending returns the number of pending deletes, and the age of the oldest that has no hold.
+// One that has may be a stopped container's, which is no fault at any age.
 func (s Store) CountPending() (count int, oldest time.Duration, err error) {
 	ids, err := s.PendingPorts()
 	for _, vmi := range ids {
+		if record, err := s.Pending(vmi); err == nil && record.Hold != nil {
+			continue
+		}
 		age, _ := s.PendingFor(vmi)
 		oldest = max(oldest, age)
 	}

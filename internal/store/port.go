@@ -22,6 +22,8 @@ type Port struct {
 	Routes    []link.Route   `json:"routes,omitempty"`
 	SendLimit int            `json:"sendLimit,omitempty"` // the MTU of those routes, if it is below the link's
 	Plug      Plug           `json:"plug"`
+	// FloatingIPs are those that a standalone container has asked for.
+	FloatingIPs []netip.Addr `json:"floatingIPs,omitempty"`
 	// Creating means that a request to create the port's objects may be under way in Contrail.
 	Creating bool `json:"creating,omitempty"`
 }

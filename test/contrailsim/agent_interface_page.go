@@ -22,6 +22,7 @@ type interfaceState struct {
 	instance  string
 	v4, v6    netip.Addr
 	linkLocal netip.Addr
+	floating  []netip.Addr
 	nextHop   int // 0 unless it is active
 }
 
@@ -51,12 +52,22 @@ func (a *Agent) interfaceEntry(id string) []string {
 		text("ip6_active", activity("Active", "Ipv6 Inactive", ipv6)),
 		text("vrf_name", cmp.Or(state.instance, "--ERROR--")),
 		text("ip_addr", cmp.Or(state.v4, netip.IPv4Unspecified()).String()),
+		floatingIPList(state.floating),
 		text("mdata_ip_addr", cmp.Or(state.linkLocal, netip.IPv4Unspecified()).String()),
 		text("ip6_addr", cmp.Or(state.v6, netip.IPv6Unspecified()).String()),
 		text("policy", policy),
 		number("flow_key_idx", "i32", state.nextHop),
 	}
 	return []string{strings.Join(fields, "")}
+}
+
+// floatingIPList has only the address of each.
+func floatingIPList(addresses []netip.Addr) string {
+	var entries []string
+	for _, address := range addresses {
+		entries = append(entries, text("ip_addr", address.String()))
+	}
+	return list("fip_list", "FloatingIpSandeshList", entries...)
 }
 
 func (a *Agent) interfaceState(id string) (state interfaceState, found bool) {
@@ -88,6 +99,11 @@ func (a *Agent) configuredState(id string) (state interfaceState, found bool) {
 	mode := forwardingOf(r.network)
 	state.bridges, state.routes = mode.bridges(), mode.routes()
 	state.v4, state.v6 = r.v4.addr, r.v6.addr
+	for _, floating := range sorted(r.vmi.backRefs, kindFloatingIP) {
+		if floating.address.IsValid() {
+			state.floating = append(state.floating, floating.address)
+		}
+	}
 	state.faults = unless(r.vmi.ref(kindRoutingInstance) != nil, "vrf-null")
 	if len(state.faults) == 0 {
 		state.instance, state.nextHop = instanceOf(r.network), a.numberOf(id)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -62,6 +63,26 @@ func TestRecordedFloatingIPsUnderRBAC(t *testing.T) {
 		played++
 	}
 	testbed.AssertSame(t, "the exchanges", 12, played)
+}
+
+func TestAnInterfaceListsItsFloatingIPsAsRecorded(t *testing.T) {
+	recorded, err := os.ReadFile("testdata/interface-l3.xml")
+	testbed.Must(t, err)
+	c := start(t, contrailsim.Options{})
+	pod, vmi := c.pod(web)
+	c.plug(pod)
+	for i, address := range []string{"10.96.0.80", "10.96.0.81"} {
+		id := fmt.Sprint("00000000-0000-4000-8000-00000000000", i)
+		c.CreateFloatingIP(contrailsim.FloatingIP{Name: address, UUID: id, Address: netip.MustParseAddr(address), OfService: true})
+		testbed.Must(t, c.SetRef(id, vmi))
+	}
+	page, _ := c.do(c.Agent.Introspect, "GET /Snh_ItfReq?uuid="+vmi, "")
+	listed := func(page string) []string {
+		page = regexp.MustCompile(` identifier="\d+"`).ReplaceAllString(page, "")
+		return regexp.MustCompile(`<fip_list [^>]*><list [^>]*>|<FloatingIpSandeshList><ip_addr [^<]*`).FindAllString(page, -1)
+	}
+	testbed.AssertSays(t, page, "10.96.0.81")
+	testbed.AssertSame(t, "the list", listed(string(recorded)), listed(page))
 }
 
 func TestAListOfFloatingIPsIsFilteredByAddress(t *testing.T) {

@@ -2,10 +2,16 @@ package integration
 
 import (
 	"bytes"
+	"cmp"
+	"net/http"
 	"net/netip"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
@@ -121,7 +127,7 @@ func TestAFloatingIPThatCannotServeIsRefusedByName(t *testing.T) {
 			"203.0.113.9":                         {"2 floating IPs", "admin:east:pool:twin", "admin:west:pool:twin", "full name"},
 			"10.96.0.10":                          {"10.96.0.10 is not from a pool"},
 			"203.0.113.10":                        {"203.0.113.10", "in use by port " + vm.VMI, "demo:database"},
-			// Both count, and the first is given back.
+			// Both count, and the first stays free.
 			publicAddress + ";FLOATING_IP=203.0.113.10": {"203.0.113.10", "in use"},
 		} {
 			testbed.AssertCNIError(t, addWithArgs(node, newContainer(t, node), "FLOATING_IP="+asked), testbed.CodeUnsatisfied, says...)
@@ -181,7 +187,8 @@ func TestAFloatingIPIsTakenOnlyFromAPortThatIsGone(t *testing.T) {
 func TestAFloatingIPThatAnotherPortLinksMeanwhileIsGivenBack(t *testing.T) {
 	t.Parallel()
 	onBlueNode(t, "a VM", func(t *testing.T, node *testbed.Node) {
-		floating := createFloatingIP(node, "web", publicAddress)
+		fixed := netip.MustParseAddr("10.1.0.9")
+		floating := node.Sim.CreateFloatingIP(contrailsim.FloatingIP{Name: "web", Address: netip.MustParseAddr(publicAddress), Fixed: fixed})
 		vm, err := node.Sim.AddForeignVM("demo", "database", blue)
 		testbed.Must(t, err)
 		node.Sim.API.SetHook(func(r contrailsim.Request) contrailsim.Fault {
@@ -190,10 +197,70 @@ func TestAFloatingIPThatAnotherPortLinksMeanwhileIsGivenBack(t *testing.T) {
 					t.Error(err)
 				}
 			}
+			if r.Is("DELETE", "/") { // so it is not the undo that gives it back
+				return contrailsim.Fault{Status: http.StatusForbidden}
+			}
 			return contrailsim.Fault{}
 		})
 		testbed.AssertCNIError(t, addWithArgs(node, newContainer(t, node), askForPublic), testbed.CodeUnsatisfied, "in use by port "+vm.VMI)
 		assertRefers(t, node, floating, vm.VMI)
+		testbed.AssertSame(t, "the fixed address", fixed.String(), node.Sim.FixedAddressOf(floating).String())
+		node.Sim.API.SetHook(nil)
+		testbed.Must(t, gcWithoutList(node))
+		node.AssertClean(t)
+	})
+}
+
+func TestOneOfTwoContainersThatAskAtOnceGetsTheFloatingIP(t *testing.T) {
+	t.Parallel()
+	onBlueNode(t, "a slow config API", func(t *testing.T, node *testbed.Node) {
+		floating := createFloatingIP(node, "web", publicAddress)
+		node.Sim.API.SetHook(always(contrailsim.Fault{Delay: 100 * time.Millisecond}))
+		var failures [2]error
+		var adds sync.WaitGroup
+		for i, c := range []*testbed.Sandbox{newContainer(t, node), newContainer(t, node)} {
+			adds.Go(func() { failures[i] = addWithArgs(node, c, askForPublic) })
+		}
+		adds.Wait()
+		winner := onlyVMI(t, node)
+		assertRefers(t, node, floating, winner)
+		testbed.AssertCNIError(t, cmp.Or(failures[:]...), testbed.CodeUnsatisfied, "in use by port "+winner)
+		testbed.AssertSame(t, "the VMs that were created", 1, node.Sim.API.Count("POST", "/virtual-machines"))
+	})
+}
+
+func TestAFloatingIPThatIsUnlinkedLaterIsADifference(t *testing.T) {
+	t.Parallel()
+	onBlueNode(t, "by an admin", func(t *testing.T, node *testbed.Node) {
+		floating := createFloatingIP(node, "web", publicAddress)
+		node.Configure(t, node.Config.Patch(`{"args": {"cni": {"floating-ip": "`+publicAddress+`"}}}`))
+		c := newContainer(t, node)
+		added := node.MustAdd(t, c)
+		vmi := onlyVMI(t, node)
+		testbed.Must(t, node.Sim.DropRef(floating, vmi))
+		testbed.Must(t, node.Check(c, added)) // so soon, the control node may only be slow
+		testbed.AssertSays(t, node.Log(), "floating IP "+publicAddress+" for port "+vmi+" yet")
+
+		record := entries(t, recordsDir)[0]
+		aged := regexp.MustCompile(`"created": ?"[^"]*"`).ReplaceAllString(readFile(t, record), `"created": "2020-01-01T00:00:00Z"`)
+		testbed.Must(t, os.WriteFile(record, []byte(aged), 0o600))
+		const says = "does not have floating IP " + publicAddress
+		testbed.AssertCNIError(t, node.Check(c, added), testbed.CodeDrifted, says, "restart the container")
+		for _, command := range []string{"ports", "doctor"} {
+			testbed.AssertSays(t, byHand(t, 1, command).Stdout, says)
+		}
+
+		testbed.Must(t, node.Sim.SetRef(floating, vmi))
+		testbed.Must(t, node.Check(c, added))
+	})
+}
+
+func TestAFloatingIPIsRefusedOnALayer2Network(t *testing.T) {
+	networks := []contrailsim.Network{{Name: blue, Subnets: contrailsim.Subnets("10.1.0.0/24"), Forwarding: contrailsim.L2}}
+	onNodeWith(t, testbed.Options{Sim: contrailsim.Options{Networks: networks}}, func(node *testbed.Node) {
+		node.Configure(t, node.Config.With("network", blue))
+		createFloatingIP(node, "web", publicAddress)
+		testbed.AssertCNIError(t, addWithArgs(node, newContainer(t, node), askForPublic), testbed.CodeUnsatisfied, publicAddress, blue, "forwarding mode is l2")
 		node.AssertClean(t)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,12 +71,14 @@ func TestAContainerWhosePortIsHeldStartsAgain(t *testing.T) {
 					testbed.Must(t, stop())
 					c = assertRunsAgain(t, node, c)
 					assertRefers(t, node, holder, held)
-					testbed.AssertSame(t, "the addresses", addresses, texts(addressesOf(t, c)))
+					if held == onlyVMI(t, node) {
+						testbed.AssertSame(t, "the addresses", addresses, texts(addressesOf(t, c)))
+					}
 				}
 
 				testbed.Must(t, node.Del(c))
 				for _, command := range []string{"gc", "doctor"} {
-					testbed.AssertSays(t, byHand(t, 1, command).Stdout, holder, held, "an admin of Contrail has to unlink")
+					testbed.AssertSays(t, byHand(t, 0, command).Stdout, "cannot unlink", held, "only stopped, do nothing; if it is removed, have an admin of Contrail unlink")
 				}
 				testbed.Must(t, node.Sim.DropRef(holder, held))
 				byHand(t, 0, "gc")
@@ -93,7 +96,7 @@ func TestAContainerWhoseAddressHasAChildStartsAgain(t *testing.T) {
 		child, err := node.Sim.AddChild("floating-ip", created(node, "instance-ip")[0].UUID)
 		testbed.Must(t, err)
 		testbed.Must(t, node.Del(c))
-		testbed.AssertSays(t, byHand(t, 1, "gc").Stdout, child, "has to delete that floating-ip")
+		testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, child, "have an admin of Contrail delete that floating-ip")
 		testbed.AssertCNIError(t, addWithArgs(node, c, "IP=10.2.0.9"), testbed.CodeUnsatisfied, "the address 10.2.0.252 instead of 10.2.0.9", child)
 		node.MustAdd(t, c)
 		assertCreated(t, node, 1, 1)
@@ -109,14 +112,13 @@ func TestAHeldPortGetsWhatIsAskedNowOrIsRefused(t *testing.T) {
 		vmi := holdWithFloatingIP(t, node, namedFirst)
 		testbed.Must(t, node.Del(c))
 
-		testbed.AssertCNIError(t, addWithArgs(node, c, "MAC=02:00:00:00:00:10"), testbed.CodeUnsatisfied, "instead of 02:00:00:00:00:10", namedFirst, "an admin")
+		testbed.AssertCNIError(t, addWithArgs(node, c, "MAC=02:00:00:00:00:10"), testbed.CodeUnsatisfied, "instead of 02:00:00:00:00:10", namedFirst, "make a new container")
 		testbed.AssertCNIError(t, run(with(node.Call("ADD", c), "network", red)), testbed.CodeUnsatisfied, "another network than "+red, namedFirst)
 		testbed.AssertSame(t, "pending deletes", 1, len(entries(t, pendingDir)))
 
-		add := with(node.Call("ADD", c), "security-groups", "web")
-		add.Args = "IP=10.1.0.10"
-		mustRun(t, add)
-		testbed.AssertSame(t, "the address", "10.1.0.10", addressesOf(t, c)[0].String())
+		testbed.AssertCNIError(t, addWithArgs(node, c, "IP=10.1.0.10"), testbed.CodeUnsatisfied, "the address 10.1.0.252 instead of 10.1.0.10", namedFirst)
+
+		mustRun(t, with(node.Call("ADD", c), "security-groups", "web"))
 		var groups []string
 		for _, o := range node.Sim.Objects() {
 			if o.Type == "security-group" && slices.Contains(created(node, "virtual-machine-interface")[0].Refs, o.UUID) {
@@ -128,21 +130,121 @@ func TestAHeldPortGetsWhatIsAskedNowOrIsRefused(t *testing.T) {
 	})
 }
 
-func TestAHeldPortGivesUpItsAddressAndItsOwnFloatingIP(t *testing.T) {
-	withUsers(t, func(t *testing.T, node *testbed.Node, _ func(string)) {
-		const args = askForPublic + ";IP=10.1.0.9"
-		allowFloatingIPs(t, node, "R")
-		floating := createFloatingIP(node, "web", publicAddress)
-		first := newContainer(t, node)
-		testbed.Must(t, addWithArgs(node, first, args))
-		holdWithFloatingIP(t, node, namedFirst)
-		testbed.Must(t, node.Del(first))
-		assertRefers(t, node, floating)
-		testbed.Must(t, addWithArgs(node, newContainer(t, node), args))
+// onEachOrder runs body with an admin's floating IP that Contrail names before the instance-ips, and with one after.
+func onEachOrder(t *testing.T, body func(t *testing.T, node *testbed.Node, admins string)) {
+	t.Parallel()
+	for name, admins := range map[string]string{"named first": namedFirst, "named last": namedLast} {
+		t.Run(name, func(t *testing.T) {
+			withUsers(t, func(t *testing.T, node *testbed.Node, _ func(string)) { body(t, node, admins) })
+		})
+	}
+}
 
-		node.MustAdd(t, first)
-		first.AssertReaches(t, blueGateway)
-		testbed.AssertSays(t, node.Log(), "the container gets a new address")
+func TestAHeldPortKeepsItsAddresses(t *testing.T) {
+	onEachOrder(t, func(t *testing.T, node *testbed.Node, admins string) {
+		c := attachContainer(t, node)
+		addresses := texts(addressesOf(t, c))
+		vmi := holdWithFloatingIP(t, node, admins)
+		node.Sim.API.ClearRequests()
+		testbed.Must(t, node.Del(c))
+		byHand(t, 0, "gc")
+		testbed.AssertSame(t, "deletes of instance-ips", 0, node.Sim.API.Count("DELETE", "/instance-ip/"))
+
+		if other := texts(addressesOf(t, attachContainer(t, node))); other[0] == addresses[0] || other[1] == addresses[1] {
+			t.Errorf("another container got %v, and the held port had %v", other, addresses)
+		}
+		testbed.AssertCNIError(t, addWithArgs(node, newContainer(t, node), "IP="+addresses[0]), testbed.CodeUnsatisfied,
+			"port "+vmi+" of the stopped or removed container", "keeps "+addresses[0], "if it is removed, have an admin of Contrail unlink that floating-ip")
+		if strings.Contains(node.Log(), "replacing objects") {
+			t.Errorf("no earlier ADD has left objects, but the log says so:\n%s", node.Log())
+		}
+
+		c = startedAgain(t, node, c)
+		node.MustAdd(t, c)
+		testbed.AssertSame(t, "the addresses", addresses, texts(addressesOf(t, c)))
+
+		testbed.Must(t, node.Del(c))
+		testbed.Must(t, node.Sim.DropRef(admins, vmi))
+		testbed.Must(t, addWithArgs(node, newContainer(t, node), "IP="+addresses[0]))
+	})
+}
+
+// The user has no rule for floating IPs here, so it cannot list them.
+func TestAHeldPortGivesUpItsProjectsFloatingIP(t *testing.T) {
+	onEachOrder(t, func(t *testing.T, node *testbed.Node, admins string) {
+		c := attachContainer(t, node)
+		vmi := holdWithFloatingIP(t, node, admins)
+		own := createFloatingIP(node, "web", publicAddress)
+		testbed.Must(t, node.Sim.SetRef(own, vmi))
+		testbed.Must(t, node.Del(c))
+		assertRefers(t, node, own)
+		assertCreated(t, node, 1, 2)
+	})
+}
+
+func TestAPortIsHeldByAnyRefusalToUnlink(t *testing.T) {
+	withUsers(t, func(t *testing.T, node *testbed.Node, _ func(string)) {
+		allowFloatingIPs(t, node, "R")
+		c := attachContainer(t, node)
+		testbed.Must(t, node.Sim.SetRef(createFloatingIP(node, "web", publicAddress), onlyVMI(t, node)))
+		for _, status := range []int{http.StatusBadRequest, http.StatusForbidden, http.StatusConflict} {
+			node.Sim.API.SetHook(answering("POST", "/ref-update", contrailsim.Fault{Status: status}))
+			testbed.Must(t, node.Del(c))
+			c = assertRunsAgain(t, node, c)
+		}
+	})
+}
+
+func TestAHeldPortOfAStoppedContainerIsNoFailure(t *testing.T) {
+	withUsers(t, func(t *testing.T, node *testbed.Node, _ func(string)) {
+		attachContainer(t, node)
+		holdWithFloatingIP(t, node, namedFirst)
+		testbed.Must(t, node.Reboot())
+		testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, "Contrail keeps the port of attachment", "only stopped, do nothing")
+
+		testbed.SetAge(t, pendingDir+"/*", time.Hour)
+		testbed.Must(t, gcWithoutList(node))
+		testbed.AssertSays(t, byHand(t, 0, "status").Stdout, "Pending deletes:  1")
+		for _, command := range [][]string{{"doctor"}, {"gc", "--dry-run"}} {
+			testbed.AssertSays(t, byHand(t, 0, command...).Stdout, "when last tried: cannot unlink floating-ip "+namedFirst, "doesn't have write permission")
+		}
+	})
+}
+
+func TestAPortHeldForLackOfARuleNamesTheRule(t *testing.T) {
+	withUsers(t, func(t *testing.T, node *testbed.Node, _ func(string)) {
+		c := attachContainer(t, node)
+		testbed.Must(t, node.Sim.SetRef(createFloatingIP(node, "web", publicAddress), onlyVMI(t, node)))
+		rules := documentedRules(t)
+		delete(rules, "ref-update")
+		node.Sim.Keystone.SetRules(rules)
+		testbed.Must(t, node.Del(c))
+		for _, command := range []string{"gc", "doctor"} {
+			testbed.AssertSays(t, byHand(t, 0, command).Stdout, "an RBAC rule with C on ref-update")
+		}
+		node.Sim.Keystone.SetRules(documentedRules(t))
+		byHand(t, 0, "gc")
+		node.AssertClean(t)
+	})
+}
+
+func TestAHeldPortKeepsOnlyASecurityGroupThatIsHidden(t *testing.T) {
+	withUsers(t, func(t *testing.T, node *testbed.Node, _ func(string)) {
+		const name = "default-domain:admin:open"
+		group, err := node.Sim.AddSecurityGroup(name)
+		testbed.Must(t, err)
+		c := attachContainer(t, node)
+		vmi := holdWithFloatingIP(t, node, namedLast)
+		testbed.Must(t, node.Sim.SetRef(vmi, group))
+		testbed.Must(t, node.Del(c))
+		c = assertRunsAgain(t, node, c)
+		testbed.AssertSame(t, "whether it has the group", true, slices.Contains(created(node, "virtual-machine-interface")[0].Refs, group))
+
+		testbed.Must(t, node.Del(c))
+		testbed.Must(t, node.Sim.Share("security-group", name, "demo"))
+		node.Sim.API.SetHook(answering("POST", "/ref-update", contrailsim.Fault{Status: http.StatusForbidden}))
+		_, err = node.Add(startedAgain(t, node, c))
+		testbed.AssertCNIError(t, err, testbed.CodeBadConfig, name, "have an admin of Contrail unlink that group from port "+vmi)
 	})
 }
 
@@ -172,11 +274,11 @@ func TestAHeldPortIsUnpluggedBeforeItIsKept(t *testing.T) {
 func TestAPendingDeleteKeepsItsAgeWhenItIsFoundHeld(t *testing.T) {
 	withUsers(t, func(t *testing.T, node *testbed.Node, _ func(string)) {
 		c := attachContainer(t, node)
-		holdWithFloatingIP(t, node, namedLast)
+		holdWithFloatingIP(t, node, namedFirst)
 		leavePendingDeletes(t, node, c)
 		testbed.SetAge(t, pendingDir+"/*", time.Hour)
-		byHand(t, 1, "gc")
-		testbed.AssertSays(t, byHand(t, 0, "gc", "--dry-run").Stdout, namedLast)
+		byHand(t, 0, "gc")
+		testbed.AssertSays(t, byHand(t, 0, "gc", "--dry-run").Stdout, namedFirst)
 		info, err := os.Stat(entries(t, pendingDir)[0])
 		testbed.Must(t, err)
 		testbed.AssertSame(t, "whether it is an hour old", true, time.Since(info.ModTime()) >= time.Hour)

@@ -64,11 +64,20 @@ for _ in 1 2 3; do
   reaches_gateway held
 done
 
+step "while it is stopped, no other container gets its address, and nothing fails"
+podman stop --time 0 held
+refuses "port $port of the stopped or removed container \"held\" keeps $address" once --network blue --ip "$address" true
+for command in gc doctor; do
+  opencontrail $command | grep -F "if the container is only stopped, do nothing"
+done
+podman start held
+prints "$address" address_of held
+
 step "once it is removed, gc and doctor say what the admin has to do"
 podman rm --force --time 0 held
 for command in gc doctor; do
-  refuses "cannot unlink floating-ip $admins from virtual-machine-interface $port" opencontrail $command
-  refuses "an admin of Contrail has to unlink that floating-ip" opencontrail $command
+  opencontrail $command | grep "cannot unlink .*floating-ip .*from virtual-machine-interface $port"
+  opencontrail $command | grep -F "have an admin of Contrail unlink that floating-ip"
 done
 contrailsim ref unlink "$admins" "$port"
 opencontrail gc

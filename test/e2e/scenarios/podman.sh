@@ -53,6 +53,19 @@ opencontrail-installer install --name green --conf-name 30-green.conflist --cni-
   --apiserver "$config_api" --network default-domain:demo:green
 prints green.example podman run --rm --network green "$busybox_image" sh -c "$search_domains"
 
+step "a network's file asks for a floating IP, which a restart keeps"
+floating=$(contrailsim add-floating-ip web 203.0.113.7)
+file=/etc/cni/net.d/30-green.conflist
+asking=$(jq '.plugins[0].args.cni["floating-ip"] = "203.0.113.7"' $file)
+echo "$asking" > $file
+links() { contrailsim objects --json | jq --arg id "$floating" '.[] | select(.uuid == $id) | .refs | length'; }
+podman run --detach --network green --network blue --name public "$busybox_image"
+prints 1 links
+podman restart --time 0 public
+prints 1 links
+podman rm --force --time 0 public
+prints 0 links
+
 step "removing them empties Contrail"
 objects_are 6 # a VM, a VMI and an instance-ip for a and for b
 podman rm --force a b c
