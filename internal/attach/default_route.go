@@ -25,6 +25,7 @@ func keepDefaultRoute(n *port.Node, left *store.Record, netns string) error {
 		return nil
 	}
 	records, failures := recordsOf(n, left.ContainerID)
+	pod.YieldsDefault = slices.ContainsFunc(records, func(r *store.Record) bool { return r.Relay() != nil })
 	for _, record := range records {
 		for _, p := range record.Ports {
 			if n.IsRunning(record, p) && pod.CheckHolds(p.HostLink) == nil {

@@ -1,34 +1,22 @@
 package attach
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
 
-	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
-	"github.com/opencontrail/cni/internal/hostport"
-	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/reconcile"
 	"github.com/opencontrail/cni/internal/store"
 )
 
-// ErrNoRelay means that the node has no way to a standalone container on this network.
-var ErrNoRelay = errors.New("cannot be published")
-
-// relayLock is held from the choice of relay ports until the record shows it.
-const relayLock = "relay-ports"
-
 func (a *addition) mapHostPorts(ctx context.Context) error {
 	switch {
 	case a.hostPorts == nil:
 		return nil
-	case contrail.IsOurs(a.ports[0].Stored.VMI): // its network is a tenant's, to which the node has no route
+	case a.hostPorts.Relayed:
 		return a.mapThroughRelay(ctx)
 	}
 	return a.mapToOwnAddresses(ctx)
@@ -54,58 +42,10 @@ func (a *addition) mapToOwnAddresses(ctx context.Context) error {
 	return nil
 }
 
-func (a *addition) mapThroughRelay(ctx context.Context) error {
-	key, p := a.request.Key, a.ports[0]
-	relay, err := p.FindRelay(ctx)
-	err = cmp.Or(err, a.hostPorts.CheckRelayable())
-	switch {
-	case fault.CodeOf(err) == fault.Unsatisfied && a.hostPorts.Optional:
-		LeaveHostPorts(a.node, err)
-		return nil
-	case fault.CodeOf(err) == fault.Unsatisfied:
-		return fmt.Errorf("host port %s %w: %w", a.hostPorts.Mappings[0], ErrNoRelay, err)
-	case err != nil:
-		return fmt.Errorf("host port %s: %w", a.hostPorts.Mappings[0], err)
-	}
-	if err := a.recordRelay(ctx, relay); err != nil {
-		return err
-	}
-	if err := a.clearHostPorts(ctx); err != nil {
-		return err
-	}
-	container := hostport.Container{Netns: a.pod.Path}
-	container.Address, _ = p.Stored.Addrs()
-	if container.Records, err = recordsOf(a.node, key.ContainerID); err != nil {
-		return err
-	}
-	if err := a.hostPorts.AddRelayed(ctx, key, container); err != nil {
-		return err
-	}
-	a.node.Log.Info("mapped", "hostPorts", a.mapped.Mappings, "to", relay.Address, "backend", a.mapped.Backend)
-	return nil
-}
-
-func (a *addition) recordRelay(ctx context.Context, relay store.Relay) error {
-	locks := store.Locks{Wait: true}
-	defer locks.Release()
-	if err := locks.Take(ctx, relayLock); err != nil {
-		return err
-	}
-	if err := a.hostPorts.PickRelay(relay, a.node.Store.Records()); err != nil {
-		return err
-	}
-	return a.recordHostPorts()
-}
-
 // recordHostPorts comes before the look at the other records, so of two ADDs at once, one sees the other.
 func (a *addition) recordHostPorts() error {
 	a.mapped = &a.hostPorts.HostPorts
 	return a.writeRecord()
-}
-
-// LeaveHostPorts logs why this network does not map host ports that another one serves.
-func LeaveHostPorts(n *port.Node, reason error) {
-	n.Log.Warn("leaving the host ports to the container's other network", "reason", fault.Message(reason))
 }
 
 func (a *addition) addressesOf(ifName string) (addrs []netip.Addr) {
@@ -153,14 +93,5 @@ func HasHostPorts(n *port.Node, containerID string, mappings []store.Mapping) bo
 	records, _ := recordsOf(n, containerID)
 	return slices.ContainsFunc(records, func(r *store.Record) bool {
 		return r.HostPorts != nil && slices.Equal(r.HostPorts.Mappings, mappings)
-	})
-}
-
-// HasOtherNetwork reports whether a container has an interface that may serve its host ports. One of
-// ours does only if it has mapped them.
-func HasOtherNetwork(n *port.Node, containerID string, pod *link.Namespace) bool {
-	records, _ := recordsOf(n, containerID)
-	return slices.ContainsFunc(pod.EthernetLinks(), func(name string) bool {
-		return !slices.ContainsFunc(records, func(r *store.Record) bool { return r.IfName == name && r.HostPorts == nil })
 	})
 }

@@ -8,7 +8,20 @@ import (
 // NewNetwork is a virtual network for a person to create. The plugin creates none.
 type NewNetwork struct {
 	FQName  []string
-	Subnets []Subnet
+	Subnets []NewSubnet
+}
+
+// NewSubnet is one of its subnets. Only the prefix has to be set.
+type NewSubnet struct {
+	Prefix  netip.Prefix
+	Gateway netip.Addr
+	Pools   []Pool
+}
+
+// Pool is a range from which Contrail gives out addresses.
+type Pool struct {
+	Start netip.Addr `json:"start"`
+	End   netip.Addr `json:"end"`
 }
 
 // Request is the body of its POST. It uses the IPAM that Contrail shares with every project.
@@ -16,6 +29,7 @@ func (n NewNetwork) Request() string {
 	type subnet struct {
 		Range   prefixJSON `json:"subnet"`
 		Gateway netip.Addr `json:"default_gateway,omitzero"`
+		Pools   []Pool     `json:"allocation_pools,omitempty"`
 	}
 	type ipamRef struct {
 		To   []string `json:"to"`
@@ -30,7 +44,7 @@ func (n NewNetwork) Request() string {
 	}
 	ipam := ipamRef{To: []string{"default-domain", "default-project", "default-network-ipam"}}
 	for _, s := range n.Subnets {
-		ipam.Attr.Subnets = append(ipam.Attr.Subnets, subnet{prefixJSON{s.Prefix.Masked().Addr().String(), s.Prefix.Bits()}, s.Gateway})
+		ipam.Attr.Subnets = append(ipam.Attr.Subnets, subnet{prefixJSON{s.Prefix.Masked().Addr().String(), s.Prefix.Bits()}, s.Gateway, s.Pools})
 	}
 	body, _ := json.Marshal(map[Kind]network{KindNetwork: {n.FQName, KindProject, []ipamRef{ipam}}}) // none of its types can fail
 	return string(body)

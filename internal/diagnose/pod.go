@@ -34,8 +34,11 @@ func (c *checkup) followPod(ctx context.Context, n *port.Node, generation vroute
 		rows = live // an earlier sandbox may still await its DEL
 	}
 	if len(rows) == 0 {
-		c.fail("pod", fmt.Errorf("%s is not attached on this node", o.Pod),
-			"check that it is scheduled here; if so, its last ADD is in "+n.Config.LogFile)
+		check := "check that it is scheduled here"
+		if !store.InKubernetes(o.Pod) {
+			check = "check its name, and that it was started here"
+		}
+		c.fail("pod", fmt.Errorf("%s is not attached on this node", o.Pod), check+"; if so, its last ADD is in "+n.Config.LogFile)
 	}
 	for _, r := range rows {
 		switch problems := r.Problems.list(); {
@@ -62,7 +65,8 @@ func (c *checkup) lookUp(ctx context.Context, n *port.Node, generation vrouter.G
 	defer cancel()
 	namespace, name, ok := strings.Cut(o.Pod, "/")
 	if !ok {
-		c.fail("lookup", fmt.Errorf("%q has no namespace", o.Pod), "name the pod as namespace/name")
+		c.fail("lookup", fmt.Errorf("%q is not the name of an attached container", o.Pod),
+			"name a Kubernetes pod as namespace/name; the last ADD of a container that did not start is in "+n.Config.LogFile)
 		return nil
 	}
 	pod := contrail.Pod{Namespace: namespace, Name: name, UID: strings.ToLower(o.UID)}

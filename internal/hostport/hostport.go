@@ -27,8 +27,11 @@ const removalTime = 10 * time.Second
 // Request is a container's host ports, on a node that has what it takes to map them.
 type Request struct {
 	store.HostPorts
-	// Optional means that another network of the container serves them, where this one cannot.
-	Optional bool
+	// Relayed means that they are a standalone container's, and go through a relay.
+	Relayed bool
+	// Leave is set if another network of the container may serve them. Where this one
+	// cannot, ADD calls it with the reason, and goes on.
+	Leave func(reason error)
 
 	portmap portmap
 	chained *confdir.ChainedPortmap

@@ -102,6 +102,7 @@ func (p portmap) call(ctx context.Context, verb string, key store.Key, c config)
 	if err != nil {
 		return err
 	}
+	key.ContainerID = rulesID(key, c.Backend)
 	cmd := p.command(ctx, verb, key, input)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -119,15 +120,15 @@ func (p portmap) command(ctx context.Context, verb string, key store.Key, input 
 	cmd.Args[0] = Program // k3s has one program for all plugins, which goes by that
 	cmd.Stdin = bytes.NewReader(input)
 	// portmap insists on a CNI_NETNS, and has no use for it.
-	cmd.Env = append(cmd.Env, "CNI_COMMAND="+verb, "CNI_CONTAINERID="+rulesID(key), "CNI_IFNAME="+key.IfName,
+	cmd.Env = append(cmd.Env, "CNI_COMMAND="+verb, "CNI_CONTAINERID="+key.ContainerID, "CNI_IFNAME="+key.IfName,
 		"CNI_NETNS=/none", "CNI_ARGS=", "CNI_PATH="+filepath.Dir(string(p)))
 	return cmd
 }
 
-// rulesID tells a container's networks apart, since with nftables portmap knows its rules by this ID
-// alone. On the first interface it is the container's own, as a chained portmap is given it.
-func rulesID(key store.Key) string {
-	if key.IfName == "eth0" {
+// rulesID is the container's ID, which a chained portmap is given too. But with nftables portmap
+// knows its rules by this ID alone, so there a container's further networks each need another.
+func rulesID(key store.Key, backend store.Backend) string {
+	if backend != store.NFTables || key.IfName == "eth0" {
 		return key.ContainerID
 	}
 	return fmt.Sprintf("%s-%x", key.ContainerID, key.IfName)

@@ -3,7 +3,6 @@ package hostport
 import (
 	"context"
 	"fmt"
-	"iter"
 	"net/netip"
 	"slices"
 	"strings"
@@ -41,9 +40,9 @@ func (r *Request) CheckRelayable() error {
 }
 
 // PickRelay completes a relay. It gives each mapping a relay port that none of the node's records has.
-func (r *Request) PickRelay(relay store.Relay, records iter.Seq[*store.Record]) error {
+func (r *Request) PickRelay(relay store.Relay, records []*store.Record) error {
 	taken := map[int]bool{}
-	for record := range records {
+	for _, record := range records {
 		if other := record.Relay(); other != nil {
 			for _, port := range other.Ports {
 				taken[port] = true
@@ -64,7 +63,8 @@ func (r *Request) PickRelay(relay store.Relay, records iter.Seq[*store.Record]) 
 }
 
 // AddRelayed makes the container's rules and then the node's, for the relay that PickRelay has chosen.
-func (r *Request) AddRelayed(ctx context.Context, key store.Key, to Container) error {
+// vhost is the node's link to vRouter.
+func (r *Request) AddRelayed(ctx context.Context, key store.Key, to Container, vhost string) error {
 	c := newConfig(key, r.HostPorts)
 	c.SNAT, c.MasqAll = false, false
 	c.PrevResult = resultOf(to.Address)
@@ -74,17 +74,15 @@ func (r *Request) AddRelayed(ctx context.Context, key store.Key, to Container) e
 		inside := store.Mapping{HostPort: r.Relay.Ports[i], ContainerPort: m.ContainerPort, Protocol: m.Protocol}
 		c.RuntimeConfig.PortMappings = append(c.RuntimeConfig.PortMappings, inside)
 	}
-	err := ns.WithNetNSPath(to.Netns, func(ns.NetNS) error {
-		// These rules end with the namespace, so a container that is connected again still has its last ones.
-		if err := r.portmap.call(ctx, "DEL", key, c); err != nil {
-			return err
-		}
-		return r.portmap.call(ctx, "ADD", key, c)
-	})
-	if err != nil {
+	if err := ns.WithNetNSPath(to.Netns, func(ns.NetNS) error { return r.portmap.call(ctx, "ADD", key, c) }); err != nil {
 		return fmt.Errorf("map the host ports inside the container: %w", err)
 	}
-	return r.portmap.leadToRelay(ctx, key, r.HostPorts, r.chained)
+	return r.portmap.leadToRelay(ctx, key, r.HostPorts, r.chained, vhost)
+}
+
+// RemoveInside removes a relay's rules from a container that may go on running.
+func RemoveInside(ctx context.Context, key store.Key, ports store.HostPorts, netns string) error {
+	return ns.WithNetNSPath(netns, func(ns.NetNS) error { return Remove(ctx, key, ports) })
 }
 
 // onlyFromNode keeps a neighbour from getting past a security group through a relay port. With
@@ -107,9 +105,12 @@ func (r *Request) onlyFromNode(c Container) []string {
 
 // leadToRelay makes the node's rules. Those of a chained portmap, which lead to the container's
 // own address, come after them and so have no effect.
-func (p portmap) leadToRelay(ctx context.Context, key store.Key, ports store.HostPorts, chained *confdir.ChainedPortmap) error {
+func (p portmap) leadToRelay(ctx context.Context, key store.Key, ports store.HostPorts, chained *confdir.ChainedPortmap, vhost string) error {
 	if len(ports.Relay.Ports) != len(ports.Mappings) {
 		return fmt.Errorf("the record has %d relay ports for %d host ports", len(ports.Relay.Ports), len(ports.Mappings))
+	}
+	if err := guard(ctx, ports.Backend, vhost); err != nil {
+		return err
 	}
 	ports.Mappings = slices.Clone(ports.Mappings)
 	for i, port := range ports.Relay.Ports {
@@ -127,7 +128,7 @@ func (p portmap) leadToRelay(ctx context.Context, key store.Key, ports store.Hos
 }
 
 // Repoint replaces the node's rules with ones that lead to the relay's address, as it is now.
-func Repoint(ctx context.Context, key store.Key, ports store.HostPorts) error {
+func Repoint(ctx context.Context, key store.Key, ports store.HostPorts, vhost string) error {
 	if err := Remove(ctx, key, ports); err != nil {
 		return err
 	}
@@ -135,5 +136,5 @@ func Repoint(ctx context.Context, key store.Key, ports store.HostPorts) error {
 	if err != nil {
 		return err
 	}
-	return program.leadToRelay(ctx, key, ports, confdir.PortmapAfter(key.Network))
+	return program.leadToRelay(ctx, key, ports, confdir.PortmapAfter(key.Network), vhost)
 }

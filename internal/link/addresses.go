@@ -65,9 +65,15 @@ func (l PodLink) AddRoutes(routes []Route) ([]Route, error) {
 	return added, nil
 }
 
+// yieldingMetric is what Linux gives an IPv6 route anyway. netavark's bridge uses 100.
+const yieldingMetric = 1024
+
 func (l PodLink) addRoute(route Route) error {
 	request := &netlink.Route{
 		LinkIndex: l.link.Attrs().Index, Dst: IPNet(route.To), Gw: route.Via.AsSlice(), MTU: RouteMTU(l.SendLimit, route.To),
+	}
+	if route.isDefault() && l.ns.YieldsDefault {
+		request.Priority = yieldingMetric
 	}
 	if route.Via.IsValid() {
 		return l.ns.netlink.RouteAdd(request)

@@ -46,6 +46,8 @@ type Namespace struct {
 	Path string
 	// Skipped says which settings could not be made, of those that a pod can do without.
 	Skipped error
+	// YieldsDefault makes a default route that is added rank below one that another network adds later.
+	YieldsDefault bool
 
 	handle  netns.NsHandle
 	netlink *netlink.Handle

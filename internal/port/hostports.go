@@ -19,6 +19,12 @@ func (n *Node) unmap(ctx context.Context, record *store.Record) error {
 	if record.HostPorts == nil {
 		return nil
 	}
+	// Another network of the container may get the same relay ports next, and the earlier rules would win.
+	if record.Relay() != nil && InPod(record) == Yes {
+		if err := hostport.RemoveInside(ctx, record.Key, *record.HostPorts, record.Netns); err != nil {
+			n.Log.Warn("could not remove the rules inside the container, which end with it", "attachment", record.Key, "reason", err)
+		}
+	}
 	err := hostport.Remove(ctx, record.Key, *record.HostPorts)
 	switch {
 	case err == nil:

@@ -82,8 +82,11 @@ func (n *Node) Repoint(ctx context.Context, record *store.Record, linkLocal neti
 		return fault.Advise(err, "run opencontrail repair on the node itself")
 	}
 	record.Relay().Address = linkLocal
-	if err := hostport.Repoint(ctx, record.Key, *record.HostPorts); err != nil {
+	if err := hostport.Repoint(ctx, record.Key, *record.HostPorts, FabricLink); err != nil {
 		return err
+	}
+	if !n.Store.Has(record.Key) { // a DEL has given up waiting for the locks
+		return n.unmap(ctx, record)
 	}
 	n.Log.Info("mapped", "attachment", record.Key, "hostPorts", record.HostPorts.Mappings, "to", linkLocal)
 	return n.Store.Write(record, true)

@@ -115,7 +115,7 @@ func (m *mender) post(ctx context.Context) error {
 	})
 }
 
-// repoint may hold the locks for longer than a DEL waits. Since it writes the record last, gc then finds the rules.
+// repoint takes as long as an ADD may, since a container can have thousands of rules.
 func (m *mender) repoint(ctx context.Context, moved Inspection) error {
 	n := moved.node
 	ctx, cancel := context.WithTimeout(ctx, n.Config.Timeout)

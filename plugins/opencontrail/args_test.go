@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,7 +33,7 @@ func FuzzArgs(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		parsed, _ := parseArgs(text)
 		for key, value := range parsed {
-			if strings.ContainsAny(key, "=;") || strings.Contains(value, ";") || key != "IP" && key != "MAC" && !strings.Contains(text, value) {
+			if strings.ContainsAny(key, "=;") || strings.Contains(value, ";") || !slices.Contains([]string{"IP", "MAC", "FLOATING_IP"}, key) && !strings.Contains(text, value) {
 				t.Errorf("%q gave %q=%q", text, key, value)
 			}
 		}

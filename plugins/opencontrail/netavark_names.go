@@ -2,10 +2,7 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"strings"
-
-	"github.com/opencontrail/cni/internal/terminal"
 )
 
 // containerNames are what podman calls a container on one network.
@@ -27,9 +24,7 @@ func (c *netavarkCall) readNames() {
 func (c *netavarkCall) warnOfAliases() {
 	for _, alias := range c.names.Options.Aliases {
 		if alias != c.names.Name && !strings.HasPrefix(c.request.Key.ContainerID, alias) {
-			warning := fmt.Sprintf("the alias %.80q will not resolve on network %s, because Contrail registers only the container's name", alias, c.request.Key.Network)
-			c.node.Log.Warn(warning)
-			terminal.PrintLine(os.Stderr, "opencontrail: warning: %s", warning)
+			c.warnUser(fmt.Sprintf("the alias %.80q will not resolve on network %s, because Contrail registers only the container's name", alias, c.request.Key.Network))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/opencontrail/cni/internal/hostport"
 	"github.com/opencontrail/cni/internal/link"
 	"github.com/opencontrail/cni/internal/store"
+	"github.com/opencontrail/cni/internal/terminal"
 )
 
 // publishedPorts is hostPorts for a container of podman's or Nomad's. bad says why its mappings could not be read.
@@ -23,20 +25,32 @@ func (c *call) publishedPorts(ctx context.Context, pod *link.Namespace, mappings
 		return nil, nil
 	}
 	optional := attach.HasOtherNetwork(c.node, c.request.Key.ContainerID, pod) || c.precedesFirstNetwork(pod)
+	// A bridge's rules keep the client's address, so the replies need the bridge's default route. Ours need none.
+	pod.YieldsDefault = true
 	var request *hostport.Request
 	err := bad
 	if err == nil {
 		request, err = c.relayRequest(ctx, mappings)
 	}
 	switch {
-	case err == nil:
-		request.Optional = optional
-		return request, nil
-	case optional:
-		attach.LeaveHostPorts(c.node, err)
+	case !optional:
+		return request, err
+	case err != nil:
+		c.leavePorts(err)
 		return nil, nil
 	}
-	return nil, err
+	request.Leave = c.leavePorts
+	return request, nil
+}
+
+func (c *call) leavePorts(reason error) {
+	c.warnUser(fmt.Sprintf("no port is published on network %s, so only another network of the container can serve them: %v", c.request.Key.Network, reason))
+}
+
+// warnUser also writes to stderr, which podman shows.
+func (c *call) warnUser(warning string) {
+	c.node.Log.Warn(warning)
+	terminal.PrintLine(os.Stderr, "opencontrail: warning: %s", warning)
 }
 
 // precedesFirstNetwork goes by podman's names for interfaces. netavark sets a container's networks
@@ -53,5 +67,6 @@ func (c *call) relayRequest(ctx context.Context, mappings []store.Mapping) (*hos
 	if err != nil {
 		return nil, fmt.Errorf("host port %s: %w", mappings[0], err)
 	}
+	request.Relayed = true
 	return request, nil
 }

@@ -4,12 +4,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/containernetworking/plugins/pkg/netlinksafe"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
@@ -85,6 +88,53 @@ func TestPublishOpensOnlyThePublishedPorts(t *testing.T) {
 	})
 }
 
+func TestPublishLeadsNoOtherMachineToALinkLocalAddress(t *testing.T) {
+	onPublishingNodes(t, func(t *testing.T, n *hostPortNode) {
+		web := n.publisher("blue", publishedWeb)
+		web.setUp(t)
+		linkLocal := netlink.NewIPNet(net.ParseIP("169.254.0.3"))
+		testbed.Must(t, n.outside.Netlink.RouteAdd(&netlink.Route{Dst: linkLocal, Gw: net.ParseIP("198.51.100.1")}))
+		reached := listenUDP(t, web.Sandbox, 54)
+
+		// The node's own datagram comes last, so the other machine's would have arrived before it.
+		sendUDP(t, n.outside.Do, "169.254.0.3:54", "from outside")
+		n.assertServes(web.Sandbox)
+		sendUDP(t, func(send func() error) error { return send() }, "169.254.0.3:54", "from the node")
+		testbed.AssertSame(t, "the first datagram to arrive", "from the node", reached())
+	})
+}
+
+// listenUDP returns a function that waits for the next datagram.
+func listenUDP(t *testing.T, s *testbed.Sandbox, port int) func() string {
+	t.Helper()
+	var socket *net.UDPConn
+	testbed.Must(t, s.Do(func() (err error) {
+		socket, err = net.ListenUDP("udp4", &net.UDPAddr{Port: port})
+		return err
+	}))
+	t.Cleanup(func() { socket.Close() })
+	return func() string {
+		text := make([]byte, 64)
+		testbed.Must(t, socket.SetDeadline(time.Now().Add(10*time.Second)))
+		n, err := socket.Read(text)
+		testbed.Must(t, err)
+		return string(text[:n])
+	}
+}
+
+func sendUDP(t *testing.T, in func(func() error) error, address, text string) {
+	t.Helper()
+	testbed.Must(t, in(func() error {
+		conn, err := net.Dial("udp", address)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		_, err = conn.Write([]byte(text))
+		return err
+	}))
+}
+
 func TestPublishTakesRangesProtocolsAndAddresses(t *testing.T) {
 	onPublishingNodes(t, func(t *testing.T, n *hostPortNode) {
 		web := n.publisher("red", `[{"container_port": 78, "host_ip": "198.51.100.3", "host_port": 8078, "protocol": "tcp", "range": 3},
@@ -100,10 +150,14 @@ func TestPublishTakesRangesProtocolsAndAddresses(t *testing.T) {
 func TestPublishedPortsFollowAContainerThatIsConnectedAgain(t *testing.T) {
 	onPublishingNodes(t, func(t *testing.T, n *hostPortNode) {
 		web := n.publisher("blue", publishedWeb)
-		for _, address := range []string{"10.1.0.77", "10.1.0.78"} {
-			web.with(`{"network_options": {"static_ips": ["` + address + `"]}}`).setUp(t)
+		for _, again := range []podmanContainer{
+			web.with(`{"network_options": {"static_ips": ["10.1.0.77"]}}`),
+			web.with(`{"network_options": {"static_ips": ["10.1.0.78"]}}`),
+			web.on(podmanNetwork("red"), "eth1").publishing(publishedWeb),
+		} {
+			again.setUp(t)
 			n.assertServes(web.Sandbox)
-			web.tearDown(t)
+			again.tearDown(t)
 		}
 		n.assertNothingLeft()
 	})
@@ -154,7 +208,10 @@ func (n *hostPortNode) swapLinkLocals(a, b podmanContainer) {
 
 func TestPublishedPortsAfterTheAgentsRestart(t *testing.T) {
 	onPublishingNodes(t, func(t *testing.T, n *hostPortNode) {
-		a, b := n.publisher("blue", tcpRange("", 8080, 80, 1)), n.publisher("blue", tcpRange("", 8081, 80, 1))
+		a, b := n.publisher("blue", tcpRange("", 8080, 80, 1)), n.publisher("red", "null")
+		// Relay ports have to differ even where the records are in different folders.
+		elsewhere := createPodmanNetwork(t, "other", withOption(podmanNetwork("blue"), "state-dir", "/var/lib/contrail/other").Set("name", "other"))
+		b = b.on(elsewhere, "eth0").publishing(tcpRange("", 8081, 80, 1))
 		n.swapLinkLocals(a, b)
 		n.assertClosed("tcp", "198.51.100.1:8080")
 		n.assertClosed("tcp", "198.51.100.1:8081")
@@ -189,6 +246,30 @@ func TestPublishedPortsOutlastADisconnectFromOneNetwork(t *testing.T) {
 	})
 }
 
+func TestAPublishersDefaultRouteYieldsToABridges(t *testing.T) {
+	onNodeWithBackend(t, "iptables", publishOptions, func(n *hostPortNode) {
+		for ranges, want := range map[string]int{"null": 0, publishedWeb: 1024} {
+			c := n.publisher("red", ranges)
+			c.setUp(t)
+			routes, err := netlinksafe.Handle{Handle: c.Netlink}.RouteList(nil, netlink.FAMILY_V4)
+			testbed.Must(t, err)
+			defaults := slices.DeleteFunc(routes, func(r netlink.Route) bool { return r.Gw == nil })
+			testbed.AssertSame(t, "the default route's metric", want, defaults[0].Priority)
+		}
+	})
+}
+
+func TestAKubernetesPodsHostPortNeverGoesPastItsSecurityGroups(t *testing.T) {
+	onHostPortNode(t, "iptables", func(n *hostPortNode) {
+		n.Configure(t, n.Config.With("network", "default-domain:default-project:pods").With("security-groups", "none"))
+		web := n.MustPod(t, "web")
+		serveID(t, web)
+		own := testbed.AddressesIn(mustRun(t, n.mapping("ADD", web, webPorts)))[0]
+		n.assertServes(web)
+		testbed.AssertSays(t, strings.Join(n.rules(), "\n"), netip.AddrPortFrom(own, 80).String())
+	})
+}
+
 func TestPublishIsRefusedByNameUnlessAnotherNetworkServesIt(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct {
@@ -216,8 +297,9 @@ func TestPublishIsRefusedByNameUnlessAnotherNetworkServesIt(t *testing.T) {
 				beforeTheOther.tearDown(t)
 
 				testbed.Must(t, c.Netlink.LinkAdd(&netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "eth1"}, PeerName: "eth2"}))
-				c.setUp(t)
-				testbed.AssertSays(t, readFile(t, testbed.LogFile), "leaving the host ports to the container's other network")
+				answer := callDriver(c.input, "setup", c.Netns)
+				answer.Succeeds(t)
+				testbed.AssertSays(t, answer.Stderr, "warning: no port is published on network", "only another network")
 				testbed.AssertSame(t, "the containers' rules", nil, n.rules())
 			})
 		})

@@ -167,7 +167,9 @@ func TestAliasIsSaidNotToResolve(t *testing.T) {
 func TestSubnetIsRefusedWithTheRequestThatMakesIt(t *testing.T) {
 	onPodmanNode(t, func(node *testbed.Node) {
 		flags := `{"subnets": [{"subnet": "10.7.0.0/24", "gateway": "10.7.0.1"}, {"subnet": "fd00:7::/64"}], "ipv6_enabled": true}`
-		callDriver(podmanNetwork("green").Patch(flags).Set("options", nil), "create").refuses(t, "-o network=default-domain:PROJECT:green")
+		callDriver(podmanNetwork("green").Patch(flags).Set("options", nil), "create").refuses(t, "-o network=default-domain:PROJECT:green (put your project")
+		ranged := `{"subnets": [{"subnet": "10.7.0.0/24", "lease_range": {"start_ip": "10.7.0.129", "end_ip": "10.7.0.200"}}]}`
+		callDriver(podmanNetwork("green").Patch(ranged), "create").refuses(t, `"allocation_pools":[{"start":"10.7.0.129","end":"10.7.0.200"}]`)
 
 		answer := callDriver(podmanNetwork("green").Patch(flags), "create")
 		answer.refuses(t, "takes no --subnet", "without --subnet, and with -o network=default-domain:demo:green")

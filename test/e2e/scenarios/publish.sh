@@ -8,11 +8,17 @@ serve() {
   podman run --detach --name "$@" "$busybox_image" sh -c "echo $1 > /index.html; httpd -p 81 -h /; exec httpd -f -h /"
 }
 get() { busybox wget -qO- "http://127.0.0.1:$1/"; }
+get_from_outside() { ip netns exec outside timeout 10 busybox wget -qO- "http://198.51.100.1:$1/"; }
 no_rules_are_left() { prints "" sed -n /CNI-DN-/p <(iptables-save); }
 
 step "install the package and create networks"
 serve_contrail --link-local --network "$network=10.20.0.0/24" --network default-domain:demo:six=fd00:30::/64
 set_up_podman
+ip netns add outside
+ip link add fabric up type veth peer name wire netns outside
+ip address add 198.51.100.1/24 dev fabric
+ip -n outside address add 198.51.100.2/24 dev wire
+ip -n outside link set wire up
 create -o network="$network" blue
 create -o network=default-domain:demo:six six
 opencontrail doctor | grep -F "/usr/lib/opencontrail-cni/portmap maps them with iptables"
@@ -21,6 +27,7 @@ step "a published port leads to its container, and no other port does"
 run filler --network blue
 serve web --network blue --publish 8080:80
 await prints web get 8080
+prints web get_from_outside 8080
 refuses "Connection refused" get 80
 refuses "Connection refused" get 81
 
@@ -48,11 +55,13 @@ step "where it cannot work, it is refused by name"
 refuses "host port 8090/tcp cannot be published: the container has no IPv4 address" once --network six --publish 8090:80 true
 
 step "beside podman's own network it works, in whichever order netavark sets them up"
-for _ in 1 2 3; do
+for _ in {1..8}; do
   serve two --network podman --network blue --publish 8090:80
   await prints two get 8090
+  prints two get_from_outside 8090
   serve served --network podman --network six:interface_name=eth1 --publish 8091:80
   await prints served get 8091
+  prints served get_from_outside 8091
   podman rm --force --time 0 two served
 done
 

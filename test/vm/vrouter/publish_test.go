@@ -6,9 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
 
+	"github.com/vishvananda/netlink"
+
+	wire "github.com/opencontrail/cni/pkg/vrouter"
 	"github.com/opencontrail/cni/test/contrailsim"
 	"github.com/opencontrail/cni/test/testbed"
 )
@@ -59,6 +63,35 @@ func (p publisher) assertServes(t *testing.T) {
 	}
 }
 
+// routeLinkLocalThroughNode1 gives node2 a route, over the management link, to the link-local address of node1's only port.
+func routeLinkLocalThroughNode1(t *testing.T) netip.Addr {
+	t.Helper()
+	files, err := os.ReadDir(testbed.PortsDir)
+	testbed.Must(t, err)
+	activity, err := wire.NewIntrospect("127.0.0.1:8085").Activity(t.Context(), files[0].Name())
+	testbed.Must(t, err)
+	_, err = changeRouteToNode1(node2, routeChange{To: activity.LinkLocal})
+	testbed.Must(t, err)
+	t.Cleanup(func() {
+		_, err := changeRouteToNode1(node2, routeChange{To: activity.LinkLocal, Remove: true})
+		testbed.Must(t, err)
+	})
+	return activity.LinkLocal
+}
+
+type routeChange struct {
+	To     netip.Addr
+	Remove bool
+}
+
+var changeRouteToNode1 = onEitherNode("changeRouteToNode1", func(c routeChange) (nothing, error) {
+	route := &netlink.Route{Dst: netlink.NewIPNet(c.To.AsSlice()), Gw: node1.management.Addr().AsSlice()}
+	if c.Remove {
+		return nothing{}, netlink.RouteDel(route)
+	}
+	return nothing{}, netlink.RouteAdd(route)
+})
+
 func TestPublishedPorts(t *testing.T) {
 	node.Sim.AddProject("publishers") // its default group lets in only its members
 
@@ -75,6 +108,11 @@ func TestPublishedPorts(t *testing.T) {
 			for _, port := range []uint16{servedPort, unpublishedPort, 65535} {
 				node2.asClient().assertFails(t, netip.AddrPortFrom(node1.vhost.Addr(), port), "refused")
 			}
+			// A machine on another of the node's links routes the link-local addresses through the node.
+			unpublished := netip.AddrPortFrom(routeLinkLocalThroughNode1(t), unpublishedPort)
+			testbed.AssertSame(t, "who answers the node at the link-local address", "web", node1.asClient().whoAnswers(t, unpublished))
+			node2.asClient().assertFails(t, unpublished, "timeout")
+
 			neighbour := node1.runningPod(t, on(network)).asClient()
 			for _, port := range []uint16{servedPort, unpublishedPort, 65535} {
 				neighbour.assertFails(t, netip.AddrPortFrom(own, port), "timeout") // the security group holds
