@@ -8,7 +8,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/opencontrail/cni/internal/manifest"
 	"github.com/opencontrail/cni/internal/netconf"
+	"github.com/opencontrail/cni/internal/nodefs"
 	"github.com/opencontrail/cni/internal/runtimeconf"
 )
 
@@ -26,7 +28,7 @@ var callersDir = sync.OnceValue(func() string {
 func OursOfCaller() []File { return Ours(callersDir(), "", "") }
 
 // Ours returns the config at path. If path is "", it returns this plugin's configs in dir.
-// If dir is "" too, it returns those in runtimeDir, followed by podman's networks.
+// If dir is "" too, it returns those in runtimeDir, followed by the standalone networks of podman and Nomad.
 //
 // There is always at least one File, and any may be broken. The one that pods get comes first,
 // so Multus's delegate precedes the file that it was copied from. A config that has no
@@ -37,7 +39,7 @@ func Ours(runtimeDir, path, dir string) (files []File) {
 	case path != "":
 		files = []File{Load("/", path)}
 	case dir == runtimeDir:
-		files = oursIn(dir, podmanNetworks()...)
+		files = oursIn(dir, slices.Concat(standaloneOutside(dir), podmanNetworks())...)
 	default:
 		files = oursIn(dir)
 	}
@@ -52,7 +54,7 @@ func Ours(runtimeDir, path, dir string) (files []File) {
 }
 
 // oursIn returns at least one File, if only to carry the error.
-func oursIn(dir string, podman ...File) []File {
+func oursIn(dir string, others ...File) []File {
 	files, err := List("/", dir)
 	if len(files) > 0 {
 		files = append(files[0].Delegates(), files...)
@@ -66,7 +68,7 @@ func oursIn(dir string, podman ...File) []File {
 			lookalikes = append(lookalikes, file)
 		}
 	}
-	ours = slices.Concat(ours, lookalikes, podman)
+	ours = slices.Concat(ours, lookalikes, others)
 	if ours == nil {
 		return []File{{Err: cmp.Or(err, fmt.Errorf("%s %w", dir, ErrNone))}}
 	}
@@ -81,4 +83,14 @@ func Valid(files []File) (configs []*netconf.Config) {
 		}
 	}
 	return configs
+}
+
+// standaloneOutside returns the standalone networks that the installer has placed in other folders than dir, such as Nomad's.
+func standaloneOutside(dir string) (files []File) {
+	for _, other := range manifest.AllConfDirs() {
+		if !nodefs.IsSameFile(other, dir) {
+			files = append(files, slices.DeleteFunc(oursIn(other), func(f File) bool { return f.Config == nil || !f.Standalone() })...)
+		}
+	}
+	return files
 }

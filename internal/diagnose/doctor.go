@@ -55,7 +55,9 @@ func (c *checkup) checkConfig(file confdir.File) {
 func (c *checkup) checkNode(ctx context.Context, nodes []*port.Node, o Options, file confdir.File) {
 	n := nodes[0]
 	n.Contrail.TokenDir = "" // a cached token would hide a wrong password until it expires
-	c.checkPodman(ctx, o, file)
+	configs := o.ours()
+	c.checkOtherNetworks(ctx, configs, file)
+	c.checkDriver(ctx, configs)
 	generation, agentUp := c.checkAgent(ctx, nodes)
 	if agentUp {
 		c.checkControlNode(ctx, n, generation)

@@ -69,7 +69,7 @@ func (c *checkup) checkPorts(all []row) {
 	case len(unsound) > 0:
 		first := unsound[0]
 		c.fail("ports", fmt.Errorf("%d of %d differ from their record, such as %s: %s", len(unsound), len(rows), first.owner(), first.Problems.list()[0]),
-			"opencontrail ports lists them all; "+first.Problems.advice())
+			"opencontrail ports lists them all; "+first.advice())
 	case unseen:
 		c.pass("ports", "%d attached; host links, port files and agent agree", len(rows))
 	default:

@@ -54,7 +54,7 @@ func (c *checkup) checkInstall(ctx context.Context, i install, ours confdir.File
 		i.Node = i.WithInstalledPrograms(ours)
 	}
 	switch {
-	case ours.Podman: // checkPodman looks at its driver
+	case ours.Podman: // checkDriver looks at its driver
 	case ours.Standalone(): // podman and cnitool pick a network by its name
 		c.add(i.CheckFile(ctx, ours))
 	case i.statusFile != "":

@@ -45,7 +45,7 @@ func (c *checkup) followPod(ctx context.Context, n *port.Node, generation vroute
 		case r.Busy:
 			c.warn("pod", r.IfName+": an ADD or DEL is in progress", "follow it in "+n.Config.LogFile)
 		case len(problems) > 0:
-			c.fail("pod", fmt.Errorf("%s: %s", r.IfName, strings.Join(problems, "; ")), r.Problems.advice())
+			c.fail("pod", fmt.Errorf("%s: %s", r.IfName, strings.Join(problems, "; ")), r.advice())
 		case r.Unknown != "":
 			c.warn("pod", r.IfName+" was not checked: "+r.Unknown, "try again")
 		case r.Bridged:

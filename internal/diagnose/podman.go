@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -27,32 +26,11 @@ func podmanDriver() string {
 	return program.Find("/", podman.PluginDirs, netconf.Type)
 }
 
-// checkPodman says nothing on a node where podman has no network of ours.
-func (c *checkup) checkPodman(ctx context.Context, o Options, checked confdir.File) {
-	networks := slices.DeleteFunc(o.ours(), func(f confdir.File) bool { return !f.Podman })
-	for _, other := range networks {
-		switch {
-		case other.Path == checked.Path:
-		case other.Err != nil:
-			c.fail("config", other.Err, recreateNetwork)
-		case sameSite(other.Config, checked.Config):
-			c.checkConfig(other)
-		default:
-			c.warn("config", fmt.Sprintf("podman's network %q has other servers or folders, which were not checked", other.Name),
-				"run this again with --config "+other.Path)
-		}
+// checkDriver says nothing on a node where podman has no network of ours.
+func (c *checkup) checkDriver(ctx context.Context, configs []confdir.File) {
+	if !slices.ContainsFunc(configs, func(f confdir.File) bool { return f.Podman }) {
+		return
 	}
-	if len(networks) > 0 {
-		c.checkDriver(ctx)
-	}
-}
-
-// sameSite reports whether what doctor finds for one config holds for the other.
-func sameSite(a, b *netconf.Config) bool {
-	return a.VRouter == b.VRouter && a.Dir == b.Dir && a.StateDir == b.StateDir && b.Network != nil && reflect.DeepEqual(a.APIServer, b.APIServer)
-}
-
-func (c *checkup) checkDriver(ctx context.Context) {
 	podman, err := runtimeconf.FindPodman("/")
 	if err != nil {
 		c.fail("driver", err, "correct that file")

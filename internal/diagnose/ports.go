@@ -56,11 +56,15 @@ func (p problems) list() []string {
 	return slices.DeleteFunc([]string{p.Record, p.Kernel, p.PortFile, p.Agent}, func(s string) bool { return s == "" })
 }
 
-func (p problems) advice() string {
-	if p.Record == "" && p.Kernel == "" {
-		return "run opencontrail repair, and recreate a pod that it cannot mend"
+func (r row) advice() string {
+	startOver := "recreate the pod"
+	if r.Pod != "" && !store.InKubernetes(r.Pod) {
+		startOver = "restart the container"
 	}
-	return "recreate the pod"
+	if r.Problems.Record == "" && r.Problems.Kernel == "" {
+		return "run opencontrail repair, and " + startOver + " if that does not mend it"
+	}
+	return startOver
 }
 
 func rowOf(i reconcile.Inspection) row {

@@ -28,7 +28,7 @@ func ParseMappings(data json.RawMessage) ([]store.Mapping, error) {
 // portmap checks hardly any. Mappings of one address come first, since the first rule wins.
 func CheckMappings(asked []store.Mapping) ([]store.Mapping, error) {
 	if len(asked) > MaxMappings {
-		return nil, fmt.Errorf("there are more than the limit of %d", MaxMappings)
+		return nil, fmt.Errorf("there are more ports than the limit of %d", MaxMappings)
 	}
 	var narrow, wide []store.Mapping
 	for i, m := range asked {

@@ -35,6 +35,16 @@ func ConfDirs(binDir string) (dirs []string) {
 	return sortedSet(dirs, nil)
 }
 
+// AllConfDirs lists the folders of all networks that were installed.
+func AllConfDirs() (dirs []string) {
+	for path, folder := range onThisNode().Folders {
+		if len(folder.Networks) > 0 {
+			dirs = append(dirs, path)
+		}
+	}
+	return sortedSet(dirs, nil)
+}
+
 // BinDirs lists the folders in which the programs for the config at path were installed.
 func BinDirs(path string) []string {
 	stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))

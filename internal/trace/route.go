@@ -125,7 +125,7 @@ func (t *tracer) isService(ctx context.Context) (bool, error) {
 
 func (t *tracer) noteNoRoute(step, network string, route vrouter.Route, addr netip.Addr) {
 	if route.Prefix.IsValid() {
-		t.step(step, Failed, "%s has none for %s, but only %s, which discards", network, addr, route.Prefix)
+		t.step(step, Failed, "%s has none for %s; the packet matches only its route to %s, which discards", network, addr, route.Prefix)
 	} else {
 		t.step(step, Failed, "%s has none for %s", network, addr)
 	}
@@ -140,6 +140,8 @@ func (t *tracer) endWithoutRoute() bool {
 	case longestMatch(t.sender.Addresses, t.Destination.Address) >= 0:
 		return t.end(NoRoute, "There is no route to %s, since no node announces that address; check that a pod has it, and run opencontrail doctor on that pod's node.",
 			destination)
+	case t.Destination.Name != "" && !t.Service:
+		return t.end(NoRoute, "There is no route to %s; connect %s to its network, with a network policy or a logical router.", destination, t.sender.Network)
 	}
 	return t.end(NoRoute, "There is no route to %s; if it is a Service's, check its endpoints, and otherwise connect %s to its network.",
 		destination, t.sender.Network)

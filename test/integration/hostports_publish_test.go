@@ -283,7 +283,7 @@ func TestPublishIsRefusedByNameUnlessAnotherNetworkServesIt(t *testing.T) {
 		"an IPv6 host IP": {podmanNetwork("blue"), tcpRange("fd00:f::1", 8080, 80, 1), "name an IPv4 address of the node, or none; if another of the container's networks is to serve the port"},
 		"a bad host IP":   {podmanNetwork("blue"), tcpRange("web", 8080, 80, 1), `--publish: "web" is not an IP address`},
 		"past port 65535": {podmanNetwork("blue"), tcpRange("", 65535, 80, 2), "hostPort 65536 is not between 1 and 65535"},
-		"too many":        {podmanNetwork("blue"), tcpRange("", 1, 1, 65535), "--publish: there are more than the limit of 4096"},
+		"too many":        {podmanNetwork("blue"), tcpRange("", 1, 1, 65535), "--publish: there are more ports than the limit of 4096"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onNodeWithBackend(t, "iptables", publishOptions, func(n *hostPortNode) {

@@ -44,6 +44,10 @@ func TestDoctor(t *testing.T) {
 		}
 		callDriver(nil, "doctor", c.ContainerID[:12]).Succeeds(t, "eth0 has 10.1.0.")
 
+		writeFile(t, podmanNetworkDir+"/gone.json", podmanNetwork("gone").String())
+		callDriver(nil, "doctor").Fails(t, `no container can start on the network "gone"`, "no virtual-network named default-domain:demo:gone")
+		testbed.Must(t, os.Remove(podmanNetworkDir+"/gone.json"))
+
 		callDriver(nil, "doctor", "--bundle", "/run/bundle.tgz").Succeeds(t)
 		testbed.MustExecute(t, exec.Command("tar", "-tf", "/run/bundle.tgz")).Succeeds(t, "blue.json", "red.json")
 

@@ -54,6 +54,9 @@ func (w *Network) entry() Object { return w.Entries[w.ours] }
 // After lists the entries that follow our own.
 func (w *Network) After() []Object { return w.Entries[w.ours+1:] }
 
+// IsStandalone reports whether our entry has the key "network".
+func (w *Network) IsStandalone() bool { return !isClusterEntry(w.entry()) }
+
 // IsFirst reports whether our plugin is the one that makes the pod's interface.
 func (w *Network) IsFirst() bool { return w.ours == 0 }
 

@@ -27,6 +27,7 @@ func (i *installation) planOutranking(others []config.Installed, name string, ou
 	}
 	switch {
 	case len(outranking) == 0:
+	case ours.IsStandalone(): // podman and Nomad pick a network by its name
 	case !outranking[0].IsMeta() || !outranking[0].IsAnotherPlugins():
 		i.plan.Warnf("the runtime will use %s, not %s; outranking ours: %s; see --conf-name and --displace",
 			outranking[0].Name, name, strings.Join(paths, ", "))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/opencontrail/cni/installer/internal/disk"
 	"github.com/opencontrail/cni/installer/internal/node"
+	"github.com/opencontrail/cni/internal/store"
 )
 
 const maxNamed = 5
@@ -19,20 +20,26 @@ const podLogsDir = "/var/log/pods"
 
 var staticPodLogs = regexp.MustCompile(`^([^_]+)_([^_]+)_[0-9a-f]{32}$`)
 
-// adviseOn says how to get these pods, each a namespace/name, off the node.
+// adviseOn says how to get these pods, each a namespace/name or a container's name, off the node.
 func adviseOn(n *node.Node, pods []string) string {
 	if len(pods) == 0 {
 		return "drain the node first"
 	}
 	slices.Sort(pods)
 	staticPods := findStaticPods(n)
-	var static, ordinary, advice []string
+	var containers, static, ordinary, advice []string
 	for _, pod := range slices.Compact(pods) {
-		if slices.Contains(staticPods, pod) {
+		switch {
+		case !store.InKubernetes(pod):
+			containers = append(containers, pod)
+		case slices.Contains(staticPods, pod):
 			static = append(static, pod)
-		} else {
+		default:
 			ordinary = append(ordinary, pod)
 		}
+	}
+	if len(containers) > 0 {
+		advice = append(advice, "stop the containers "+listSome(containers))
 	}
 	if len(ordinary) > 0 {
 		advice = append(advice, "drain the node of "+listSome(ordinary)+", and delete or reschedule any of them that a DaemonSet runs")

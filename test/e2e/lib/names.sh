@@ -23,5 +23,5 @@ make_green_network() {
       "attr": {"ipam_subnets": [{"subnet": {"ip_prefix": "10.50.0.0", "ip_prefix_len": 24}}]}}]}}'
 }
 
-listed_names() { opencontrail ports --json "$@" | jq -r '[.ports[].pod] | join(" ")'; }
+listed_names() { opencontrail ports --json | jq -r '[.ports[].pod] | join(" ")'; }
 display_names() { jq -rs 'map(."display-name") | sort | join(" ")' /var/lib/contrail/ports/*-*; }

@@ -97,10 +97,10 @@ await prints hello inside client busybox wget -qO- "http://$fixed_ip/"
 
 step "the node reaches it at its mapped port"
 prints hello busybox wget -qO- http://127.0.0.1:8080/
-opencontrail doctor --conf-dir /opt/cni/config
+opencontrail doctor | grep -F /opt/cni/config/blue.conflist
 
 step "each is named after its group and its job"
-prints "client.demo web.demo" listed_names --conf-dir /opt/cni/config
+prints "client.demo web.demo" listed_names
 prints "client.demo web.demo" display_names
 
 step "stopping the job empties Contrail"

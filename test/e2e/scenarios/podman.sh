@@ -18,6 +18,14 @@ install_deb
 opencontrail-installer install --name blue --conf-name 20-blue.conflist --cni-version 1.0.0 \
   --apiserver "$config_api" --network "$network"
 
+step "a second network earns no warning, and doctor checks it too"
+second=(--name green --conf-name 30-green.conflist --cni-version 1.0.0 --apiserver "$config_api" --network "$network")
+opencontrail-installer install "${second[@]}" &> /run/install.out
+refuses "" grep "the runtime will use" /run/install.out
+sed -i 's/:blue"/:gone"/' /etc/cni/net.d/30-green.conflist
+refuses 'no container can start on the network "green"' opencontrail doctor
+rm /etc/cni/net.d/30-green.conflist
+
 step "two containers reach each other"
 run a --cap-add NET_RAW
 run b --cap-add NET_RAW --ip $fixed_ip --mac-address $fixed_mac
@@ -65,6 +73,9 @@ podman restart --time 0 public
 prints 1 links
 podman rm --force --time 0 public
 prints 0 links
+
+step "uninstall waits for the containers"
+refuses 'stop the containers "a", "b"' opencontrail-installer uninstall --conf-name 20-blue.conflist
 
 step "removing them empties Contrail"
 objects_are 6 # a VM, a VMI and an instance-ip for a and for b

@@ -123,7 +123,8 @@
 // These use a standalone container in its project's default security group:
 //
 //   - A published port, in l3 and l2_l3: The first SYN and the first datagram from either node
-//     arrive. The container's other ports stay shut, and on a layer 2 network ADD is refused.
+//     arrive. The container's other ports stay shut, also to a machine that routes its link-local
+//     address through the node. On a layer 2 network ADD is refused.
 //   - The agent's restart swaps two containers' link-local addresses. Their published ports then
 //     refuse clients, and lead to the right containers again after opencontrail repair.
 //   - Although portmap sets route_localnet, a datagram from the fabric for 127.0.0.1 does not arrive.
