@@ -81,7 +81,8 @@ func TestPodRemovesAllThatEarlierPodsInstalled(t *testing.T) {
 
 	pod := n.inPod("/opt/cni/bin", "/etc/cni/net.d", 0)
 	record := n.put(recordPath, "{}", 0o600)
-	n.refuses("pods are attached", with(pod, "uninstall")...)
+	n.refuses("pods are attached (1 in /var/lib/contrail/cni)", with(pod, "uninstall")...)
+	n.refuses("uninstall.force=true", with(pod, "uninstall")...)
 	n.must(os.Remove(record))
 	n.run(with(pod, "uninstall")...)
 	n.hasOnly(loopbackPath, portmapPath, "old/bin/loopback", "old/bin/portmap")

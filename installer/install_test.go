@@ -108,7 +108,7 @@ func TestVerifyFindsAndInstallMendsDamage(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := newNode(t)
-			n.refuses("missing", "verify")
+			n.refuses("not there yet", "verify")
 			n.run("install")
 			good := n.files()
 			n.put(damage.path, damage.content, damage.mode)

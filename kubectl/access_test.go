@@ -86,7 +86,7 @@ func TestTheDaemonSetIsFoundInAnyNamespace(t *testing.T) {
 
 		_, err := f.Install("network", 0)
 		testbed.Must(t, err)
-		f.says(1, "status", "network/opencontrail-cni has a pod on no node")
+		f.says(1, "status", "network/opencontrail-cni has a pod on no node", "workersOnly")
 		_, err = f.Install("network", 1)
 		testbed.Must(t, err)
 		f.says(0, "status", "1 ok")
@@ -185,6 +185,12 @@ func TestAPodWithoutAPortIsCalledWhatItIs(t *testing.T) {
 			for _, args := range []string{"doctor " + name, "flows " + name, "trace " + name + " web", "trace web " + name + ":80"} {
 				f.says(1, args, what)
 			}
+		}
+		creating := pod("demo/creating", 1)
+		creating.Status.Phase = corev1.PodPending
+		f.Put(creating)
+		for _, args := range []string{"flows creating", "trace creating web", "trace web creating:80"} {
+			f.says(1, args, "pod demo/creating has no network yet", "kubectl opencontrail doctor demo/creating")
 		}
 		f.assertRan()
 	})

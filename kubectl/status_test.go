@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/opencontrail/cni/internal/nodestatus"
 	"github.com/opencontrail/cni/kubectl/internal/standin"
@@ -49,6 +50,28 @@ func TestStatusHasARowForEachNode(t *testing.T) {
 		rows := decode[struct{ Nodes []statusRow }](t, f.run(1, "status --json").Stdout).Nodes
 		testbed.AssertSame(t, "the first rows", []statusRow{{Node: "node-1", Status: sound}, {Node: "node-2", Status: states["node-2"]}}, rows[:2])
 		f.says(0, "status --node node-1", "Nodes: 1 ok, 0 failed.")
+	})
+}
+
+func TestStatusSaysWhatTheDaemonSetsPodIsDoing(t *testing.T) {
+	isolated(t, func() {
+		f := newCluster(t, 3, standin.Options{Run: func(_ context.Context, p standin.Process) int {
+			if p.Node == "node-3" {
+				return 1 // it has no config any more
+			}
+			return answer(p, sound)
+		}})
+		starting, removing, removed := standin.PodOn(f.set, 1), standin.PodOn(f.set, 2), standin.PodOn(f.set, 3)
+		starting.CreationTimestamp = metav1.Now()
+		starting.Status.Conditions[0].Status = corev1.ConditionFalse
+		removing.Status.Conditions[0].Status = corev1.ConditionFalse
+		removing.Spec.Containers[0].Args = []string{"uninstall", "--watch"}
+		removed.Spec.Containers[0].Args = []string{"uninstall", "--watch"}
+		f.Put(starting, removing, removed)
+
+		f.says(1, "status --node node-1", "its pod opencontrail-cni-1 is still starting")
+		f.says(1, "status --node node-2", "set to remove the plugin", "not done yet")
+		f.says(1, "status --node node-3", "FAIL: the DaemonSet is set to remove the plugin", "is done on this node\n")
 	})
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,7 +68,8 @@ func (m *monitor) noteUnknown(outcomes []reconcile.Outcome) {
 	unknown := slices.DeleteFunc(slices.Clone(outcomes), func(o reconcile.Outcome) bool { return o.State != reconcile.Unknown })
 	var problem error
 	if len(unknown) > 0 {
-		problem = fmt.Errorf("ports that cannot be looked after: %d, such as %s: %s", len(unknown), unknown[0].Attachment, unknown[0].Problem)
+		first := unknown[0]
+		problem = fmt.Errorf("ports that cannot be looked after: %d, such as that of %s: %s", len(unknown), cmp.Or(first.Pod, first.Attachment), first.Problem)
 	}
 	m.complain("unknown ports", problem)
 }

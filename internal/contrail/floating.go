@@ -59,7 +59,7 @@ func (c *Contrail) checkMayAskForFloatingIPs(request Request) error {
 }
 
 const floatingRights = `the user in "apiserver.credentials-file" needs an RBAC rule with R on floating-ip, ` +
-	`and its project has to own the floating IP or have it shared with access 7`
+	`and its project has to own the floating IP or have it shared with access 7 (read, write and link)`
 
 // findFloatingIPs finds those that are asked for, once the port's addresses are planned.
 func (s *standaloneSource) findFloatingIPs(ctx context.Context) ([]configapi.FloatingIP, error) {
@@ -112,7 +112,7 @@ func (s *standaloneSource) findFloatingIP(ctx context.Context, asked FloatingIP)
 		return none, fmt.Errorf("read floating IP %s: %w", asked, err)
 	case err != nil || len(matches) == 0:
 		return none, fault.Advise(fault.New(fault.Unsatisfied, "the %s has no floating IP %s that this user may see", s.api, asked),
-			"create it in Contrail; with RBAC, the user's project has to own it or have it shared with access 7")
+			"create it in Contrail; with RBAC, the user's project has to own it or have it shared with access 7 (read, write and link)")
 	case len(matches) > 1:
 		var names []string
 		for _, match := range matches {

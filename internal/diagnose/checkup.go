@@ -30,6 +30,9 @@ func (c *checkup) fail(check string, err error, advice string) {
 func (c *checkup) add(findings []preflight.Finding) {
 	for _, f := range findings {
 		line := finding.Finding{Check: f.Check, Status: f.Status, Detail: f.Detail, Advice: f.Advice}
+		if f.Status == finding.Fail && f.Advice == "" { // the installer's refusals have their remedy in the detail
+			line.Advice = "mend that; the installer tries again by itself, and its container's log has more"
+		}
 		if !slices.Contains(c.Findings, line) {
 			c.Findings = append(c.Findings, line)
 		}

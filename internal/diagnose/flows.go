@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ func Flows(ctx context.Context, o Options, out, notes io.Writer) error {
 	cluster.IntrospectTimeout = vrouter.ReadTimeout // a busy agent must not be taken for a silent one
 	pages, err := cluster.Pages(ctx)
 	if err != nil {
-		return err
+		return fault.Advise(err, "%s", cmp.Or(fault.AdviceOf(err), "run opencontrail doctor, which checks the vRouter agent and its introspect pages"))
 	}
 	list := &flows.List{
 		Table: &flows.Table{Pages: pages}, Printer: &flows.Printer{Out: out, JSON: o.JSON},

@@ -79,6 +79,8 @@ func (l removalList) Print(w io.Writer) {
 			terminal.PrintLine(w, "could not remove %s %s: %s", entry.KindForPeople(), entry.Name, entry.Error)
 		case l.DryRun:
 			terminal.PrintLine(w, "would remove %s %s: %s", entry.KindForPeople(), entry.Name, entry.Reason)
+		case entry.Kind == reconcile.PendingDelete:
+			terminal.PrintLine(w, "finished the pending delete of port %s", entry.Name)
 		default:
 			terminal.PrintLine(w, "removed %s %s: %s", entry.KindForPeople(), entry.Name, entry.Reason)
 		}

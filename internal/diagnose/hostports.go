@@ -62,7 +62,7 @@ func (c *checkup) checkHostPorts(ctx context.Context, i install, ours confdir.Fi
 	defer cancel()
 	switch backend, err := hostport.CheckNode(ctx, path, chained); {
 	case errors.Is(err, hostport.ErrUnprivileged):
-		c.pass(check, "%s knows masqAll; iptables and nftables are checked only by root on the node itself", path)
+		c.pass(check, "%s is recent enough; iptables and nftables are checked only by root on the node itself", path)
 	case err != nil:
 		c.warn(check, effect+err.Error(), fault.AdviceOf(err))
 	default:

@@ -40,8 +40,9 @@ type row struct {
 	Bridged        bool           `json:"bridged,omitempty"`   // a guest has the addresses, so they were not checked
 	Unknown        string         `json:"unknown,omitempty"`   // why it is not known whether the port is sound
 
-	key        store.Key
-	unanswered bool // it is Unknown because of the agent
+	key          store.Key
+	unanswered   bool // it is Unknown because of the agent
+	awaitsConfig bool // as in reconcile.Inspection
 }
 
 // problems says how each party differs from the record.
@@ -61,6 +62,9 @@ func (r row) advice() string {
 	if r.Pod != "" && !store.InKubernetes(r.Pod) {
 		startOver = "restart the container"
 	}
+	if r.awaitsConfig {
+		return "if that lasts while the agent is connected to a control node, " + startOver
+	}
 	if r.Problems.Record == "" && r.Problems.Kernel == "" {
 		return "run opencontrail repair, and " + startOver + " if that does not mend it"
 	}
@@ -72,7 +76,7 @@ func rowOf(i reconcile.Inspection) row {
 	r := row{
 		Pod: record.Pod, ContainerID: record.ContainerID, Network: record.Network, IfName: cmp.Or(p.IfName, record.IfName),
 		Addresses: append([]netip.Prefix{}, p.Prefixes()...), HostLink: p.HostLink, VM: p.VM, VMI: p.VMI, VirtualNetwork: p.Network,
-		Created: record.Created, Official: p.Plug.ThroughVM, key: record.Key,
+		Created: record.Created, Official: p.Plug.ThroughVM, key: record.Key, awaitsConfig: i.AwaitsConfig,
 	}
 	if i.Differences() != nil && record.IsStored() && store.IsBusy(record.String()) {
 		r.Busy = true

@@ -50,6 +50,7 @@ func (a attached) inspect(ctx context.Context) trace.PortState {
 	return trace.PortState{
 		Fault:        fault.Join(i.Stored, i.Kernel, i.Agent),
 		Unconfigured: state == reconcile.Missing,
+		AwaitsConfig: i.AwaitsConfig,
 		Unknown:      fault.Join(i.Unknown, i.Unseen),
 	}
 }

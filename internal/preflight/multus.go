@@ -80,7 +80,7 @@ func checkMultusTakes(m confdir.Multus, delegate confdir.File, cniVersion string
 		return nil
 	}
 	return []Finding{stopsPods(runtimeCheck,
-		fmt.Sprintf("Multus is at CNI %s, by %s, and its daemon does not start while %s is at %s", m.CNIVersion, m.Path, delegate.Path, cniVersion),
+		fmt.Sprintf("Multus is at CNI %s, according to %s, and its daemon does not start while %s is at %s", m.CNIVersion, m.Path, delegate.Path, cniVersion),
 		Reinstall+" and --cni-version "+threshold)}
 }
 

@@ -167,6 +167,11 @@ func (in *Inspector) askIntrospect(ctx context.Context, i *Inspection) {
 	}
 	inactive := contrail.WhyInactive(i.Port.VMI, i.entry.activity)
 	i.inactive, i.Agent = inactive != nil, fault.Join(i.Agent, inactive)
+	i.AwaitsConfig = i.missing && i.entry.activity.Unconfigured() && len(plan(*i)) == 0
+	if i.AwaitsConfig {
+		i.Agent = fmt.Errorf("the agent at %s has no config for port %s: its VMI may have been deleted in Contrail, or the control node is away",
+			cluster.Agent.Address(), i.Port.VMI)
+	}
 	if !i.inactive && !i.missing {
 		linkLocal := i.entry.activity.LinkLocal
 		i.Agent = port.CheckRelay(i.Record, linkLocal)

@@ -19,6 +19,8 @@ type Inspection struct {
 	// Bridged means that the pod has handed its MAC and addresses to a guest, such as
 	// a virtual machine, so that only the link itself is checked.
 	Bridged bool
+	// AwaitsConfig means that the agent has the port and lacks only its config, which no repair brings.
+	AwaitsConfig bool
 
 	node      *port.Node // as the port's ADD saw it
 	fileState port.FileState

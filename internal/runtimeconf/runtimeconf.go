@@ -55,7 +55,7 @@ func (r Runtime) String() string {
 	if r.Name == "" {
 		return "the runtime"
 	}
-	return fmt.Sprintf("%s, by %s,", r.Name, r.Config)
+	return fmt.Sprintf("%s, according to %s,", r.Name, r.Config)
 }
 
 // WithFolders puts the folders that a person has named, if any, in place of the runtime's.

@@ -28,6 +28,7 @@ type Node struct {
 type PortState struct {
 	Fault        error // why the port does not carry the pod's traffic
 	Unconfigured bool  // the fault is that the agent lacks the port, or its config
+	AwaitsConfig bool  // it lacks only the config, so no repair helps
 	Unknown      error // why it could not be looked at
 }
 
@@ -158,6 +159,9 @@ func (t *tracer) checkPort(ctx context.Context, p *flows.Port) bool {
 	t.step("port", Failed, "%s %s: %v", p.Pod, p.IfName, state.Fault)
 	if state.Unconfigured && t.checkControlNode(ctx) && t.noControl != nil {
 		return t.endWithoutControlNode("it has no config for the port of " + p.Pod)
+	}
+	if state.AwaitsConfig {
+		return t.end(InactivePort, "The port of %s is inactive, since the agent has no config for it; if that lasts, recreate the pod.", p.Pod)
 	}
 	return t.end(InactivePort, "The port of %s is inactive; run opencontrail repair on its node, and recreate the pod if that does not mend it.", p.Pod)
 }

@@ -16,6 +16,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -52,7 +53,11 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	text := fmt.Sprintf("agent at %s: %s: %v", e.Address, e.Request, e.Kind)
+	request := e.Request
+	if strings.HasSuffix(request, noSuchID) { // which would look like a damaged uuid
+		request = "probe"
+	}
+	text := fmt.Sprintf("agent at %s: %s: %v", e.Address, request, e.Kind)
 	if e.Cause != nil {
 		text += ": " + e.Cause.Error()
 	}

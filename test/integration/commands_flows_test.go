@@ -181,6 +181,13 @@ func TestFollowUntilEOFEndsWithItsStdin(t *testing.T) {
 	})
 }
 
+func TestFlowsGivesANextStepWithoutTheAgent(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		node.Sim.Agent.Introspect.Stop()
+		testbed.AssertSays(t, byHand(t, 1, "flows").Stderr, "run opencontrail doctor")
+	})
+}
+
 func TestTheAgentsTextIsEscapedInFlowsAndTraces(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		client, web := attach(t, node, "client"), attach(t, node, "web")

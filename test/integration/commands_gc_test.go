@@ -115,7 +115,7 @@ func TestGCFailsWhileTheAgentIsDownAndFinishesLater(t *testing.T) {
 			t.Errorf("want the failed delete of %s, got %+v", web.VMI(), leaks)
 		}
 		testbed.Must(t, node.Sim.Agent.Start())
-		testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, "removed pending delete "+web.VMI())
+		testbed.AssertSays(t, byHand(t, 0, "gc").Stdout, "finished the pending delete of port "+web.VMI())
 		node.AssertClean(t)
 	})
 }

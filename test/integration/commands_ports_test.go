@@ -88,7 +88,7 @@ func TestPortsShowsWhoDisagrees(t *testing.T) {
 	}{
 		{"link down", takeLinkDown, "BAD ok ok", "kernel", "is down"},
 		{"port file missing", removePortFile, "ok BAD ok", "portFile", "is missing"},
-		{"agent without the port", removeFromContrail, "ok ok BAD", "agent", "does not have port"},
+		{"deleted in Contrail", removeFromContrail, "ok ok BAD", "agent", "its VMI may have been deleted"},
 		{"corrupt record", corruptRecord, "? ? ?", "record", "is corrupt"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -117,6 +117,13 @@ func TestPortsShowsWhoDisagrees(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestDoctorAdvisesNoRepairForAPortThatLacksItsConfig(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		removeFromContrail(t, node, attach(t, node, "web"))
+		testbed.AssertSays(t, byHand(t, 1, "doctor").Stdout, "or the control node is away\n", "connected to a control node, recreate the pod")
+	})
 }
 
 // damage breaks a node on which the pod demo/web is attached.

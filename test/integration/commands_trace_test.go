@@ -96,9 +96,9 @@ func TestTraceNamesAnInactivePortAtEitherEnd(t *testing.T) {
 		damage damage
 		says   string
 	}{
-		"link down":              {takeLinkDown, "is down"},
-		"agent without the port": {removeFromContrail, "does not have port"},
-		"no routing instance":    {func(_ *testing.T, node *testbed.Node, s *testbed.Sandbox) { node.Sim.RemoveRoutingInstance(s.VMI()) }, "vrf-null"},
+		"link down":           {takeLinkDown, "is down"},
+		"deleted in Contrail": {removeFromContrail, "no config for it; if that lasts, recreate the pod"},
+		"no routing instance": {func(_ *testing.T, node *testbed.Node, s *testbed.Sandbox) { node.Sim.RemoveRoutingInstance(s.VMI()) }, "vrf-null"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onNode(t, func(node *testbed.Node) {

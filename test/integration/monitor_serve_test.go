@@ -161,6 +161,16 @@ func TestPodWhoseRecordCannotBeSeenIsUnknown(t *testing.T) {
 	})
 }
 
+func TestMonitorNamesAPodWhoseAgentIsDown(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		attach(t, node, "web")
+		node.Sim.Agent.Stop()
+		m := startMonitor(t)
+		m.awaitLog("cannot be looked after: 1, such as that of demo/web")
+		m.awaitLog(node.Sim.Agent.Addr() + ": probe: unreachable")
+	})
+}
+
 func TestReadyGoesByAddsRightsAndNotTheMonitors(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		attachWith(t, node, "web", node.Config)

@@ -38,7 +38,7 @@ func TestCheckSaysWhatChangedInAnOldPod(t *testing.T) {
 				s.askAgent(t, http.MethodDelete, "/vm/"+p.Pod.UID, nil)
 				writeFile(t, p.files[0], file)
 				return nil
-			}, testbed.CodeDrifted, "does not have port"},
+			}, testbed.CodeDrifted, "has no config for"},
 			{"file-gone", func(p *oldPod, _ ends) error { return os.Remove(p.files[0]) }, testbed.CodeUnknownContainer, "no record"},
 			{"agent-down", func(*oldPod, ends) error { s.Sim.Agent.Stop(); return nil }, testbed.CodeTryLater, s.Sim.Agent.Addr()},
 		} {

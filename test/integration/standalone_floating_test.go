@@ -281,7 +281,7 @@ func TestAFloatingIPUnderRBAC(t *testing.T) {
 		refused("FLOATING_IP=203.0.113.8", testbed.CodeUnsatisfied, "no floating IP 203.0.113.8 that this user may see", "has to own it")
 		refused("FLOATING_IP="+admins, testbed.CodeBadConfig, "read permission", "has to own")
 		testbed.Must(t, node.Sim.Share("floating-ip", "default-domain:admin:public:pool:admins", "demo"))
-		refused("FLOATING_IP=203.0.113.8", testbed.CodeBadConfig, "link floating IP 203.0.113.8", "write permission", "access 7")
+		refused("FLOATING_IP=203.0.113.8", testbed.CodeBadConfig, "link floating IP 203.0.113.8", "write permission", "access 7 (read, write and link)")
 
 		vm, err := node.Sim.AddForeignVM("other", "database", blue)
 		testbed.Must(t, err)

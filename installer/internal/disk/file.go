@@ -52,7 +52,7 @@ func New(data []byte, mode fs.FileMode) *File {
 func (f *File) Differs(have *File) string {
 	switch {
 	case have == nil:
-		return "missing"
+		return "not there yet"
 	case have.Link != "" && have.Link != f.Link:
 		return "a symlink to " + have.Link
 	case !f.SameContent(have):

@@ -85,7 +85,7 @@ func (i *installation) planLoopback() error {
 	// Loopback comes last, so that the next run finishes an interrupted unpacking.
 	for _, member := range members {
 		if !i.bin.Has(member.Name) && !i.bin.Touches(member.Name) {
-			i.bin.Write(member.Name, member.File, "missing")
+			i.bin.Write(member.Name, member.File, "not there yet")
 		}
 	}
 	i.placeShared(source.Loopback, loopback)

@@ -102,7 +102,7 @@ func (u *removal) planConfigRemoval(w network, c config.Installed) {
 	case c.IsSites() && u.isServed():
 		u.plan.Warnf("%s stays, because it is the site's, and so is the plugin that it will call", c.Path)
 	case c.IsSites() && w.listed == nil && !u.hasPlugin() && !u.request.Force:
-		u.plan.Warnf("%s stays, because %s holds no plugin of ours; see --bin-dir %s", c.Path, u.bins[0].Dir, forceHint)
+		u.plan.Warnf("%s stays, because %s holds no plugin of ours; see --bin-dir %s", c.Path, u.bins[0].Dir, forceHint(u.plan.Node))
 	case c.Listed && !c.Network.IsFirst():
 		w.conf.Write(c.Name, disk.New(c.Network.OthersAlone(), w.conf.ModeOf(c.Name)), "without our entry")
 	case c.IsShared(), c.IsSites(), c.Listed && c.Network.HasOthersKeys():

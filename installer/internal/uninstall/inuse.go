@@ -5,6 +5,7 @@ import (
 	"net"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/opencontrail/cni/installer/internal/config"
 	"github.com/opencontrail/cni/installer/internal/node"
@@ -62,7 +63,7 @@ func (c *census) countState(dir string) error {
 			pods = append(pods, record.Pod)
 		}
 	}
-	c.attached(len(keys), "in "+dir, pods...)
+	c.attached(len(keys), "in "+c.shown(dir), pods...)
 
 	pending, err := state.PendingPorts()
 	pending = slices.DeleteFunc(pending, func(vmi string) bool {
@@ -70,7 +71,7 @@ func (c *census) countState(dir string) error {
 		return err == nil && !c.concerned(record.Network) // one that cannot be read may be any network's
 	})
 	if len(pending) > 0 {
-		c.found = append(c.found, fmt.Sprintf("deletes are pending (%d in %s); run opencontrail gc while Contrail is up", len(pending), dir))
+		c.found = append(c.found, fmt.Sprintf("deletes are pending (%d in %s); run opencontrail gc while Contrail is up", len(pending), c.shown(dir)))
 	}
 	return err
 }
@@ -88,7 +89,7 @@ func (c *census) countPortFiles(dir string) error {
 			c.links[link.HostName(id)] = true
 		}
 	}
-	c.attached(count, "by a port file in "+dir)
+	c.attached(count, "by a port file in "+c.shown(dir))
 	return err
 }
 
@@ -114,4 +115,12 @@ func (c *census) attached(count int, where string, pods ...string) {
 	if count > 0 {
 		c.found = append(c.found, fmt.Sprintf("pods are attached (%d %s); %s", count, where, adviseOn(c.node, pods)))
 	}
+}
+
+// shown takes the DaemonSet's mount of the node off a folder that was reached through it.
+func (c *census) shown(dir string) string {
+	if c.node.InDaemonSet {
+		return strings.TrimPrefix(dir, c.node.View)
+	}
+	return dir
 }

@@ -14,8 +14,6 @@ import (
 	"github.com/opencontrail/cni/internal/preflight"
 )
 
-const forceHint = "(--force goes ahead anyway)"
-
 // Request says what is to go.
 type Request struct {
 	Force bool       `help:"Go ahead although pods are attached, deletes are pending, or a config would be left without its plugin."`
@@ -108,15 +106,22 @@ func (r *Request) guard(p *plan.Plan, objections []string, searchErr error) erro
 	if searchErr != nil {
 		err := fmt.Errorf("cannot tell whether pods are attached: %w", searchErr)
 		if !r.Force {
-			return fmt.Errorf("%w %s", err, forceHint)
+			return fmt.Errorf("%w %s", err, forceHint(p.Node))
 		}
 		objections = append(objections, err.Error())
 	}
 	if len(objections) > 0 && !r.Force {
-		return plan.Blocked{Reason: fmt.Errorf("the plugin is in use: %s %s", strings.Join(objections, "; "), forceHint)}
+		return plan.Blocked{Reason: fmt.Errorf("the plugin is in use: %s %s", strings.Join(objections, "; "), forceHint(p.Node))}
 	}
 	for _, objection := range objections {
 		p.Warnf("%s", objection)
 	}
 	return nil
+}
+
+func forceHint(n *node.Node) string {
+	if n.InDaemonSet {
+		return "(the chart's uninstall.force=true goes ahead anyway; with no chart, set OPENCONTRAIL_FORCE=true)"
+	}
+	return "(--force goes ahead anyway)"
 }

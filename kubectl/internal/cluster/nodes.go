@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,10 +24,12 @@ var errNoPod = errors.New("it has no pod of the DaemonSet " + DaemonSetName + ";
 // Node is a node, and the DaemonSet's pod on it.
 type Node struct {
 	Name    string
-	Address string // its InternalIP, if it has a pod
-	Pod     string // in the DaemonSet's namespace; empty if the node has none
-	Ready   bool   // whether that pod is ready
-	Unfit   error  // why no command can run there, or nil
+	Address string    // its InternalIP, if it has a pod
+	Pod     string    // in the DaemonSet's namespace; empty if the node has none
+	Ready   bool      // whether that pod is ready
+	Created time.Time // when that pod was made
+	Removes bool      // whether that pod is set to remove the plugin; it turns ready when it has
+	Unfit   error     // why no command can run there, or nil
 }
 
 // Nodes lists the nodes that have a pod of the DaemonSet, by name.
@@ -78,7 +81,8 @@ func (c *Cluster) AllNodes(ctx context.Context) (nodes []Node, leftOut []string,
 	}
 	nodes = append(nodes, podless...)
 	if len(nodes) == 0 {
-		return nil, nil, fmt.Errorf("the DaemonSet %s has a pod on no node; compare its node selector, affinity and tolerations with the nodes", NameOf(c.DaemonSet))
+		return nil, nil, fmt.Errorf("the DaemonSet %s has a pod on no node; compare its node selector, affinity and tolerations with the nodes "+
+			"(the chart's workersOnly keeps it off masters)", NameOf(c.DaemonSet))
 	}
 	slices.SortFunc(nodes, byName)
 	return nodes, leftOut, nil
@@ -93,7 +97,10 @@ func (c *Cluster) nodes(ctx context.Context, fieldSelector string) ([]Node, erro
 		if !metav1.IsControlledBy(pod, c.DaemonSet) {
 			return
 		}
-		node := Node{Name: nodeOf(pod), Address: pod.Status.HostIP, Pod: pod.Name, Ready: isReady(pod), Unfit: whyUnfit(pod)}
+		node := Node{
+			Name: nodeOf(pod), Address: pod.Status.HostIP, Pod: pod.Name,
+			Ready: isReady(pod), Created: pod.CreationTimestamp.Time, Removes: removesPlugin(pod), Unfit: whyUnfit(pod),
+		}
 		// During an update, a node may have two.
 		if other, has := found[node.Name]; !has || other.Unfit != nil {
 			found[node.Name] = node
@@ -123,6 +130,12 @@ func nodeOf(pod *corev1.Pod) string {
 func isReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+func removesPlugin(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		return c.Name == "installer" && slices.Contains(c.Args, "uninstall")
 	})
 }
 

@@ -19,6 +19,17 @@ func CheckCanHavePort(pod *corev1.Pod) error {
 	return nil
 }
 
+// CheckHasNetwork is CheckCanHavePort, and also refuses a pod that still waits for its network.
+func CheckHasNetwork(pod *corev1.Pod) error {
+	if err := CheckCanHavePort(pod); err != nil {
+		return err
+	}
+	if pod.Status.Phase == corev1.PodPending && len(AddressesOfPod(pod)) == 0 {
+		return fmt.Errorf("pod %s has no network yet; to see why, run kubectl opencontrail doctor %[1]s", NameOf(pod))
+	}
+	return nil
+}
+
 // HasEnded reports whether a pod has given its address back. Its status still shows it.
 func HasEnded(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed

@@ -29,6 +29,11 @@ type flowStream struct {
 }
 
 func streamFlows(ctx context.Context, c *cluster.Cluster, t target, o flowsOptions, out *flowOutput) error {
+	if t.pod != nil {
+		if err := cluster.CheckHasNetwork(t.pod); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	// The node goes on only while its stdin is open, and that closes however this program ends.

@@ -18,6 +18,9 @@ import (
 // patience is how long the table waits for its slowest rows. Those follow as they come.
 const patience = 2 * time.Second
 
+// startTime is how long a new pod of the DaemonSet may take to turn ready.
+const startTime = time.Minute
+
 // nodeRow has either the node's status or an error.
 type nodeRow struct {
 	Node string `json:"node"`
@@ -112,16 +115,35 @@ func askStatus(ctx context.Context, c *cluster.Cluster, node cluster.Node, timeo
 	ctx, cancel := cluster.Within(ctx, timeout)
 	defer cancel()
 	status := &nodestatus.Status{}
-	if err := c.Ask(ctx, node, status, "status"); err != nil {
+	err := c.Ask(ctx, node, status, "status")
+	switch {
+	case err != nil && node.Removes && !failsEveryNode(err): // the node's own advice is to install the plugin again
+		return nil, errors.New(describeRemoval(node))
+	case err != nil:
 		return nil, err
-	}
-	if status.Version == "" {
+	case status.Version == "":
 		return nil, errors.New("its answer is no status")
-	}
-	if !node.Ready && status.Sound() {
-		status.Problems = append(status.Problems, fmt.Sprintf("its pod %s is not ready; run doctor", node.Pod))
+	case node.Removes:
+		status.Problems = slices.Insert(status.Problems, 0, describeRemoval(node))
+	case !node.Ready && status.Sound():
+		status.Problems = append(status.Problems, describeUnready(node))
 	}
 	return status, nil
+}
+
+func describeRemoval(node cluster.Node) string {
+	const removal = "the DaemonSet is set to remove the plugin, and that is "
+	if node.Ready {
+		return removal + "done on this node"
+	}
+	return removal + "not done yet on this node; doctor says what it waits for"
+}
+
+func describeUnready(node cluster.Node) string {
+	if time.Since(node.Created) < startTime {
+		return fmt.Sprintf("its pod %s is still starting; if that lasts, run doctor", node.Pod)
+	}
+	return fmt.Sprintf("its pod %s is not ready; run doctor", node.Pod)
 }
 
 func sortedRows(rows []nodeRow) []nodeRow {

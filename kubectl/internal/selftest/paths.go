@@ -19,7 +19,7 @@ func (r *run) checkGateways(ctx context.Context) finding {
 
 func (r *run) checkPodToPod(ctx context.Context) finding {
 	probes := slices.Concat(
-		toEachAddress(connect, r.client, r.stranger),
+		toEachAddress(connect, r.client, r.secondClient),
 		toEachAddress(connect, r.client, r.server),
 		toEachAddress(connect, r.server, r.client))
 	found := r.prober.all(ctx, probes...)

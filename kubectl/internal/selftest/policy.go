@@ -5,16 +5,16 @@ import "context"
 // policyPaths are the connections that tell a policy at work from a network that is broken, or open.
 type policyPaths struct {
 	allowed   probe // from the client to the guarded pod
-	denied    probe // from the stranger to the guarded pod
-	unguarded probe // from the stranger to another pod on the guarded one's node
+	denied    probe // from the second client to the guarded pod
+	unguarded probe // from the second client to another pod on the guarded one's node
 }
 
 // checkPolicy guards a pod that no other check uses, since in Contrail a policy also shuts out the pod's own node.
 func (r *run) checkPolicy(ctx context.Context) finding {
 	paths := policyPaths{
 		allowed:   connect(r.client, portOf(r.guarded), r.guarded),
-		denied:    connect(r.stranger, portOf(r.guarded), r.guarded),
-		unguarded: connect(r.stranger, portOf(r.server), r.server),
+		denied:    connect(r.secondClient, portOf(r.guarded), r.guarded),
+		unguarded: connect(r.secondClient, portOf(r.server), r.server),
 	}
 	return paths.check(ctx, r.prober, func() error { return r.objects.createPolicy(ctx, "guarded", "client") })
 }
@@ -26,7 +26,7 @@ func (paths policyPaths) check(ctx context.Context, p prober, createPolicy func(
 	if err := createPolicy(); err != nil {
 		return unseen("not checked: %v", err)
 	}
-	return p.until(ctx, func() finding { return paths.look(ctx, p) })
+	return p.until(ctx, "the NetworkPolicy to take effect", func() finding { return paths.look(ctx, p) })
 }
 
 // look tries the denied path before and after the others, so that an outage that ends or

@@ -2,6 +2,7 @@ package selftest
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"testing/synctest"
 
@@ -28,16 +29,16 @@ func TestPolicyPassesOnlyIfItWasSeenAtWork(t *testing.T) {
 		status trace.Status
 		says   string
 	}{
-		"at once":                 {nil, []outcomes{working}, trace.OK, "stops another"},
-		"late, and deny first":    {nil, []outcomes{{}, {}, outage, outage, working}, trace.OK, "stops another"},
-		"no effect":               {nil, []outcomes{{}}, trace.Failed, "still gets in"},
-		"denies all":              {nil, []outcomes{{"denied": blocked, "allowed": blocked}}, trace.Failed, "also stops the pod that it allows"},
-		"stranger is cut off":     {nil, []outcomes{{"denied": blocked, "unguarded": blocked}}, trace.Failed, "does not select"},
-		"one lost connection":     {nil, []outcomes{outage, {}}, trace.Failed, "still gets in"},
-		"only the answer is lost": {nil, []outcomes{{"denied": protocol.Failed}}, trace.Failed, "denied"},
-		"denied probe cannot run": {nil, []outcomes{{"denied": noExec}}, trace.Unseen, "the kubelet is away"},
-		"control cannot run":      {nil, []outcomes{{"denied": blocked, "allowed": noExec}}, trace.Unseen, "the kubelet is away"},
-		"never worked":            {working, []outcomes{working}, trace.Unseen, "even with no policy"},
+		"at once":                  {nil, []outcomes{working}, trace.OK, "stops another"},
+		"late, and deny first":     {nil, []outcomes{{}, {}, outage, outage, working}, trace.OK, "stops another"},
+		"no effect":                {nil, []outcomes{{}}, trace.Failed, "still gets in"},
+		"denies all":               {nil, []outcomes{{"denied": blocked, "allowed": blocked}}, trace.Failed, "also stops the pod that it allows"},
+		"second client is cut off": {nil, []outcomes{{"denied": blocked, "unguarded": blocked}}, trace.Failed, "does not select"},
+		"one lost connection":      {nil, []outcomes{outage, {}}, trace.Failed, "still gets in"},
+		"only the answer is lost":  {nil, []outcomes{{"denied": protocol.Failed}}, trace.Failed, "denied"},
+		"denied probe cannot run":  {nil, []outcomes{{"denied": noExec}}, trace.Unseen, "the kubelet is away"},
+		"control cannot run":       {nil, []outcomes{{"denied": blocked, "allowed": noExec}}, trace.Unseen, "the kubelet is away"},
+		"never worked":             {working, []outcomes{working}, trace.Unseen, "even with no policy"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -64,4 +65,16 @@ func TestPolicyPassesOnlyIfItWasSeenAtWork(t *testing.T) {
 func TestPolicyThatIsRefusedIsNotChecked(t *testing.T) {
 	p := network(func(probe) protocol.Outcome { return protocol.Passed })
 	assertFinding(t, namedPaths.check(t.Context(), p, func() error { return errors.New("exceeded quota") }), trace.Unseen, "exceeded quota")
+}
+
+func TestWaitForAPolicyBlamesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var noted string
+		p := network(func(probe) protocol.Outcome { return protocol.Passed })
+		p.note = func(format string, args ...any) { noted += fmt.Sprintf(format, args...) }
+		namedPaths.check(t.Context(), p, func() error { return nil })
+		if want := "waiting up to 1m for the NetworkPolicy to take effect"; noted != want {
+			t.Errorf("got %q, want %q", noted, want)
+		}
+	})
 }

@@ -65,7 +65,7 @@ func (p prober) once(ctx context.Context, attempt probe) finding {
 // all repeats each probe until it passes. It returns the first that never does, or else the last.
 func (p prober) all(ctx context.Context, probes ...probe) (found finding) {
 	for _, attempt := range probes {
-		found = p.until(ctx, func() finding { return p.once(ctx, attempt) })
+		found = p.until(ctx, "a probe from "+attempt.from.name+" to get through", func() finding { return p.once(ctx, attempt) })
 		if !found.isOK() {
 			break
 		}
@@ -74,12 +74,12 @@ func (p prober) all(ctx context.Context, probes ...probe) (found finding) {
 }
 
 // until repeats an attempt until it is ok or the wait is over.
-func (p prober) until(ctx context.Context, attempt func() finding) (found finding) {
+func (p prober) until(ctx context.Context, awaited string, attempt func() finding) (found finding) {
 	attempts := 0
 	repeat(ctx, p.wait, func() bool {
 		attempts++
 		if attempts == 2 {
-			p.note("trying for up to %v: %s", p.wait, found.detail)
+			p.note("waiting up to %s for %s", strings.Replace(p.wait.String(), "m0s", "m", 1), awaited)
 		}
 		found = attempt()
 		return found.isOK()

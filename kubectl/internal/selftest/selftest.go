@@ -33,10 +33,10 @@ type run struct {
 	prober    prober
 	near, far node
 
-	client, stranger *corev1.Pod // on near
-	server, guarded  *corev1.Pod // on far
-	service          *corev1.Service
-	noService        error
+	client, secondClient *corev1.Pod // on near
+	server, guarded      *corev1.Pod // on far
+	service              *corev1.Service
+	noService            error
 }
 
 // Run makes the checks. An error means that it did not get as far as making anything in the cluster.
@@ -128,12 +128,12 @@ func (r *run) startPods(ctx context.Context) finding {
 	r.service, r.noService = r.objects.createService(ctx, "server")
 	r.Note("starting 4 pods, named %s-*, in namespace %s", r.objects.name, r.Namespace)
 	pods, err := r.start(ctx,
-		r.objects.pod("client", r.near), r.objects.pod("stranger", r.near),
+		r.objects.pod("client", r.near), r.objects.pod("second-client", r.near),
 		r.objects.pod("server", r.far), r.objects.pod("guarded", r.far))
 	if err != nil {
 		return notStarted(err)
 	}
-	r.client, r.stranger, r.server, r.guarded = pods[0], pods[1], pods[2], pods[3]
+	r.client, r.secondClient, r.server, r.guarded = pods[0], pods[1], pods[2], pods[3]
 	return ok("4 pods run %s", r.onNodes())
 }
 

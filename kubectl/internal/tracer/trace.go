@@ -26,7 +26,7 @@ type tracer struct {
 
 // Trace follows a packet from a pod. An error means that it could not even be followed on the pod's own node.
 func Trace(ctx context.Context, c *cluster.Cluster, source *corev1.Pod, to Destination) (trace.Report, error) {
-	if err := cluster.CheckCanHavePort(source); err != nil {
+	if err := cluster.CheckHasNetwork(source); err != nil {
 		return trace.Report{}, err
 	}
 	t := &tracer{c, source, to}
@@ -52,7 +52,7 @@ func (t *tracer) findDestination(ctx context.Context) (cluster.Object, error) {
 }
 
 func (t *tracer) toPod(ctx context.Context, pod *corev1.Pod) (trace.Report, error) {
-	if err := cluster.CheckCanHavePort(pod); err != nil {
+	if err := cluster.CheckHasNetwork(pod); err != nil {
 		return trace.Report{}, err
 	}
 	byName := t.to.withPort(cluster.NameOf(pod))

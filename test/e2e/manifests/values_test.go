@@ -172,6 +172,8 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"maxUnavailable: '0'":                      "maxUnavailable",
 		"imagePullSecrets: [{secret: a}]":          "secret",
 		"affinity: {nodeAffinity: {required: {}}}": "required",
+		"config: {log-level: loud}":                "log-level",
+		"config: {log: {level: loud}}":             "level",
 		"config: {mtu: jumbo}":                     "mtu",
 		"config: {gateway-wait: on}":               "gateway-wait",
 		"config: {vrouter: {prot: 1}}":             "prot",

@@ -48,6 +48,16 @@ start_contrail_for_kubernetes 0s --tls-ca-file /root/contrail-ca.pem --keystone-
 start_kubelet --container-runtime-endpoint unix:///run/containerd/containerd.sock
 await node_lacks_a_network
 
+step "the notes say when workersOnly leaves no node, and put the rollout before the test"
+notes() { helm install opencontrail-cni $chart --dry-run=server --set "image.tag=$VERSION,workersOnly=true" | sed -n '/^NOTES:/,$p'; }
+await kubectl get node node
+prints "" awk /workersOnly/ <(notes)
+kubectl label node node node-role.kubernetes.io/control-plane=
+notes | tee /tmp/notes
+kubectl label node node node-role.kubernetes.io/control-plane-
+grep "workersOnly keeps it off masters" /tmp/notes
+prints $'rollout status\ntest opencontrail-cni' grep -oE 'rollout status|test opencontrail-cni' /tmp/notes
+
 step "install the released chart, with an image that has no monitor"
 helm install opencontrail-cni /src/.cache/e2e/released-deploy/helm/opencontrail-cni --set preset=microk8s,image.tag=released,monitor.enabled=false
 await is_rolled_out
@@ -155,7 +165,8 @@ test -x /opt/moved/opencontrail
 
 step "removal waits for the pods"
 helm upgrade opencontrail-cni $chart --reuse-values --set uninstall.enabled=true
-await logged "pods are attached"
+await logged "pods are attached (3 in /var/lib/contrail/cni).*uninstall.force=true"
+refuses "-> mend that; the installer tries again" in_the_pod opencontrail doctor
 test -f $conf_dir/11-opencontrail.conf
 
 step "and for their deletes, which the monitor finishes, and then takes the files off the node, from both binDirs"
@@ -165,6 +176,7 @@ await prometheus_has 'opencontrail_pending_deletes == 3'
 test -f $conf_dir/11-opencontrail.conf
 contrailsim agent start
 daemonset rollout status --timeout 120s
+refuses "set to remove the plugin, and that is done" kubectl opencontrail status
 helm uninstall opencontrail-cni --wait
 node_is_clean
 no_sandbox_failed

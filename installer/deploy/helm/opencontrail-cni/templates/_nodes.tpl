@@ -14,6 +14,19 @@ use of the oldest, so it is left out where Helm can see that no master is known 
 {{- list $current (ternary $oldest "" $needsOldest) "node.kubernetes.io/microk8s-controlplane" | compact | join " " }}
 {{- end }}
 
+{{/* "true" if Helm can see the nodes, and each is a master. Otherwise empty. */}}
+{{- define "opencontrail.hasOnlyMasters" -}}
+{{- $masterLabels := include "opencontrail.masterLabels" . | splitList " " }}
+{{- $nodes := get (lookup "v1" "Node" "" "") "items" | default list }}
+{{- $masters := dict }}
+{{- range $node := $nodes }}
+  {{- range $masterLabels }}
+    {{- if hasKey ($node.metadata.labels | default dict) . }}{{ $_ := set $masters $node.metadata.name true }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- if and $nodes (eq (len $masters) (len $nodes)) }}true{{ end }}
+{{- end }}
+
 {{/* Takes the values. As JSON. */}}
 {{- define "opencontrail.nodeSelector" -}}
 {{- merge (dict "kubernetes.io/os" "linux") .nodeSelector | toJson }}
