@@ -90,7 +90,7 @@ func TestTracesOfTheRealAgent(t *testing.T) {
 			"a tunnel to node 203.0.113.3 (MPLSoUDP)", "none on this node", "opencontrail trace 10.47.255.250:65506 10.47.255.251:80.",
 		}},
 		"reset":                    {"client-1:62205", "203.0.113.3:22", trace.Clear, []string{"passes"}},
-		"no-route":                 {"client-1", "10.47.255.251:80", trace.NoRoute, []string{"only 10.32.0.0/12, which discards"}},
+		"no-route":                 {"client-1", "10.47.255.251:80", trace.NoRoute, []string{"only its route to 10.32.0.0/12, which discards"}},
 		"service-without-backends": {"client-1", "10.96.0.80:80", trace.NoBackends, []string{"no backend announces it"}},
 		"service-arriving": {"10.47.255.250:62130", "10.96.0.80:80", trace.Clear, []string{
 			"route back   10.47.255.250/32", "the destination 10.96.0.80:80 becomes web-2:8080\n",
