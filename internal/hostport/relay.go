@@ -18,7 +18,7 @@ import (
 // guards. The agent deals those addresses out afresh when it restarts, and a rule for port 80 would
 // then open another container's port 80. So each mapping has a relay port that no other on the node
 // has. The node's rule leads to that, and a rule inside the container leads on to the real port.
-// Until Repoint has caught up with the agent, a client is refused, and reaches nobody else.
+// Until Repoint has caught up with the agent, a connection fails, and reaches nobody else.
 
 // The relay ports lie above those that Linux picks for a program's sockets.
 const firstRelayPort, lastRelayPort = 61000, 65535
