@@ -36,7 +36,7 @@ func (c *checkup) followPod(ctx context.Context, n *port.Node, generation vroute
 	if len(rows) == 0 {
 		check := "check that it is scheduled here"
 		if !store.InKubernetes(o.Pod) {
-			check = "check its name, and that it was started here"
+			check = "check its name, and that it is running on this host"
 		}
 		c.fail("pod", fmt.Errorf("%s is not attached on this node", o.Pod), check+"; if so, its last ADD is in "+n.Config.LogFile)
 	}

@@ -53,5 +53,5 @@ func adviseOtherNetwork(err error) error {
 	if !errors.Is(err, attach.ErrNoRelay) {
 		return err
 	}
-	return fault.Advise(err, "%s; if another of the container's networks is to serve the port, give this one the option interface_name=eth1", fault.AdviceOf(err))
+	return fault.Advise(err, "%s; if another of the container's networks is to serve the port, write :interface_name=eth1 after this one in --network", fault.AdviceOf(err))
 }
