@@ -57,7 +57,7 @@ func TestUninstallNamesThePodsAndTheStaticOnes(t *testing.T) {
 	}
 	n.put("var/log/pods/demo_web-0_"+vmi+"/web/0.log", "", 0o644)
 	n.put("var/log/pods/kube-system_dns-node1_0b1e7f3c5a524c1d9d0e6f2f6f0c2a11/dns/0.log", "", 0o644)
-	says(t, n.refuses(`drain the node of "demo/web-0", and`, "uninstall"), `static pod, so take the manifest of "kube-system/dns-node1" out`)
+	says(t, n.refuses(`drain this node to remove "demo/web-0", and`, "uninstall"), `static pod, so take the manifest of "kube-system/dns-node1" out`)
 }
 
 func TestUninstallSeesAPodByItsLinkAlone(t *testing.T) {

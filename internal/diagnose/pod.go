@@ -21,7 +21,8 @@ func (c *checkup) followPod(ctx context.Context, n *port.Node, generation vroute
 	isContainer := len(rows) > 0 && !store.InKubernetes(rows[0].Pod) // podman may run beside a kubelet
 	if n.Config.Network == nil && !isContainer {
 		found := c.lookUp(ctx, n, generation, o, rows)
-		if found == nil {
+		isDamaged := slices.ContainsFunc(withoutStale(rows, stale), func(r row) bool { return len(r.Problems.list()) > 0 })
+		if found == nil && !isDamaged { // a running pod whose objects are gone needs other advice than a new one
 			return
 		}
 		for _, r := range all { // a corrupt record names no pod

@@ -133,7 +133,7 @@ func (t *tracer) endWithoutFlow(why error) {
 			"check that the fabric lets it through (for tunnels, UDP 6635 and 4789, and GRE).", who(t.Source))
 	case t.Destination.Port == 0:
 		example := flows.End{Name: t.Destination.Name, Address: t.Destination.Address, Port: 80}
-		t.end(Unknown, "The policy is unknown, since it may differ from port to port; add a port to the destination, as in %s.", example)
+		t.end(Unknown, "The policy is unknown, since a probe needs a TCP or UDP port; add a port to the destination, as in %s.", example)
 	default:
 		t.end(Unknown, unknown, "have "+who(t.Source)+" connect, and trace again within three minutes")
 	}

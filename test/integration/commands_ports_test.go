@@ -123,6 +123,7 @@ func TestDoctorAdvisesNoRepairForAPortThatLacksItsConfig(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		removeFromContrail(t, node, attach(t, node, "web"))
 		testbed.AssertSays(t, byHand(t, 1, "doctor").Stdout, "or the control node is away\n", "connected to a control node, recreate the pod")
+		testbed.AssertSays(t, byHand(t, 1, "doctor", "demo/web").Stdout, "connected to a control node, recreate the pod")
 	})
 }
 

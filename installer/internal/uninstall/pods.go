@@ -42,7 +42,7 @@ func adviseOn(n *node.Node, pods []string) string {
 		advice = append(advice, "stop the containers "+listSome(containers))
 	}
 	if len(ordinary) > 0 {
-		advice = append(advice, "drain the node of "+listSome(ordinary)+", and delete or reschedule any of them that a DaemonSet runs")
+		advice = append(advice, "drain this node to remove "+listSome(ordinary)+", and if a DaemonSet runs one of them, delete or reschedule that one yourself")
 	}
 	if len(static) > 0 {
 		advice = append(advice, "no drain removes a static pod, so take the manifest of "+listSome(static)+" out of the kubelet's staticPodPath")
