@@ -143,7 +143,7 @@
 //
 // The gateway's answer, for which ADD waits, does not prove that the other node has the
 // pod's route yet. The stand-in passes a route on at once, and a real control node may be slower.
-// Even so, the benchmark loses about one first ping in a hundred, and a test of a first packet can too.
+// Even so, the benchmark loses a first ping now and then, and a test of a first packet can too.
 //
 // # The benchmark
 //
