@@ -45,7 +45,7 @@ func (a *addition) mapThroughRelay(ctx context.Context) error {
 	if container.Records, err = recordsOf(a.node, key.ContainerID); err != nil {
 		return err
 	}
-	if err := a.hostPorts.AddRelayed(ctx, key, container, port.FabricLink); err != nil {
+	if err := a.hostPorts.AddRelayed(ctx, key, container); err != nil {
 		return err
 	}
 	a.node.Log.Info("mapped", "hostPorts", a.mapped.Mappings, "to", relay.Address, "backend", a.mapped.Backend)

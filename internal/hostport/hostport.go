@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"time"
 
 	types040 "github.com/containernetworking/cni/pkg/types/040"
@@ -76,6 +77,11 @@ func (p portmap) usableBackend(ctx context.Context, chained *confdir.ChainedPort
 // A chained portmap makes its own afterwards. With iptables it adds none that is there
 // already. With nftables it would, so there Add makes only what that one leaves out.
 func (r *Request) Add(ctx context.Context, key store.Key, targets []netip.Addr) error {
+	if i := slices.IndexFunc(targets, netip.Addr.Is4); i >= 0 {
+		if err := guard(ctx, r.Backend, targets[i]); err != nil {
+			return err
+		}
+	}
 	for _, target := range targets {
 		c := newConfig(key, r.HostPorts)
 		c.PrevResult = resultOf(target)

@@ -63,8 +63,7 @@ func (r *Request) PickRelay(relay store.Relay, records []*store.Record) error {
 }
 
 // AddRelayed makes the container's rules and then the node's, for the relay that PickRelay has chosen.
-// vhost is the node's link to vRouter.
-func (r *Request) AddRelayed(ctx context.Context, key store.Key, to Container, vhost string) error {
+func (r *Request) AddRelayed(ctx context.Context, key store.Key, to Container) error {
 	c := newConfig(key, r.HostPorts)
 	c.SNAT, c.MasqAll = false, false
 	c.PrevResult = resultOf(to.Address)
@@ -77,7 +76,7 @@ func (r *Request) AddRelayed(ctx context.Context, key store.Key, to Container, v
 	if err := ns.WithNetNSPath(to.Netns, func(ns.NetNS) error { return r.portmap.call(ctx, "ADD", key, c) }); err != nil {
 		return fmt.Errorf("map the host ports inside the container: %w", err)
 	}
-	return r.portmap.leadToRelay(ctx, key, r.HostPorts, r.chained, vhost)
+	return r.portmap.leadToRelay(ctx, key, r.HostPorts, r.chained)
 }
 
 // RemoveInside removes a relay's rules from a container that may go on running.
@@ -105,11 +104,11 @@ func (r *Request) onlyFromNode(c Container) []string {
 
 // leadToRelay makes the node's rules. Those of a chained portmap, which lead to the container's
 // own address, come after them and so have no effect.
-func (p portmap) leadToRelay(ctx context.Context, key store.Key, ports store.HostPorts, chained *confdir.ChainedPortmap, vhost string) error {
+func (p portmap) leadToRelay(ctx context.Context, key store.Key, ports store.HostPorts, chained *confdir.ChainedPortmap) error {
 	if len(ports.Relay.Ports) != len(ports.Mappings) {
 		return fmt.Errorf("the record has %d relay ports for %d host ports", len(ports.Relay.Ports), len(ports.Mappings))
 	}
-	if err := guard(ctx, ports.Backend, vhost); err != nil {
+	if err := guard(ctx, ports.Backend, ports.Relay.Address); err != nil {
 		return err
 	}
 	ports.Mappings = slices.Clone(ports.Mappings)
@@ -128,7 +127,7 @@ func (p portmap) leadToRelay(ctx context.Context, key store.Key, ports store.Hos
 }
 
 // Repoint replaces the node's rules with ones that lead to the relay's address, as it is now.
-func Repoint(ctx context.Context, key store.Key, ports store.HostPorts, vhost string) error {
+func Repoint(ctx context.Context, key store.Key, ports store.HostPorts) error {
 	if err := Remove(ctx, key, ports); err != nil {
 		return err
 	}
@@ -136,5 +135,5 @@ func Repoint(ctx context.Context, key store.Key, ports store.HostPorts, vhost st
 	if err != nil {
 		return err
 	}
-	return program.leadToRelay(ctx, key, ports, confdir.PortmapAfter(key.Network), vhost)
+	return program.leadToRelay(ctx, key, ports, confdir.PortmapAfter(key.Network))
 }

@@ -82,7 +82,7 @@ func (n *Node) Repoint(ctx context.Context, record *store.Record, linkLocal neti
 		return fault.Advise(err, "run opencontrail repair on the node itself")
 	}
 	record.Relay().Address = linkLocal
-	if err := hostport.Repoint(ctx, record.Key, *record.HostPorts, FabricLink); err != nil {
+	if err := hostport.Repoint(ctx, record.Key, *record.HostPorts); err != nil {
 		return err
 	}
 	if !n.Store.Has(record.Key) { // a DEL has given up waiting for the locks

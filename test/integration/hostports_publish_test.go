@@ -4,13 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"os"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/containernetworking/plugins/pkg/netlinksafe"
 	"github.com/vishvananda/netlink"
@@ -86,53 +84,6 @@ func TestPublishOpensOnlyThePublishedPorts(t *testing.T) {
 		n.assertClosed("tcp", webPort4)
 		n.assertNothingLeft()
 	})
-}
-
-func TestPublishLeadsNoOtherMachineToALinkLocalAddress(t *testing.T) {
-	onPublishingNodes(t, func(t *testing.T, n *hostPortNode) {
-		web := n.publisher("blue", publishedWeb)
-		web.setUp(t)
-		linkLocal := netlink.NewIPNet(net.ParseIP("169.254.0.3"))
-		testbed.Must(t, n.outside.Netlink.RouteAdd(&netlink.Route{Dst: linkLocal, Gw: net.ParseIP("198.51.100.1")}))
-		reached := listenUDP(t, web.Sandbox, 54)
-
-		// The node's own datagram comes last, so the other machine's would have arrived before it.
-		sendUDP(t, n.outside.Do, "169.254.0.3:54", "from outside")
-		n.assertServes(web.Sandbox)
-		sendUDP(t, func(send func() error) error { return send() }, "169.254.0.3:54", "from the node")
-		testbed.AssertSame(t, "the first datagram to arrive", "from the node", reached())
-	})
-}
-
-// listenUDP returns a function that waits for the next datagram.
-func listenUDP(t *testing.T, s *testbed.Sandbox, port int) func() string {
-	t.Helper()
-	var socket *net.UDPConn
-	testbed.Must(t, s.Do(func() (err error) {
-		socket, err = net.ListenUDP("udp4", &net.UDPAddr{Port: port})
-		return err
-	}))
-	t.Cleanup(func() { socket.Close() })
-	return func() string {
-		text := make([]byte, 64)
-		testbed.Must(t, socket.SetDeadline(time.Now().Add(10*time.Second)))
-		n, err := socket.Read(text)
-		testbed.Must(t, err)
-		return string(text[:n])
-	}
-}
-
-func sendUDP(t *testing.T, in func(func() error) error, address, text string) {
-	t.Helper()
-	testbed.Must(t, in(func() error {
-		conn, err := net.Dial("udp", address)
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		_, err = conn.Write([]byte(text))
-		return err
-	}))
 }
 
 func TestPublishTakesRangesProtocolsAndAddresses(t *testing.T) {

@@ -127,7 +127,8 @@
 //     address through the node. On a layer 2 network ADD is refused.
 //   - The agent's restart swaps two containers' link-local addresses. Their published ports then
 //     refuse clients, and lead to the right containers again after opencontrail repair.
-//   - Although portmap sets route_localnet, a datagram from the fabric for 127.0.0.1 does not arrive.
+//   - Although portmap sets route_localnet, a datagram from the fabric for 127.0.0.1 does not
+//     arrive, whether the agent runs or not.
 //
 // # What the tests show of trace and flows
 //

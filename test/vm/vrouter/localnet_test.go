@@ -56,7 +56,7 @@ func (d framedDatagram) packet() []byte {
 	return append(packet, d.Text...)
 }
 
-// portmap has the node's stack accept packets for 127.0.0.1 from vhost0. It is vRouter that keeps a neighbour's away.
+// portmap has the node's stack accept packets for 127.0.0.1 from vhost0. Without its agent, vRouter passes every packet on.
 func TestAHostPortDoesNotOpenTheNodesLoopbackToTheFabric(t *testing.T) {
 	beginOnBoth(t)
 	node.Sim.AddProject("publishers")
@@ -65,6 +65,14 @@ func TestAHostPortDoesNotOpenTheNodesLoopbackToTheFabric(t *testing.T) {
 	testbed.Must(t, err)
 	testbed.AssertSame(t, "route_localnet", "1", strings.TrimSpace(string(setting)))
 
+	assertLoopbackIsShut(t)
+	testbed.Must(t, agent.kill())
+	defer func() { testbed.Must(t, agent.start()) }()
+	assertLoopbackIsShut(t)
+}
+
+func assertLoopbackIsShut(t *testing.T) {
+	t.Helper()
 	listener, err := net.ListenUDP("udp4", nil)
 	testbed.Must(t, err)
 	defer listener.Close()
