@@ -2,6 +2,7 @@ package attach
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/opencontrail/cni/internal/contrail"
 	"github.com/opencontrail/cni/internal/fault"
@@ -52,11 +53,6 @@ func recordsOf(n *port.Node, containerID string) (records []*store.Record, err e
 			records = append(records, record)
 		}
 	}
-	slices.SortFunc(records, func(a, b *store.Record) int {
-		if a.Started.After(b.Started) {
-			return 1
-		}
-		return -1
-	})
+	sort.Slice(records, func(i, j int) bool { return records[j].Started.After(records[i].Started) })
 	return records, err
 }
