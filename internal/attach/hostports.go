@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/opencontrail/cni/internal/fault"
+	"github.com/opencontrail/cni/internal/hostport"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/reconcile"
 	"github.com/opencontrail/cni/internal/store"
@@ -39,7 +40,7 @@ func (a *addition) mapToOwnAddresses(ctx context.Context) error {
 		return err
 	}
 	a.node.Log.Info("mapped", "hostPorts", a.mapped.Mappings, "to", targets, "backend", a.mapped.Backend)
-	return nil
+	return hostport.StartForwarding(a.node.Log, targets...)
 }
 
 // recordHostPorts comes before the look at the other records, so of two ADDs at once, one sees the other.

@@ -49,7 +49,7 @@ func (a *addition) mapThroughRelay(ctx context.Context) error {
 		return err
 	}
 	a.node.Log.Info("mapped", "hostPorts", a.mapped.Mappings, "to", relay.Address, "backend", a.mapped.Backend)
-	return nil
+	return hostport.StartForwarding(a.node.Log, relay.Address)
 }
 
 func (a *addition) recordRelay(ctx context.Context, relay store.Relay) error {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vishvananda/netlink"
-
 	"github.com/opencontrail/cni/internal/store"
 )
 
@@ -25,7 +23,7 @@ const (
 //   - The node forwards, so a machine that routes the ports' link-local addresses through it
 //     would reach all ports of all its containers.
 //
-// Like portmap's shared chains and those two settings, the rules stay until the node reboots.
+// Like portmap's shared chains, the rules stay until the node reboots.
 func guard(ctx context.Context, backend store.Backend, target netip.Addr) error {
 	tool, err := findTool(backend)
 	if err != nil {
@@ -46,19 +44,8 @@ func guard(ctx context.Context, backend store.Backend, target netip.Addr) error 
 	return nil
 }
 
-func linkTo(target netip.Addr) (string, error) {
-	routes, err := netlink.RouteGet(target.AsSlice())
-	if err != nil {
-		return "", fmt.Errorf("the node has no route to %s: %w", target, err)
-	}
-	link, err := netlink.LinkByIndex(routes[0].LinkIndex)
-	if err != nil {
-		return "", fmt.Errorf("find the node's link to %s: %w", target, err)
-	}
-	return link.Attrs().Name, nil
-}
-
-// guardWithNFT's chains come before NAT, which gives a reply to the node its loopback addresses back.
+// guardWithNFT's chains come before NAT. After it, the replies to the node's own
+// connections to 127.0.0.1 have that address too, and would be dropped.
 func guardWithNFT(ctx context.Context, nft, link string) error {
 	cmd := command(ctx, nft, "--file", "-")
 	cmd.Stdin = strings.NewReader(fmt.Sprintf(`add table ip opencontrail

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
 
 	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/store"
@@ -30,7 +31,7 @@ func (r *Request) Targets(addrs []netip.Addr, vhost string, log *slog.Logger) ([
 		if !slices.ContainsFunc(r.Mappings, func(m store.Mapping) bool { return m.Serves(addr) }) {
 			continue
 		}
-		if err := PrepareForwarding(addr, vhost, log); err != nil {
+		if err := CheckForwarding(addr, vhost); err != nil {
 			unusable[addr] = err
 		} else {
 			targets = append(targets, addr)
@@ -52,42 +53,55 @@ func (r *Request) Targets(addrs []netip.Addr, vhost string, log *slog.Logger) ([
 	return targets, nil
 }
 
-// PrepareForwarding fails unless the node routes an address to vRouter.
+// CheckForwarding fails unless the node routes an address to vRouter. It asks for
+// that link only where there is one, and a nested node has none.
 //
-// It turns IPv4 forwarding on, as the CNI project's plugins do. That of IPv6 is
-// left to the operator, since it makes a node drop the routes that it has learnt from routers.
-func PrepareForwarding(addr netip.Addr, vhost string, log *slog.Logger) error {
-	if err := checkRoute(addr, vhost); err != nil {
-		return err
+// IPv6 forwarding is left to the operator, since it makes a node drop the routes that it has learnt from routers.
+func CheckForwarding(addr netip.Addr, vhost string) error {
+	advice := "route the pods' subnet through %s"
+	if addr.IsLinkLocalUnicast() {
+		advice = "the agent adds that route through %s itself, so read its log"
 	}
-	switch {
-	case addr.Is6() && !isOn(forwarding6):
+	link, err := linkTo(addr)
+	if err != nil {
+		return fault.Advise(err, advice, vhost)
+	}
+	if _, err := netlink.LinkByName(vhost); err == nil && link != vhost {
+		return fault.Advise(fmt.Errorf("the node's route to %s leads past vRouter", addr), advice, vhost)
+	}
+	if addr.Is6() && !isOn(forwarding6) {
 		return fault.Advise(errors.New("the node does not forward IPv6"), "set net.ipv6.conf.all.forwarding to 1")
-	case addr.Is4() && !isOn(forwarding4):
-		log.Info("turning on net.ipv4.ip_forward, for host ports")
-		return os.WriteFile(forwarding4, []byte("1"), 0o644)
 	}
 	return nil
+}
+
+// linkTo names the link through which the node reaches a container's address.
+func linkTo(addr netip.Addr) (string, error) {
+	routes, err := netlink.RouteGet(addr.AsSlice())
+	if err != nil {
+		return "", fmt.Errorf("the node has no route to %s: %w", addr, err)
+	}
+	if routes[0].Type == unix.RTN_LOCAL {
+		return "", fmt.Errorf("%s is also an address of the node itself", addr)
+	}
+	link, err := netlink.LinkByIndex(routes[0].LinkIndex)
+	if err != nil {
+		return "", fmt.Errorf("find the node's link to %s: %w", addr, err)
+	}
+	return link.Attrs().Name, nil
+}
+
+// StartForwarding turns IPv4 forwarding on if a target needs it, as the CNI project's plugins do.
+// It comes after the rules, so that the node never forwards without its guard.
+func StartForwarding(log *slog.Logger, targets ...netip.Addr) error {
+	if !slices.ContainsFunc(targets, netip.Addr.Is4) || isOn(forwarding4) {
+		return nil
+	}
+	log.Info("turning on net.ipv4.ip_forward, for host ports")
+	return os.WriteFile(forwarding4, []byte("1"), 0o644)
 }
 
 func isOn(sysctl string) bool {
 	value, err := os.ReadFile(sysctl)
 	return err == nil && strings.TrimSpace(string(value)) != "0"
-}
-
-// checkRoute asks for that link only where there is one. A nested node has none.
-func checkRoute(addr netip.Addr, vhost string) error {
-	advice := "route the pods' subnet through %s"
-	if addr.IsLinkLocalUnicast() {
-		advice = "the agent adds that route through %s itself, so read its log"
-	}
-	routes, err := netlink.RouteGet(addr.AsSlice())
-	if err != nil {
-		return fault.Advise(fmt.Errorf("the node has no route to %s: %w", addr, err), advice, vhost)
-	}
-	own, err := netlink.LinkByName(vhost)
-	if err == nil && !slices.ContainsFunc(routes, func(r netlink.Route) bool { return r.LinkIndex == own.Attrs().Index }) {
-		return fault.Advise(fmt.Errorf("the node's route to %s leads past vRouter", addr), advice, vhost)
-	}
-	return nil
 }

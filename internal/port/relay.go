@@ -35,7 +35,7 @@ func (p *Port) FindRelay(ctx context.Context) (to store.Relay, err error) {
 	if err != nil {
 		return to, err
 	}
-	return to, p.awaitRoute(ctx, to.Address)
+	return to, awaitRoute(ctx, to.Address)
 }
 
 func (p *Port) linkLocal(ctx context.Context) (netip.Addr, error) {
@@ -53,11 +53,11 @@ func (p *Port) linkLocal(ctx context.Context) (netip.Addr, error) {
 }
 
 // awaitRoute gives the agent time to add the node's route to a link-local address.
-func (p *Port) awaitRoute(ctx context.Context, addr netip.Addr) (err error) {
+func awaitRoute(ctx context.Context, addr netip.Addr) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, usualLag)
 	defer cancel()
 	for range poll.Attempts(ctx, poll.Soon) {
-		if err = hostport.PrepareForwarding(addr, FabricLink, p.node.Log); err == nil {
+		if err = hostport.CheckForwarding(addr, FabricLink); err == nil {
 			return nil
 		}
 	}
@@ -80,6 +80,9 @@ func CheckRelay(record *store.Record, linkLocal netip.Addr) error {
 func (n *Node) Repoint(ctx context.Context, record *store.Record, linkLocal netip.Addr) error {
 	if err := hostport.CheckPrivileged(); err != nil {
 		return fault.Advise(err, "run opencontrail repair on the node itself")
+	}
+	if err := awaitRoute(ctx, linkLocal); err != nil {
+		return err
 	}
 	record.Relay().Address = linkLocal
 	if err := hostport.Repoint(ctx, record.Key, *record.HostPorts); err != nil {

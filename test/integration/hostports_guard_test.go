@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"net"
 	"net/netip"
 	"os"
@@ -72,6 +73,25 @@ func TestAHostPortKeepsNeighboursOffTheNodesLoopback(t *testing.T) {
 			})
 		})
 	}
+}
+
+// A nested node has no vhost0 to compare the route with. Rules for the link lo would cut the node off from itself.
+func TestAHostPortThatLeadsToTheNodeItselfChangesNothing(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, n *hostPortNode) {
+		web := n.MustPod(t, "web")
+		renameLink(t, "vhost0", "ens3")
+		raise(t, &netlink.Handle{}, "fabric", web.IPs()[0].String()+"/32")
+		testbed.AssertCNIError(t, run(n.mapping("ADD", web, webPorts)), testbed.CodeUnsatisfied, "is also an address of the node itself")
+		n.assertNothingLeft()
+	})
+}
+
+func TestTheNodeDoesNotForwardForAHostPortThatFailed(t *testing.T) {
+	onHostPortNode(t, "iptables", func(n *hostPortNode) {
+		replacePortmap(t, `[ $CNI_COMMAND = ADD ] && exit 1; exec $real`)
+		testbed.AssertSays(t, fmt.Sprint(run(n.mapping("ADD", n.MustPod(t, "web"), webPorts))), "map the host ports")
+		testbed.AssertSame(t, "ip_forward", "0\n", readFile(t, "/proc/sys/net/ipv4/ip_forward"))
+	})
 }
 
 func renameLink(t *testing.T, from, to string) {
