@@ -15,6 +15,7 @@
 //     linux-image-cloud-amd64 as of the first run. If it is not, the error names the version.
 //     From Linux 5.17 the module gives vhost0 a wrong MAC, and no packet crosses the fabric:
 //     its call of dev_addr_mod has to be given the address, and not the whole sockaddr.
+//     Debian's later 6.1 kernels have no skb->vlan_present, which the module has to do without.
 //   - PEER, if given, is the official CNI plugin, to be timed beside ours.
 //   - TESTFLAGS=-test.run=Burst runs some tests, and '-test.run=NONE -test.bench=.' only
 //     the benchmark. Without it every test runs, and then the benchmark if they pass.

@@ -33,6 +33,11 @@ func TestFlows(t *testing.T) {
 	})
 	t.Run("pages through the table", func(t *testing.T) {
 		beginOnBoth(t)
+		// With so many flows, the emulated agent can take longer to drop a port than DEL waits. gc finishes such a delete.
+		t.Cleanup(func() {
+			node1.awaitNoPods(t)
+			command(t, 0, "gc")
+		})
 		const count = 250
 		client := cluster.runningPod(t, "client-1")
 		cluster.runningPod(t, "web-1")

@@ -51,10 +51,10 @@ func begin(t testing.TB) {
 		if !agent.running() {
 			t.Fatalf("the agent ended; the end of its log:\n%s", tail(agentLog))
 		}
+		node.AssertClean(t)
 		if t.Failed() {
 			t.Logf("the end of the plugin's log:\n%s", tail(testbed.LogFile))
 		}
-		node.AssertClean(t)
 		node1.awaitNoPods(t)
 	})
 }

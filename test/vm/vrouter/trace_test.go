@@ -57,6 +57,7 @@ func TestTraceNamesTheCause(t *testing.T) {
 		testbed.AssertSays(t, printed(far), "10.96.0.80:80 becomes demo/web-2:8080")
 
 		server(t, "web-1", backendPort)
+		letFlowsSettle() // a connection that is open while the route gains a backend can be reset
 		await(t, "both backends answer", func() bool { return len(backendsSeenBy(t, client)) == 2 })
 		seen := map[bool]bool{}
 		for port := 61000; port < 61030 && len(seen) < 2; port++ {
