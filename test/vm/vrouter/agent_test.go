@@ -101,7 +101,7 @@ type realAgent struct {
 }
 
 // start is startAgent for node1.
-func (a *realAgent) start(settings ...string) error { return node1.startAgent(settings...) }
+func (a *realAgent) start() error { return node1.startAgent() }
 
 // startAgent returns once the node's agent is connected to the control node and takes ports.
 // The settings are more lines for its config file, under their own [SECTION] lines.
