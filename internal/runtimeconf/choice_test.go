@@ -1,6 +1,7 @@
 package runtimeconf_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -137,6 +138,21 @@ func TestKubeletInAContainerCountsOnlyIfItHasTheNodesConfigs(t *testing.T) {
 			start(t, cmd)
 			assertSame(t, want, find(t, "/").Name)
 		})
+	}
+}
+
+// A process that ends has no table of mounts, so nothing shows that it was in a container.
+func TestARuntimeThatEndsWhileItIsReadDoesNotCount(t *testing.T) {
+	for want, lineAfterwards := range map[string]string{"CRI-O": "crio\x00", "": ""} {
+		root := files{"/proc/7/comm": "crio\n", "/proc/7/cmdline": "crio\x00"}.root(t)
+		must(t, unix.Mkfifo(root+"/proc/7/mountinfo", 0o600))
+		changed := make(chan error, 1)
+		go func() {
+			table, err := os.OpenFile(root+"/proc/7/mountinfo", os.O_WRONLY, 0) // this waits for the reader
+			changed <- errors.Join(err, os.WriteFile(root+"/proc/7/cmdline", []byte(lineAfterwards), 0o644), table.Close())
+		}()
+		assertSame(t, want, find(t, root).Name)
+		must(t, <-changed)
 	}
 }
 

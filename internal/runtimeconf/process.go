@@ -31,7 +31,11 @@ func nodeProcesses(node nodefs.Root) (found []process) {
 			continue
 		}
 		p, err := readProcess(node, pid)
-		if err == nil && !isInContainer(node, p) {
+		if err != nil || isInContainer(node, p) {
+			continue
+		}
+		// One that has ended meanwhile had no mounts to show that it was in a container.
+		if _, err := readProcess(node, pid); err == nil {
 			found = append(found, p)
 		}
 	}
