@@ -159,7 +159,7 @@ func TestARuntimeThatEndsWhileItIsReadDoesNotCount(t *testing.T) {
 func TestProcessesAreSeenThroughAMountOfTheNode(t *testing.T) {
 	run(t, "kubelet --network-plugin=cni")
 	view := "/run/node" // not a folder that the test removes
-	must(t, os.Mkdir(view, 0o755))
+	must(t, os.MkdirAll(view, 0o755))
 	must(t, unix.Mount("/", view, "", unix.MS_BIND|unix.MS_REC, ""))
 	defer func() { must(t, unix.Unmount(view, unix.MNT_DETACH)) }()
 	assertSame(t, "dockershim", find(t, view).Name)

@@ -22,10 +22,22 @@ func (f files) writeBelow(t *testing.T, root string) {
 	t.Helper()
 	for path, content := range f {
 		path = filepath.Join(root, path)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		makeFolder(t, filepath.Dir(path))
 		must(t, os.WriteFile(path, []byte(content), 0o644))
 		t.Cleanup(func() { must(t, os.Remove(path)) })
 	}
+}
+
+// makeFolder makes a folder and its parents until the test ends. An empty
+// one that stayed, such as CRI-O's for drop-ins, would mislead a later test.
+func makeFolder(t *testing.T, path string) {
+	t.Helper()
+	if _, err := os.Stat(path); err == nil {
+		return
+	}
+	makeFolder(t, filepath.Dir(path))
+	must(t, os.Mkdir(path, 0o755))
+	t.Cleanup(func() { must(t, os.RemoveAll(path)) })
 }
 
 // root returns a node that has these files, and where nothing runs.
