@@ -54,6 +54,7 @@ func withoutStale(rows []row, stale []removal) []row {
 }
 
 func (c *checkup) checkPorts(all []row) {
+	all = slices.DeleteFunc(slices.Clone(all), func(r row) bool { return r.Busy }) // not attached yet, or no longer
 	rows := slices.DeleteFunc(slices.Clone(all), func(r row) bool { return r.Unknown != "" && r.Problems == problems{} })
 	i := slices.IndexFunc(all, func(r row) bool { return r.Unknown != "" })
 	if len(rows) < len(all) {

@@ -78,7 +78,7 @@ func rowOf(i reconcile.Inspection) row {
 		Addresses: append([]netip.Prefix{}, p.Prefixes()...), HostLink: p.HostLink, VM: p.VM, VMI: p.VMI, VirtualNetwork: p.Network,
 		Created: record.Created, Official: p.Plug.ThroughVM, key: record.Key, awaitsConfig: i.AwaitsConfig,
 	}
-	if i.Differences() != nil && record.IsStored() && store.IsBusy(record.String()) {
+	if i.Busy() {
 		r.Busy = true
 		return r
 	}

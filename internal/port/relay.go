@@ -85,6 +85,9 @@ func (n *Node) Repoint(ctx context.Context, record *store.Record, linkLocal neti
 		return err
 	}
 	record.Relay().Address = linkLocal
+	if stored, err := n.Store.Read(record.Key); err == nil && CheckRelay(stored, linkLocal) == nil {
+		return nil // another repair has come first, and replacing its rules would close the ports for a moment
+	}
 	if err := hostport.Repoint(ctx, record.Key, *record.HostPorts); err != nil {
 		return err
 	}

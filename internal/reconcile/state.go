@@ -33,6 +33,15 @@ type Inspection struct {
 // Differences is every difference, or nil.
 func (i Inspection) Differences() error { return fault.Join(i.Stored, i.Kernel, i.File, i.Agent) }
 
+// Busy reports whether the port differs because it is being attached or removed right now.
+// The lock alone does not show that, since a repair holds it too, and what that mends is real.
+func (i Inspection) Busy() bool {
+	if i.Differences() == nil || !i.Record.IsStored() {
+		return false
+	}
+	return !i.node.IsRunning(i.Record, i.Port) && store.IsBusy(i.Record.String())
+}
+
 // State sums up an Inspection of a running pod's port.
 type State string
 

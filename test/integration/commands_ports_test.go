@@ -119,6 +119,18 @@ func TestPortsShowsWhoDisagrees(t *testing.T) {
 	}
 }
 
+func TestAPodThatIsBeingAttachedIsNeitherDamagedNorSound(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		attach(t, node, "db")
+		gate := holdFirst(node, "POST", "/port")
+		add := gate.stall(t, node.Call("ADD", node.MustPod(t, "web")))
+		testbed.AssertSays(t, strings.Join(strings.Fields(byHand(t, 0, "ports").Stdout), " "), "ok ok ok", "busy busy busy")
+		testbed.AssertSays(t, byHand(t, 0, "doctor").Stdout, "1 attached; kernel, port files and agent agree")
+		gate.open()
+		testbed.Must(t, wait(add))
+	})
+}
+
 func TestDoctorAdvisesNoRepairForAPortThatLacksItsConfig(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		removeFromContrail(t, node, attach(t, node, "web"))

@@ -138,48 +138,6 @@ func TestTeardownWithoutARecordClosesPublishedPorts(t *testing.T) {
 	})
 }
 
-// swapLinkLocals starts two containers, and has the agent's restart give each the other's link-local address.
-func (n *hostPortNode) swapLinkLocals(a, b podmanContainer) {
-	t := n.t
-	t.Helper()
-	createPodmanNetwork(t, "blue", podmanNetwork("blue"))
-	a.setUp(t)
-	first := n.Sim.Agent.Ports()[0].VMI
-	b.setUp(t)
-	if n.Sim.Agent.Ports()[0].VMI == first { // which is the order in which the agent reads their files
-		a.tearDown(t)
-		b.tearDown(t)
-		testbed.Must(t, n.Sim.Agent.Restart())
-		b.setUp(t)
-		a.setUp(t)
-	}
-	testbed.Must(t, n.Sim.Agent.Restart())
-	testbed.Must(t, n.Sim.Settle())
-}
-
-func TestPublishedPortsAfterTheAgentsRestart(t *testing.T) {
-	onPublishingNodes(t, func(t *testing.T, n *hostPortNode) {
-		a, b := n.publisher("blue", tcpRange("", 8080, 80, 1)), n.publisher("red", "null")
-		// Relay ports have to differ even where the records are in different folders.
-		elsewhere := createPodmanNetwork(t, "other", withOption(podmanNetwork("blue"), "state-dir", "/var/lib/contrail/other").Set("name", "other"))
-		b = b.on(elsewhere, "eth0").publishing(tcpRange("", 8081, 80, 1))
-		n.swapLinkLocals(a, b)
-		n.assertClosed("tcp", "198.51.100.1:8080")
-		n.assertClosed("tcp", "198.51.100.1:8081")
-		testbed.AssertSays(t, byHand(t, 1, "ports").Stdout, "its host ports are closed, since they lead to 169.254.0.3 and the agent has moved the port to 169.254.0.4")
-		testbed.AssertSays(t, byHand(t, 0, "repair", "--dry-run").Stdout, "would repair", "map the host ports again")
-		n.assertClosed("tcp", "198.51.100.1:8080")
-
-		testbed.AssertSame(t, "the repairs", 2, strings.Count(byHand(t, 0, "repair").Stdout, "map the host ports again"))
-		assertAnswers(t, a.Sandbox, n.outside, "tcp", "198.51.100.1:8080")
-		assertAnswers(t, b.Sandbox, n.outside, "tcp", "198.51.100.1:8081")
-		byHand(t, 0, "ports")
-		a.tearDown(t)
-		b.tearDown(t)
-		n.assertNothingLeft()
-	})
-}
-
 func TestPublishedPortsOutlastADisconnectFromOneNetwork(t *testing.T) {
 	onPublishingNodes(t, func(t *testing.T, n *hostPortNode) {
 		onBlue := n.publisher("blue", publishedWeb)

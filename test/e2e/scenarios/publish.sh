@@ -7,7 +7,8 @@
 serve() {
   podman run --detach --name "$@" "$busybox_image" sh -c "echo $1 > /index.html; httpd -p 81 -h /; exec httpd -f -h /"
 }
-get() { busybox wget -qO- "http://127.0.0.1:$1/"; }
+# podman listens on each published port, and never answers. So without a rule, wget would wait for good.
+get() { timeout 10 busybox wget -qO- "http://127.0.0.1:$1/"; }
 get_from_outside() { ip netns exec outside timeout 10 busybox wget -qO- "http://198.51.100.1:$1/"; }
 no_rules_are_left() { prints "" sed -n /CNI-DN-/p <(iptables-save); }
 
