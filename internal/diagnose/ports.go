@@ -13,6 +13,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/opencontrail/cni/internal/fault"
 	"github.com/opencontrail/cni/internal/port"
 	"github.com/opencontrail/cni/internal/reconcile"
 	"github.com/opencontrail/cni/internal/store"
@@ -88,6 +89,9 @@ func rowOf(i reconcile.Inspection) row {
 	}
 	r.Unknown, r.Unseen, r.PodUnseen, r.Bridged = text(i.Unknown), text(i.Unseen), text(i.PodUnseen), i.Bridged
 	_, r.unanswered = errors.AsType[*vrouter.Error](i.Unknown)
+	if state, why := i.State(); state == reconcile.Unknown && i.Unknown == nil { // introspect has not answered in time
+		r.Unknown, r.unanswered = fault.Message(why), true
+	}
 	return r
 }
 
@@ -108,6 +112,9 @@ func Ports(ctx context.Context, o Options) (Report, error) {
 	nodes, err := o.openNodes(ctx)
 	if err != nil {
 		return nil, err
+	}
+	for _, n := range nodes {
+		n.Contrail.IntrospectTimeout = vrouter.ReadTimeout // a busy agent must not be taken for a silent one
 	}
 	rows, err := inspectAll(ctx, nodes)
 	return portList{rows}, err
@@ -157,7 +164,7 @@ func (l portList) Print(w io.Writer) {
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	_ = table.Flush()
-	if i := slices.IndexFunc(l.Ports, func(r row) bool { return r.Unseen != "" }); i >= 0 {
+	if i := slices.IndexFunc(l.Ports, func(r row) bool { return r.Unseen != "" && r.Unknown == "" }); i >= 0 {
 		fmt.Fprintln(w)
 		terminal.PrintLine(w, "The agent may hold a port that carries no traffic, and that was not checked: %s", l.Ports[i].Unseen)
 	}

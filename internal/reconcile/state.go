@@ -34,7 +34,7 @@ type Inspection struct {
 func (i Inspection) Differences() error { return fault.Join(i.Stored, i.Kernel, i.File, i.Agent) }
 
 // Busy reports whether the port differs because it is being attached or removed right now.
-// The lock alone does not show that, since a repair holds it too, and what that mends is real.
+// The lock alone does not show that, since a repair holds it too, and its port is still damaged.
 func (i Inspection) Busy() bool {
 	if i.Differences() == nil || !i.Record.IsStored() {
 		return false

@@ -131,6 +131,19 @@ func TestAPodThatIsBeingAttachedIsNeitherDamagedNorSound(t *testing.T) {
 	})
 }
 
+func TestAPortIsNotPassedWhileIntrospectIsSilentAboutIt(t *testing.T) {
+	onNode(t, func(node *testbed.Node) {
+		attach(t, node, "web")
+		node.Sim.Agent.Introspect.SetHook(answering("GET", "/Snh_ItfReq", contrailsim.Fault{Delay: 1500 * time.Millisecond}))
+		testbed.AssertSays(t, strings.Join(strings.Fields(byHand(t, 0, "ports").Stdout), " "), "ok ok ok")
+
+		node.Sim.Agent.Introspect.SetHook(answering("GET", "/Snh_ItfReq", contrailsim.Fault{Hang: true}))
+		testbed.AssertSays(t, byHand(t, 1, "ports").Stdout, "demo/web eth0 was not checked", "gives no answer in time", "or to off")
+		testbed.AssertSays(t, byHand(t, 0, "doctor").Stdout, "1 of 1 were not checked")
+		testbed.AssertSays(t, byHand(t, 0, "status").Stdout, "1 of 1 ports were not checked")
+	})
+}
+
 func TestDoctorAdvisesNoRepairForAPortThatLacksItsConfig(t *testing.T) {
 	onNode(t, func(node *testbed.Node) {
 		removeFromContrail(t, node, attach(t, node, "web"))

@@ -57,17 +57,17 @@ func (n *hostPortNode) movedWeb() podmanContainer {
 	n.t.Helper()
 	web := n.publisher("blue", tcpRange("", 8080, 80, 1))
 	n.swapLinkLocals(web, n.publisher("red", "null"))
+	_, err := n.Install() // for a plugin whose portmap can be replaced
+	testbed.Must(n.t, err)
 	return web
 }
 
 func TestNoCheckPassesWhileARepairIsStillOpeningThePorts(t *testing.T) {
 	onNodeWithBackend(t, "iptables", publishOptions, func(n *hostPortNode) {
 		web := n.movedWeb()
-		_, err := n.Install()
-		testbed.Must(t, err)
 		waiting := t.TempDir() + "/waiting"
-		replacePortmap(t, `[ $CNI_COMMAND = DEL ] || touch `+waiting+`; while [ -e `+waiting+` ]; do sleep .05; done; exec $real`)
-		repair := testbed.Command(testbed.BinDir+"/opencontrail", "repair")
+		replacePortmap(t, `[ $CNI_COMMAND = ADD ] || exec $real; touch `+waiting+`; while [ -e `+waiting+` ]; do sleep .05; done; exec $real`)
+		repair := testbed.Command(installedPlugin, "repair")
 		testbed.Must(t, repair.Start())
 		t.Cleanup(func() { _ = repair.Process.Kill() })
 		testbed.Eventually(t, "the repair to reach portmap's ADD", func() bool { return exists(waiting) })
@@ -103,11 +103,9 @@ func TestARepairThatComesSecondLeavesTheRulesAlone(t *testing.T) {
 			}
 			return contrailsim.Fault{}
 		})
-		_, err := n.Install()
-		testbed.Must(t, err)
 		called := t.TempDir() + "/called"
 		replacePortmap(t, "touch "+called+"; exec $real")
-		output(t, testbed.BinDir+"/opencontrail", "repair")
+		testbed.AssertSays(t, output(t, installedPlugin, "repair"), "repaired web")
 		testbed.AssertSame(t, "portmap was called", false, exists(called))
 		assertAnswers(t, web.Sandbox, n.outside, "tcp", webPort4)
 	})

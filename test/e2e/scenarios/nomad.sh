@@ -96,7 +96,7 @@ await prints $fixed_ip advertised
 await prints hello inside client busybox wget -qO- "http://$fixed_ip/"
 
 step "the node reaches it at its mapped port"
-prints hello busybox wget -qO- http://127.0.0.1:8080/
+prints hello timeout 10 busybox wget -qO- http://127.0.0.1:8080/
 opencontrail doctor | grep -F /opt/cni/config/blue.conflist
 
 step "each is named after its group and its job"

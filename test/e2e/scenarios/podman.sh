@@ -49,7 +49,7 @@ pings a b
 
 step "a published port leads to its container"
 podman run --detach --network blue --name web --publish 8080:80 "$busybox_image" sh -c 'echo hello > /index.html; exec httpd -f -h /'
-await prints hello busybox wget -qO- http://127.0.0.1:8080/
+await prints hello timeout 10 busybox wget -qO- http://127.0.0.1:8080/
 podman rm --force --time 0 web
 prints "" sed -n /CNI-DN-/p <(iptables-save)
 
