@@ -31,8 +31,8 @@ func Flows(ctx context.Context, o Options, out, notes io.Writer) error {
 	if o.Pod != "" && !slices.ContainsFunc(ports, func(p *flows.Port) bool { return p.IsOf(o.Pod) }) {
 		return trace.NotHere(o.Pod)
 	}
+	raiseIntrospectTimeout(nodes[0])
 	cluster := nodes[0].Contrail
-	cluster.IntrospectTimeout = vrouter.ReadTimeout // a busy agent must not be taken for a silent one
 	pages, err := cluster.Pages(ctx)
 	if err != nil {
 		return fault.Advise(err, "%s", cmp.Or(fault.AdviceOf(err), "run opencontrail doctor, which checks the vRouter agent and its introspect pages"))

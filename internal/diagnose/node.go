@@ -17,6 +17,7 @@ import (
 	"github.com/opencontrail/cni/internal/reconcile"
 	"github.com/opencontrail/cni/internal/runtimeconf"
 	"github.com/opencontrail/cni/internal/trace"
+	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
 // stepTimeout bounds each question to a server.
@@ -100,4 +101,11 @@ func openLog(nodes []*port.Node, command string) (flush func()) {
 		nodes[i] = n.Logging(log.With("command", command))
 	}
 	return flush
+}
+
+// raiseIntrospectTimeout is for a command that fails without introspect, and so must not take a busy agent for a silent one.
+func raiseIntrospectTimeout(nodes ...*port.Node) {
+	for _, n := range nodes {
+		n.Contrail.IntrospectTimeout = vrouter.ReadTimeout
+	}
 }

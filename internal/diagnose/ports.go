@@ -113,9 +113,7 @@ func Ports(ctx context.Context, o Options) (Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, n := range nodes {
-		n.Contrail.IntrospectTimeout = vrouter.ReadTimeout // a busy agent must not be taken for a silent one
-	}
+	raiseIntrospectTimeout(nodes...)
 	rows, err := inspectAll(ctx, nodes)
 	return portList{rows}, err
 }

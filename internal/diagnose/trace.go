@@ -10,7 +10,6 @@ import (
 	"github.com/opencontrail/cni/internal/flows"
 	"github.com/opencontrail/cni/internal/reconcile"
 	"github.com/opencontrail/cni/internal/trace"
-	"github.com/opencontrail/cni/pkg/vrouter"
 )
 
 // Trace follows one packet through this node.
@@ -19,9 +18,7 @@ func Trace(ctx context.Context, o Options) (Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, n := range nodes {
-		n.Contrail.IntrospectTimeout = vrouter.ReadTimeout // a busy agent must not be taken for a silent one
-	}
+	raiseIntrospectTimeout(nodes...)
 	all := completed{}.list(ctx, nodes)
 	ports := flowPorts(all)
 	cluster := nodes[0].Contrail
